@@ -1,0 +1,59 @@
+"""Turn the fields of options dataclasses into a command's flags."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any
+
+import typer
+
+from sumtk.options import Field, flag
+
+Command = Callable[..., None]
+
+
+def shown_default(value: Any) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, tuple):
+        return ", ".join(map(str, value))
+    return "" if value is None else str(value)
+
+
+def _parameter(field: Field, panel: str | None) -> inspect.Parameter:
+    name = flag(field.name)
+    kind: Any = list[field.kind] if field.repeated else field.kind  # type: ignore[name-defined]
+    declaration = typer.Option(
+        f"{name}/--no-{name[2:]}" if kind is bool else name,
+        help=field.help,
+        show_default=shown_default(field.default) or False,
+        rich_help_panel=panel,
+        hidden=panel is None,
+    )
+    annotation = Annotated[kind | None, declaration]
+    return inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def with_flags(*panels: tuple[str | None, Iterable[Field]]) -> Callable[[Command], Command]:
+    """Add a flag for each field, under its panel's title in the help (None hides it).
+
+    The command's parameter `given` receives only the flags that the user typed, so that defaults can be layered.
+    """
+    added: dict[str, inspect.Parameter] = {}
+    for panel, fields in panels:
+        for field in fields:
+            added.setdefault(field.name, _parameter(field, panel))
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**values: Any) -> None:
+            flags = {name: values.pop(name) for name in added}
+            command(**values, given={name: value for name, value in flags.items() if value not in (None, [])})
+
+        own = [each for each in inspect.signature(command).parameters.values() if each.name != "given"]
+        parameters = [*own, *added.values()]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate

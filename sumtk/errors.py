@@ -1,0 +1,17 @@
+"""The error that stands for a user's mistake."""
+
+from importlib import import_module
+from typing import Any
+
+
+class SumtkError(Exception):
+    """Something the user can mend. The message names the cause and the cure, and is shown without a traceback."""
+
+
+def import_extra(module: str, extra: str, purpose: str) -> Any:
+    """Import a library that only one of the package's extras installs."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        cure = f'run pip install ".[{extra}]" in the sumtk checkout'
+        raise SumtkError(f"{purpose} needs {module.split('.')[0]}, from the '{extra}' extra: {cure}.") from error

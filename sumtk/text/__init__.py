@@ -1,0 +1,1 @@
+"""Reading users' files, and the reversible way from their text to tokens."""
