@@ -1,0 +1,141 @@
+"""What each ROUGE measure counts in one hypothesis and one reference (Lin 2004, as ROUGE-1.5.5 computes it)."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import NamedTuple
+
+from sumtk.errors import SumtkError
+from sumtk.scoring.tokens import Tokens
+
+DEFAULT_MEASURES = ("rouge1", "rouge2", "rougeL")
+WEIGHT = 1.2  # of ROUGE-W: a run of k matches is worth k ** WEIGHT
+Units = Counter[tuple[str, ...]]
+
+
+class Counts(NamedTuple):
+    hits: float
+    reference: float
+    hypothesis: float
+    rank: float  # what the best of several references is chosen by
+
+
+class Measure(NamedTuple):
+    count: Callable[[Tokens, Tokens], Counts]
+    exponent: float = 1.0  # of precision and recall
+
+
+@cache
+def find_measure(name: str) -> Measure:
+    if re.fullmatch(r"rouge[1-9]", name):
+        return Measure(partial(_overlap, partial(ngrams, n=int(name[-1]))))
+    if skip := re.fullmatch(r"rougeS(U?)(\*|0|[1-9][0-9]?)", name):
+        gap = None if skip[2] == "*" else int(skip[2])
+        return Measure(partial(_overlap, partial(_skip_bigrams, gap=gap, unigrams=bool(skip[1]))))
+    if name == "rougeL":
+        return Measure(_longest_subsequence)
+    if name == "rougeW":
+        return Measure(_weighted_subsequence, 1 / WEIGHT)
+    raise SumtkError(
+        f"There is no measure {name!r}. Choose rouge1 to rouge9, rougeL, rougeW, "
+        "or rougeS or rougeSU with the longest gap (rougeSU4; rougeSU* for any gap)."
+    )
+
+
+def ratio(part: float, whole: float) -> float:
+    return part / whole if whole else 0.0
+
+
+def ngrams(tokens: list[str], n: int) -> Units:
+    return Counter(zip(*(tokens[start:] for start in range(n)), strict=False))
+
+
+def _skip_bigrams(tokens: list[str], gap: int | None, unigrams: bool) -> Units:
+    units = ngrams(tokens[:-1], 1) if unigrams else Counter()  # the script leaves the last token out
+    for distance in range(1, len(tokens) if gap is None else gap + 2):
+        units.update(zip(tokens, tokens[distance:], strict=False))
+    return units
+
+
+def _overlap(units_of: Callable[[list[str]], Units], hypothesis: Tokens, reference: Tokens) -> Counts:
+    offered, wanted = units_of(hypothesis.flat), units_of(reference.flat)
+    hits = sum(min(offered[unit], wanted[unit]) for unit in offered.keys() & wanted.keys())
+    return Counts(hits, wanted.total(), offered.total(), round(ratio(hits, wanted.total()), 5))
+
+
+def _longest_subsequence(hypothesis: Tokens, reference: Tokens) -> Counts:
+    unused = Counter(hypothesis.flat) & Counter(reference.flat)
+    matched: Counter[str] = Counter()
+    for sentence in reference.sentences:
+        masks: dict[str, int] = {}
+        for position, token in enumerate(sentence):
+            masks[token] = masks.get(token, 0) | 1 << position
+        union = {position for other in hypothesis.sentences for position in _common_positions(sentence, masks, other)}
+        matched.update(sentence[position] for position in union)
+    hits, size = (matched & unused).total(), sum(map(len, reference.sentences))
+    return Counts(hits, size, len(hypothesis.flat), ratio(hits, size))
+
+
+def _common_positions(reference: list[str], masks: dict[str, int], hypothesis: list[str]) -> Iterator[int]:
+    """The reference positions of the one longest common subsequence that the script picks.
+
+    Each column of the usual table is one integer, whose bit i is set where row i + 1 is no larger than row i.
+    """
+    everything = column = (1 << len(reference)) - 1
+    columns = []
+    for token in hypothesis:
+        matches = column & masks.get(token, 0)
+        column = ((column + matches) | (column - matches)) & everything
+        columns.append(column)
+    i, j = len(reference) - 1, len(hypothesis) - 1
+    while i >= 0 and j >= 0:
+        if reference[i] == hypothesis[j]:
+            yield i
+            i, j = i - 1, j - 1
+        elif columns[j] >> i & 1:
+            i -= 1
+        else:
+            j -= 1
+
+
+def _weighted_subsequence(hypothesis: Tokens, reference: Tokens) -> Counts:
+    unused = Counter(hypothesis.flat) & Counter(reference.flat)
+    hits = size = 0.0
+    for sentence in reference.sentences:
+        union = {position for other in hypothesis.sentences for position in _weighted_positions(sentence, other)}
+        run = 0
+        for position in sorted(union):
+            if unused[sentence[position]]:  # a used-up token neither extends a run nor ends it
+                unused[sentence[position]] -= 1
+                run += 1
+                if position + 1 not in union:
+                    hits, run = hits + run**WEIGHT, 0
+        size += len(sentence) ** WEIGHT
+    # The script weights the reference's size twice, so that identical texts score below 1.
+    return Counts(hits, size**WEIGHT, len(hypothesis.flat) ** WEIGHT, ratio(hits, size) ** (1 / WEIGHT))
+
+
+def _weighted_positions(reference: list[str], hypothesis: list[str]) -> Iterator[int]:
+    table = [[0.0] * (len(hypothesis) + 1)]
+    runs = [0] * (len(hypothesis) + 1)
+    for token in reference:
+        above, row, next_runs = table[-1], [0.0], [0]
+        for j, other in enumerate(hypothesis):
+            if token == other:
+                row.append(above[j] + (runs[j] + 1) ** WEIGHT - runs[j] ** WEIGHT)
+                next_runs.append(runs[j] + 1)
+            else:
+                row.append(max(above[j + 1], row[j]))
+                next_runs.append(0)
+        table.append(row)
+        runs = next_runs
+    i, j = len(reference), len(hypothesis)
+    while i and j:
+        if reference[i - 1] == hypothesis[j - 1]:
+            yield i - 1
+            i, j = i - 1, j - 1
+        elif table[i - 1][j] >= table[i][j - 1]:
+            i -= 1
+        else:
+            j -= 1

@@ -1,0 +1,39 @@
+"""The line that says what a score was computed on, and how."""
+
+import hashlib
+import json
+
+from sumtk import __version__
+from sumtk.scoring.scorer import Scorer
+from sumtk.scoring.sentences import marked_sentences
+
+
+def hash_references(references: list[list[str]]) -> str:
+    """The same for the same sentences, whether tags or line breaks mark them."""
+    digest = hashlib.sha256()
+    for row in references:
+        digest.update(json.dumps([marked_sentences(text) for text in row]).encode("ascii"))
+    return digest.hexdigest()[:8]
+
+
+def sign(scorer: Scorer, references: list[list[str]], digest: str, engine: str, resamples: int) -> str:
+    settings = scorer.settings
+    fewest, most = min(map(len, references)), max(map(len, references))
+    limit = f"{settings.byte_limit}b" if settings.byte_limit else f"{settings.word_limit}w"
+    parts = {
+        "protocol": scorer.protocol,
+        "report": settings.report,
+        "tokens": settings.tokens,
+        "stem": "wordnet" if settings.wordnet else "yes" if settings.stem else "no",
+        "limit": limit if settings.byte_limit or settings.word_limit else "no",
+        "split": settings.language if settings.split_sentences else "no",
+        "alpha": settings.alpha,
+        "refs": most if fewest == most else f"{fewest}-{most}",
+        "multi": settings.multi_ref,
+        "count": len(references),
+        "hash": digest,
+        "resamples": resamples,
+        "engine": engine,
+        "sumtk": __version__,
+    }
+    return "|".join(f"{name}:{value}" for name, value in parts.items())

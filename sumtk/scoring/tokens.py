@@ -1,0 +1,95 @@
+"""From sentences to the tokens that ROUGE counts: limits, tokenizing and stemming."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+from sumtk.scoring.protocols import Settings
+from sumtk.scoring.stemmer import stem
+
+UNKNOWN = re.compile(r"<unk>|<UNK>|(?<![A-Za-z0-9])UNK(?![A-Za-z0-9])")
+_ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
+_CHARACTER = re.compile(r"<unk>|\S")
+_ASCII_SPACE = re.compile(r"\s+", re.ASCII)
+# Scripts that put no space between words. Line-break class SA is Thai, Lao, Khmer, Burmese and their kin.
+UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]&&[\p{L}\p{N}]]"
+
+
+class Tokens(NamedTuple):
+    """The script's two views of a text. They hold the same tokens unless there is a byte limit."""
+
+    flat: list[str]
+    sentences: list[list[str]]
+
+
+@cache
+def unicode_pattern(pattern: str) -> Any:
+    import regex  # slow to import, and the English protocols do without
+
+    return regex.compile(pattern, regex.VERSION1)
+
+
+def ascii_words(text: str) -> list[str]:
+    return [word.lower() for word in _ASCII_WORD.findall(text)]
+
+
+def characters(text: str) -> list[str]:
+    return _CHARACTER.findall(UNKNOWN.sub("<unk>", text))
+
+
+def unicode_words(text: str) -> list[str]:
+    letter = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}]"
+    pattern = unicode_pattern(rf"{UNSPACED}\p{{M}}*|{letter}[{letter}\p{{M}}\p{{Join_Control}}]*")
+    return pattern.findall(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()))
+
+
+TOKENIZERS: dict[str, Callable[[str], list[str]]] = {
+    "ascii": ascii_words,
+    "characters": characters,
+    "unicode": unicode_words,
+}
+
+
+def tokenize(sentences: list[str], settings: Settings) -> Tokens:
+    def tokens_of(sentence: str) -> list[str]:
+        words = TOKENIZERS[settings.tokens](sentence)
+        return [stem(word, settings.wordnet) for word in words] if settings.stem else words
+
+    if settings.byte_limit:
+        flat, cut = _limit_bytes(sentences, settings.byte_limit)
+        return Tokens(tokens_of(flat), list(map(tokens_of, cut)))
+    if settings.word_limit:
+        sentences = _limit_words(sentences, settings.word_limit)
+    split = list(map(tokens_of, sentences))
+    return Tokens([token for sentence in split for token in sentence], split)
+
+
+def _limit_words(sentences: list[str], budget: int) -> list[str]:
+    kept = []
+    for sentence in sentences:
+        # As in Perl's split, a leading space gives an empty word that uses up budget.
+        words = _ASCII_SPACE.split(sentence)
+        while words and not words[-1]:
+            words.pop()
+        kept.append(" ".join(words[:budget]))
+        budget -= len(words)
+        if budget <= 0:
+            break
+    return kept
+
+
+def _limit_bytes(sentences: list[str], limit: int) -> tuple[str, list[str]]:
+    """The flat view's text and the sentence view's. The script never reduces the budget of the second."""
+    flat, cut = [], []
+    budget = limit
+    for sentence in sentences:
+        encoded = sentence.encode("utf-8", "replace")
+        if budget > 0:
+            flat.append(encoded[:budget].decode("utf-8", "ignore"))
+            budget -= len(encoded)
+        cut.append(encoded[:limit].decode("utf-8", "ignore"))
+        if len(encoded) >= limit:
+            break
+    return " ".join(flat), cut
