@@ -1,0 +1,83 @@
+"""`sumtk preprocess`."""
+
+import dataclasses
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sumtk.cli.flags import with_flags
+from sumtk.errors import SumtkError
+from sumtk.options import build, fields, flag
+from sumtk.text.pairs import Input, InputOptions
+from sumtk.text.pipeline import Pipeline, PipelineOptions, check_language
+from sumtk.text.preprocess import PreprocessOptions, preprocess
+from sumtk.text.readers import format_of
+
+SPLIT = "a prefix P (for P.src and P.tgt), a source file, a table, or a folder of .story files"
+
+
+@with_flags(
+    ("Reading", fields(InputOptions).values()),
+    ("Tokens", fields(PipelineOptions).values()),
+    ("Vocabulary and splits", fields(PreprocessOptions).values()),
+)
+def command(
+    train: Annotated[Path, typer.Option(help=f"The training pairs: {SPLIT}.")],
+    valid: Annotated[
+        Path | None, typer.Option(help="The validation pairs. Without it, some are drawn from train.")
+    ] = None,
+    test: Annotated[Path | None, typer.Option(help="The test pairs, which all keep their place.")] = None,
+    destdir: Annotated[Path, typer.Option(help="The text folder to write.")] = Path("text"),
+    like: Annotated[Path | None, typer.Option(help="Prepare the text as this model's was, to fine-tune it.")] = None,
+    *,
+    given: dict[str, Any],
+) -> None:
+    """Tokenize pairs of texts and summaries into a text folder."""
+    reading, options = build(InputOptions, given, given), build(PreprocessOptions, given, given)
+    vocabulary_hash = None
+    if like:
+        _refuse(given, [*fields(PipelineOptions), "min_count", "bpe_merges"], "with --like: the model decides it")
+        pipeline, vocabulary_hash = _model_pipeline(like)
+    else:
+        pipeline = Pipeline(**dataclasses.asdict(build(PipelineOptions, given, given)))
+        check_language(pipeline.language)
+    paths = {"train": train, "valid": valid, "test": test}
+    inputs = {split: Input.find(path, reading) for split, path in paths.items() if path}
+
+    formats = {"lines" if each.targets else format_of(each.source, reading.encoding) for each in inputs.values()}
+    for names, wanted, what in (
+        (["source_suffix", "target_suffix"], {"lines"}, "line-aligned files"),
+        (["source_field", "target_field"], {"csv", "tsv", "jsonl", "json", "parquet", "lcsts", "story"}, "a table"),
+        (["header"], {"csv", "tsv"}, "a CSV or TSV file"),
+        (["target_sentences"], {"jsonl", "json", "parquet"}, "a JSON or Parquet file, whose fields can be lists"),
+        (["min_rating"], {"lcsts"}, "an LCSTS file"),
+        (["encoding"], formats - {"parquet"}, "a text file"),
+    ):
+        if not formats & wanted:
+            _refuse(given, names, f"without {what}")
+    if pipeline.tokenizer == "char":
+        _refuse(given, ["bpe_merges"], "with --tokenizer char, which leaves nothing to merge")
+    if test:
+        _refuse(given, ["test_size"], "with --test")
+    if valid and not (options.valid_size or options.test_size):
+        _refuse(given, ["seed"], "with --valid, unless --valid-size or --test-size draws pairs from it")
+    preprocess(inputs, destdir, pipeline, options, vocabulary_hash)
+
+
+def _refuse(given: Mapping[str, Any], names: Iterable[str], reason: str) -> None:
+    for name in names:
+        if name in given:
+            raise SumtkError(f"{flag('no_' + name if given[name] is False else name)} has no effect {reason}.")
+
+
+def _model_pipeline(path: Path) -> tuple[Pipeline, str]:
+    for folder in (path, path / "best"):
+        if (header := folder / "model.json").is_file():
+            try:
+                return Pipeline.load(folder), json.loads(header.read_bytes())["vocabulary_hash"]
+            except (ValueError, KeyError, TypeError) as error:
+                raise SumtkError(f"{header} is damaged ({error}). Copy the model again.") from error
+    raise SumtkError(f"{path} holds no model. Give --like a model folder, or the --save-dir of a run.")

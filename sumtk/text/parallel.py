@@ -1,0 +1,63 @@
+"""An ordered map over worker processes that holds only a few chunks in memory."""
+
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from sumtk.errors import SumtkError
+
+T = TypeVar("T")
+R = TypeVar("R")
+_work: Callable[[Any], Any]  # sent to each worker once, since it may hold a whole vocabulary
+
+
+def all_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def chunks(items: Iterable[T], size: Callable[[T], int], budget: int) -> Iterator[list[T]]:
+    chunk, total = [], 0
+    for item in items:
+        chunk.append(item)
+        total += size(item)
+        if total >= budget:
+            yield chunk
+            chunk, total = [], 0
+    if chunk:
+        yield chunk
+
+
+def _start(work: Callable[[Any], Any]) -> None:
+    global _work
+    _work = work
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+
+
+def _run(item: Any) -> Any:
+    return _work(item)
+
+
+def ordered_map(work: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
+    items = iter(items)
+    first = list(islice(items, workers))
+    if len(first) < 2:
+        yield from map(work, chain(first, items))
+        return
+    pool = ProcessPoolExecutor(len(first), initializer=_start, initargs=(work,))
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in chain(first, items):
+            pending.append(pool.submit(_run, item))
+            if len(pending) > 3 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    except BrokenProcessPool:
+        raise SumtkError("A worker was killed, most likely for lack of memory. Try fewer --workers.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,258 @@
+"""The way from a user's text to a model's tokens and back. It is stored with every text folder, corpus and model."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import chain, groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from sumtk.errors import SumtkError
+from sumtk.files import read_header, write_header
+from sumtk.options import option
+from sumtk.text import bpe, restoring, tokenizers
+from sumtk.text.source import Source
+from sumtk.text.tags import given_tags, spacy_tags
+from sumtk.text.tokens import SENTENCE_END, SENTENCE_MARKS, SENTENCE_START, UNKNOWN, number_sentences
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from sumtk.text.finishing import Finisher
+
+FORMAT = 1
+_DIGIT = re.compile(r"\d")
+_CACHED_WORDS = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class PipelineOptions:
+    tokenizer: Literal["moses", "ptb", "char", "none"] = option(
+        "moses", "Moses, Penn Treebank style, characters, or none for text that is already tokenized."
+    )
+    language: str = option("en", "The text's language code, for tokenizing, splitting sentences and ROUGE.")
+    lowercase: bool = option(True, "Lowercase. Summaries of raw text get their case back from the input.")
+    mask_digits: bool = option(True, "Write # for each digit. Summaries get their digits back from the input.")
+    split_sentences: bool = option(False, "Find the sentences of sources and targets, and mark them.")
+    tags: Literal["files", "spacy"] | None = option(
+        None, "Part-of-speech and entity tags: from SOURCE.pos and SOURCE.ner, or from spaCy."
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline(PipelineOptions):
+    codes: str = dataclasses.field(default="", repr=False)  # the BPE merges
+    # What the training text was like. None of it changes a token.
+    script: Literal["latin", "han", "other"] = "latin"
+    multi_sentence: bool = False
+    arrived_masked: bool = False
+    casing: str = dataclasses.field(default="", repr=False)  # words in their usual case, commonest first
+
+    def _identity(self) -> tuple[object, ...]:
+        language = self.language if self.tokenizer in ("moses", "ptb") or self.split_sentences else None
+        return self.tokenizer, language, self.lowercase, self.mask_digits, self.split_sentences, self.codes
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pipeline) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)  # without the caches
+
+    def save(self, folder: Path) -> None:
+        settings = dataclasses.asdict(self)
+        write_header(folder / "pipeline.json", FORMAT, {"bpe": bool(settings.pop("codes")), **settings})
+        if self.codes:
+            (folder / "bpe.codes").write_text(self.codes, encoding="utf-8", newline="\n")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Pipeline":
+        cure = "Copy the folder again from where it was written."
+        header = read_header(folder / "pipeline.json", FORMAT, "folder with a text pipeline", cure)
+        settings = {field.name: header[field.name] for field in dataclasses.fields(cls) if field.name in header}
+        if header.get("bpe"):
+            settings["codes"] = (folder / "bpe.codes").read_text(encoding="utf-8", errors="replace")
+            bpe.check_codes(settings["codes"], str(folder / "bpe.codes"))
+        return cls(**settings)
+
+    @property
+    def raw(self) -> bool:
+        return self.tokenizer != "none"
+
+    @property
+    def protocol(self) -> str:
+        if self.script == "han" or self.language == "zh" or (self.tokenizer == "char" and self.language == "en"):
+            return "lcsts"
+        if self.script == "other" or self.language != "en":
+            return "unicode"
+        return "cnndm" if self.multi_sentence else "gigaword"
+
+    def sentences(self, text: str | Sequence[str]) -> tuple[list[str], bool]:
+        """The cleaned sentences of a text, and whether they are known to be sentences, and so get marks."""
+        marked = not isinstance(text, str)
+        parts = [text] if isinstance(text, str) else text
+        if self.split_sentences and not marked:
+            parts = parts[0].split("\n")
+        cleaned = [part for part in map(tokenizers.clean, parts) if part]
+        if not self.raw and any("t>" in part and not {*SENTENCE_MARKS}.isdisjoint(part.split()) for part in cleaned):
+            groups = (groupby(part.split(), SENTENCE_MARKS.__contains__) for part in cleaned)
+            return [" ".join(words) for is_mark, words in chain.from_iterable(groups) if not is_mark], True
+        if self.split_sentences and not marked:
+            return [sentence for part in cleaned for sentence in self._split(part)], True
+        return cleaned, marked
+
+    def _split(self, text: str) -> list[str]:
+        if not self.raw:
+            numbered = zip(*number_sentences(text.split()), strict=True)
+            return [" ".join(word for word, _ in group) for _, group in groupby(numbered, lambda pair: pair[1])]
+        from sumtk.scoring.sentences import split_sentences
+
+        sentences = [part for part in map(str.strip, split_sentences(text, self.language)) if part]
+        whole = "".join(sentences).replace(" ", "") == text.replace(" ", "")
+        return sentences if whole else [text]
+
+    def _cut(self, sentence: str) -> list[str]:
+        if self.tokenizer == "none":
+            return sentence.split()
+        if self.tokenizer == "char":
+            return tokenizers.characters(sentence, self.mask_digits)
+        return (tokenizers.treebank if self.tokenizer == "ptb" else tokenizers.moses)(sentence, self.language)
+
+    @cached_property
+    def _form(self) -> Callable[[str], str]:
+        @lru_cache(_CACHED_WORDS)
+        def form(word: str) -> str:
+            if word == "UNK":
+                return UNKNOWN
+            if word == "#" and self.raw and self.mask_digits:
+                return tokenizers.HASH
+            if self.tokenizer == "ptb":
+                word = tokenizers.TREEBANK.get(word, word)
+            if self.lowercase and word.lower() not in SENTENCE_MARKS:
+                word = word.lower()
+            return _DIGIT.sub("#", word) if self.mask_digits else word
+
+        return form
+
+    @cached_property
+    def pieces(self) -> Callable[[str], tuple[str, ...]]:
+        """A word's tokens: itself, or its BPE pieces."""
+        return lru_cache(_CACHED_WORDS)(bpe.Segmenter(self.codes)) if self.codes else lambda word: (word,)
+
+    def words(self, sentences: Sequence[str], marked: bool) -> list[str]:
+        """The tokens of `sentences` before BPE, without the cost of tracing them to the input."""
+        words: list[str] = []
+        for sentence in sentences:
+            forms = map(self._form, self._cut(sentence))
+            words += (SENTENCE_START, *forms, SENTENCE_END) if marked else forms
+        return words
+
+    def encode(self, text: str | Sequence[str], tags: Mapping[str, Sequence[str]] | None = None) -> Source:
+        """The tokens of a source, or of the list of its sentences. `tags` has one tag per space-separated word."""
+        sentences, marked = self.sentences(text)
+        whole = " ".join(sentences)
+        by_character: dict[str, list[str]] = {}
+        if self.tags == "spacy":
+            by_character = spacy_tags(whole, self.language)
+        elif self.tags == "files" and tags:
+            by_character = given_tags(text if isinstance(text, str) else " ".join(text), tags, marks=not self.raw)
+
+        source = Source([], [], [], [], [], whole, {kind: [] for kind in by_character})
+        position = letters = 0  # in `whole`, with and without its spaces
+        for number, sentence in enumerate(sentences):
+            for word in self._cut(sentence):
+                spaced = whole[position] == " "
+                size = 0 if self.tokenizer == "char" and word == tokenizers.SPACE else len(word)
+                position += spaced
+                surface = whole[position : position + size] or " "
+                pieces = self.pieces(self._form(word))
+                source.tokens.extend(pieces)
+                source.sentences.extend([number] * len(pieces))
+                source.surface.extend(_share(surface, pieces))
+                source.words.extend([surface] * len(pieces))
+                source.spaced.extend([spaced] + [False] * (len(pieces) - 1))
+                for kind, values in by_character.items():
+                    source.tags[kind].extend([values[min(letters, len(values) - 1)]] * len(pieces))
+                position, letters = position + size, letters + size
+        return source if marked else dataclasses.replace(source, sentences=number_sentences(source.tokens)[1])
+
+    def is_number(self, token: str) -> bool:
+        return self.mask_digits and "#" in token
+
+    def allowed_numbers(self, source: Source) -> set[str] | None:
+        """The masked numbers whose digits `source` can supply, or None if any may be written."""
+        if not self.mask_digits:
+            return None
+        numbers = restoring.numbers_in(source)
+        if not self.raw and not _DIGIT.search(source.text) and (self.arrived_masked or numbers):
+            return None
+        return set(numbers)
+
+    def needs_attention(self, tokens: Sequence[str], source: Source, *, replace_unk: bool) -> bool:
+        if (self.raw or replace_unk) and UNKNOWN in tokens:
+            return True
+        return self.mask_digits and restoring.has_choice_of_numbers(tokens, source)
+
+    def finish(
+        self,
+        tokens: Sequence[str],
+        source: Source,
+        attention: "np.ndarray | None",
+        *,
+        bare: bool = False,
+        replace_unk: bool = False,
+        known: Container[str] | None = None,
+    ) -> str:
+        """One line of output. `attention` is [tokens, source tokens].
+
+        `known` is the model's vocabulary: an unknown word is then sought first among the words outside it.
+        """
+        if attention is not None and attention.shape != (len(tokens), len(source.tokens)):
+            raise ValueError(f"attention of {attention.shape} for {len(tokens)} by {len(source.tokens)} tokens")
+        readable = self.raw and not bare
+        filled: dict[int, str] = {}
+        if self.mask_digits and not bare:
+            filled |= restoring.restore_numbers(tokens, source, attention)
+        if readable or replace_unk:
+            filled |= restoring.fill_unknowns(tokens, source, attention, known, bool(self.codes))
+        if readable:
+            return self._finisher(tokens, filled, source)
+        return self.plain([filled.get(index, token) for index, token in enumerate(tokens)], keep_spaces=True)
+
+    @cached_property
+    def _finisher(self) -> "Finisher":
+        from sumtk.text.finishing import Finisher
+
+        casing = self.casing if self.lowercase else None
+        return Finisher(self.tokenizer, self.language, bool(self.codes), self.mask_digits, casing)
+
+    def plain(self, tokens: Sequence[str], *, keep_spaces: bool = False) -> str:
+        """Tokens as a scorer should see them: whole words, `UNK` for the unknown one, and the sentence marks."""
+        words = ["UNK" if token == UNKNOWN else token for token in tokens]
+        if self.codes:
+            words = bpe.join(words)
+        if self.raw:
+            words = ["#" if word == tokenizers.HASH else word for word in words]
+        if self.tokenizer == "char" and not keep_spaces:
+            if self.protocol != "lcsts":  # scored by word
+                spelt = (f" {word} " if word == "UNK" or word in SENTENCE_MARKS else word for word in words)
+                return " ".join("".join(spelt).replace(tokenizers.SPACE, " ").split())
+            words = [word for word in words if word != tokenizers.SPACE]
+        return " ".join(words)
+
+
+def check_language(language: str) -> None:
+    if not re.fullmatch("[a-z]{2,3}", language):
+        raise SumtkError(f"--language takes a lowercase code such as en, de or zh, not {language!r}.")
+
+
+def _share(surface: str, pieces: Sequence[str]) -> list[str]:
+    """Cut a word's surface as BPE cut its token."""
+    if len(pieces) == 1:
+        return [surface]
+    stems = [piece[: -len(bpe.JOINER)] for piece in pieces[:-1]] + [pieces[-1]]
+    return list(tokenizers.cut_like(surface, stems)) if sum(map(len, stems)) == len(surface) else stems

@@ -1,0 +1,65 @@
+"""Part-of-speech and entity tags, from side files or from spaCy.
+
+Both give a tag to every character but the spaces, so that any tokenizer's words can look theirs up.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from sumtk.errors import SumtkError, import_extra
+from sumtk.text.lines import MAX_ROW, read_lines
+from sumtk.text.tokenizers import clean
+from sumtk.text.tokens import SENTENCE_MARKS
+
+KINDS = ("pos", "ner")
+
+
+def side_files(source: Path) -> dict[str, Path]:
+    """The tag files that exist next to a source file: SOURCE.pos and SOURCE.ner."""
+    paths = {kind: source.with_name(f"{source.name.removesuffix('.gz')}.{kind}") for kind in KINDS}
+    return {kind: path for kind, path in paths.items() if path.is_file()}
+
+
+def read_tags(source: Path, encoding: str = "utf-8") -> Iterator[dict[str, list[str]]]:
+    """For each line or row of `source`, the tags in its side files."""
+    paths = side_files(source)
+    for number, lines in enumerate(zip_longest(*(read_lines(p, encoding, limit=MAX_ROW) for p in paths.values())), 1):
+        if None in lines:
+            raise SumtkError(f"{list(paths.values())[lines.index(None)]} has no line {number}. Tag every source.")
+        yield {kind: line.split() for kind, line in zip(paths, lines, strict=True)}
+
+
+def given_tags(text: str, tags: Mapping[str, Sequence[str]], marks: bool) -> dict[str, list[str]]:
+    """Spread one tag per word over the characters. Where the text has `marks`, they may have tags or not."""
+    words = text.split()
+    lengths = [0 if marks and word in SENTENCE_MARKS else len(clean(word)) for word in words]
+    unmarked = [length for word, length in zip(words, lengths, strict=True) if not (marks and word in SENTENCE_MARKS)]
+    spread = {}
+    for kind, values in tags.items():
+        if len(values) not in (len(lengths), len(unmarked)):
+            raise SumtkError(f"{len(unmarked)} words have {len(values)} {kind} tags. Give one tag for each word.")
+        sizes = lengths if len(values) == len(lengths) else unmarked
+        spread[kind] = [tag for tag, size in zip(values, sizes, strict=True) for _ in range(size)]
+    return spread
+
+
+@cache
+def spacy_model(language: str) -> Any:
+    spacy = import_extra("spacy", "spacy", "--tags spacy")
+    name = f"{language}_core_{'web' if language in ('en', 'zh') else 'news'}_sm"
+    try:
+        return spacy.load(name, exclude=["parser", "lemmatizer"])
+    except OSError:
+        raise SumtkError(f"--tags spacy needs the model {name}: run python -m spacy download {name}.") from None
+
+
+def spacy_tags(text: str, language: str) -> dict[str, list[str]]:
+    spread: dict[str, list[str]] = {kind: [] for kind in KINDS}
+    for token in spacy_model(language)(text):
+        size = len(token.text.replace(" ", ""))
+        spread["pos"] += ["_".join((token.tag_ or token.pos_ or "X").split())] * size
+        spread["ner"] += [token.ent_type_ or "O"] * size
+    return spread
