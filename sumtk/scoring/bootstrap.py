@@ -12,7 +12,7 @@ def resample_means(examples: np.ndarray, resamples: int) -> np.ndarray:
     count = len(examples)
     ordered = examples[sorted(range(count), key=lambda index: str(index + 1))]  # the script sorts its ids as text
     # One drand48 generator for each resample, seeded with the resample's number; all advance together.
-    states = np.arange(resamples, dtype=np.uint64) * 65536 + 0x330E
+    states: np.ndarray = np.arange(resamples, dtype=np.uint64) * 65536 + 0x330E
     totals = np.zeros((resamples, *examples.shape[1:]))
     for _ in range(count):
         states = (states * 0x5DEECE66D + 11) & (2**48 - 1)

@@ -1,5 +1,6 @@
 """Score a system's summaries of a whole test set."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -10,11 +11,14 @@ from sumtk.errors import SumtkError
 from sumtk.progress import progress
 from sumtk.scoring import bootstrap
 from sumtk.scoring.measures import DEFAULT_MEASURES, find_measure
+from sumtk.scoring.official import score_officially
+from sumtk.scoring.pitfalls import find_pitfalls
 from sumtk.scoring.result import Result
 from sumtk.scoring.scorer import Scorer
 from sumtk.scoring.signature import hash_references, sign
 from sumtk.scoring.tokens import tokenize
 
+log = logging.getLogger("sumtk")
 FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 100_000
 
 
@@ -34,12 +38,19 @@ def score(
     scorer = Scorer(protocol, **settings)
     measures = tuple(dict.fromkeys([measures] if isinstance(measures, str) else measures))
     _check_request(measures, resamples, engine)
+    if rouge_home and engine != "pyrouge":
+        raise SumtkError("--rouge-home has no effect without --engine pyrouge.")
     summaries, rows = _checked_texts(hypotheses, references)
     offered = [scorer.sentences(text) for text in summaries]
     wanted = [[scorer.sentences(text) for text in row] for row in rows]
-    examples, intervals = _score_natively(scorer, offered, wanted, measures), None
+    if engine == "pyrouge":
+        examples, intervals = score_officially(scorer.settings, offered, wanted, measures, resamples, rouge_home)
+    else:
+        examples, intervals = _score_natively(scorer, offered, wanted, measures), None
     if resamples and intervals is None:
         intervals = bootstrap.summarize(bootstrap.resample_means(examples, resamples))
+    for pitfall in find_pitfalls(scorer, offered, wanted) if warn else ():
+        log.warning("%s", pitfall)
     digest = hash_references(rows)
     signature = sign(scorer, rows, digest, engine, resamples)
     return Result(signature, scorer.settings.report, measures, examples, intervals, resamples, digest)

@@ -22,7 +22,7 @@ class Counts(NamedTuple):
 
 
 class Measure(NamedTuple):
-    count: Callable[[Tokens, Tokens], Counts]
+    compare: Callable[[Tokens, Tokens], Counts]
     exponent: float = 1.0  # of precision and recall
 
 

@@ -33,8 +33,8 @@ class Scorer:
         return sentences_of(text, self.settings.split_sentences, self.settings.language)
 
     def figures(self, hypothesis: Tokens, references: Sequence[Tokens], measure: str) -> Figures:
-        count, exponent = find_measure(measure)
-        counts = [count(hypothesis, reference) for reference in references]
+        compare, exponent = find_measure(measure)
+        counts = [compare(hypothesis, reference) for reference in references]
         if self.settings.multi_ref == "mean":
             return tuple(map(fmean, zip(*(self._divide([each], exponent) for each in counts), strict=True)))
         if self.settings.multi_ref == "best":

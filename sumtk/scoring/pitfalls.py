@@ -1,0 +1,77 @@
+"""Signs that a score, though computed correctly, is not the one the user is after."""
+
+import re
+from collections.abc import Iterator
+
+from sumtk.scoring.scorer import Scorer
+
+_INNER_END = re.compile(r"(?:\s[.!?]|\w{4}[.!?])\s+(?:\S+\s+){3}|[。！？].{8}")
+_LONGEST_SENTENCE = 50  # words; a longer one in most summaries means that their punctuation is gone
+_MASKED_NUMBER = re.compile(r"(?<![\w#])#[#.,]*(?!\S)")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_DIGIT = re.compile(r"[0-9]")
+_LEFTOVER = re.compile(r"</?s>|<[qn]>|<pad>|&(?:apos|quot|amp);|@@(?= )")
+Text = list[str]  # its sentences
+
+
+def find_pitfalls(scorer: Scorer, hypotheses: list[Text], references: list[list[Text]]) -> Iterator[str]:
+    sides = {"hypotheses": hypotheses, "references": [text for row in references for text in row]}
+    joined = {side: [" ".join(text) for text in texts] for side, texts in sides.items()}
+    yield from _unread_letters(scorer, joined)
+    yield from _missing_sentence_ends(scorer, sides)
+    yield from _masked_digits(joined)
+    for side, texts in joined.items():
+        empty = [number for number, text in enumerate(texts, start=1) if not text.strip()]
+        if empty:
+            where = f" (the first is number {empty[0]:,})" if len(texts) == len(hypotheses) else ""
+            yield f"{len(empty):,} of the {len(texts):,} {side} are empty{where}. They score 0 and stay in the mean."
+        if _share(_LEFTOVER, texts) > 0.05 and (found := _LEFTOVER.search("\n".join(texts))):
+            yield (
+                f"The {side} hold {found[0]}, which is scored as text. "
+                "Undo escapes and subwords, and mark sentences with <t> ... </t>."
+            )
+    if scorer.protocol == "duc2004" and (odd := sum(len(row) != 4 for row in references)):
+        yield f"DUC scores use four references, and {odd:,} examples have another number. Give one --ref for each."
+
+
+def _share(pattern: re.Pattern[str], texts: list[str]) -> float:
+    return sum(1 for text in texts if pattern.search(text)) / len(texts)
+
+
+def _unread_letters(scorer: Scorer, sides: dict[str, list[str]]) -> Iterator[str]:
+    if scorer.settings.tokens != "ascii":
+        return
+    for side, texts in sides.items():
+        unread = sum(character.isalpha() for text in texts for character in _NOT_ASCII.findall(text))
+        if unread and (share := unread / sum(sum(map(str.isalpha, text)) for text in texts)) > 0.1:
+            yield (
+                f"The {scorer.protocol} protocol reads only a-z and 0-9, and discards {share:.0%} of the letters in "
+                f"the {side}. Use --protocol unicode, or --protocol lcsts to score Chinese by character."
+            )
+            return
+
+
+def _missing_sentence_ends(scorer: Scorer, sides: dict[str, list[Text]]) -> Iterator[str]:
+    split = scorer.settings.split_sentences
+    cure = "Mark them with <t> ... </t> or line breaks" + ("." if split else ", or pass --split-sentences.")
+    for side, texts in sides.items():
+        whole = [text[0] for text in texts if len(text) == 1]
+        suspects = sum(
+            len(text.split()) > _LONGEST_SENTENCE or bool(not split and _INNER_END.search(text)) for text in whole
+        )
+        if suspects > len(texts) / 3:
+            yield (
+                f"{suspects:,} of the {len(texts):,} {side} seem to hold several sentences but are scored as one, "
+                f"which lowers ROUGE-L. {cure}"
+            )
+            return
+
+
+def _masked_digits(sides: dict[str, list[str]]) -> Iterator[str]:
+    for masked, plain in (("hypotheses", "references"), ("references", "hypotheses")):
+        masks = _share(_MASKED_NUMBER, sides[masked])
+        if masks > 0.02 and _share(_MASKED_NUMBER, sides[plain]) < masks / 10 and _share(_DIGIT, sides[plain]) > 0.02:
+            yield (
+                f"The {masked} write digits as # and the {plain} do not, so numbers cannot match. "
+                "Score texts that treat digits alike."
+            )

@@ -1,0 +1,151 @@
+import json
+import subprocess
+import sys
+import typing
+
+import pytest
+
+from sumtk.cli.score import Protocol
+from sumtk.scoring import PROTOCOLS
+
+
+@pytest.fixture
+def files(write):
+    write("ref", *["boats leave the port"] * 30)
+    write("good", *["boats leaving port", "boats leave the port", "the port"] * 10)
+    write("poor", *["boats sink", "nothing", "port"] * 10)
+    write("source", *["today boats leave the port early"] * 30)
+
+
+def as_json(sumtk, *arguments):
+    return json.loads(sumtk("score", "--json", *arguments).out)
+
+
+def test_json_holds_unrounded_percentages(sumtk, write):
+    found = as_json(sumtk, "--hyp", write("hyp", "a b c"), "--ref", write("ref", "a b"))
+    assert found["rouge1"] == pytest.approx({"precision": 66.667, "recall": 100, "f1": 80})
+    assert (found["count"], found["rouge2"]["precision"], found["rougeL"]["recall"]) == (1, 50, 100)
+    assert "count:1|hash:" in found["signature"]
+
+
+def test_every_protocol_is_offered():
+    assert typing.get_args(Protocol) == tuple(PROTOCOLS)
+
+
+def test_flags_override_single_settings(sumtk, write):
+    texts = "--hyp", write("hyp", "boats went"), "--ref", write("ref", "boat go")
+    runs = [], ["--no-stem"], ["--protocol", "cnndm"], ["--protocol", "cnndm", "--no-wordnet"], ["--word-limit", "1"]
+    assert [as_json(sumtk, *texts, *flags)["rouge1"]["f1"] for flags in runs] == [50, 0, 100, 50, 100]
+
+
+def test_another_process_reads_stdin_gives_the_same_figures_and_loads_no_torch(sumtk, files, tmp_path):
+    program = (
+        "import atexit, sys; from sumtk.cli.main import main\n"
+        "atexit.register(lambda: print('torch' in sys.modules)); main()"
+    )
+    command = [sys.executable, "-c", program, "score", "--ref", "ref", "--json"]
+    out = subprocess.run(
+        command, input=(tmp_path / "good").read_text(), text=True, capture_output=True, check=True
+    ).stdout
+    assert out.endswith("False\n")
+    assert json.loads(out.removesuffix("False\n")) == as_json(sumtk, "--hyp", "good", "--ref", "ref") | {
+        "name": "stdin"
+    }
+
+
+def test_systems_are_tested_against_the_first(sumtk, files):
+    found = as_json(sumtk, "--hyp", "good", "--hyp", "poor", "--hyp", "good", "--ref", "ref")
+    first, poor, again = found["systems"]
+    assert "p_values" not in first
+    assert poor["p_values"]["rouge1"] < 0.01
+    assert again["p_values"] == {"rouge1": 1, "rouge2": 1, "rougeL": 1}
+
+
+@pytest.mark.parametrize("format", ["table", "markdown", "latex"])
+def test_tables_hold_figures_intervals_and_the_signature(sumtk, files, format):
+    arguments = "--hyp", "good", "--hyp", "poor", "--ref", "ref", "--source", "source"
+    found, out = as_json(sumtk, *arguments), sumtk("score", *arguments, "--format", format).out
+    for system in (*found["systems"], found["lead"]):
+        assert f"{system['rougeL']['f1']:.2f}" in out
+        assert "{low:.2f} to {high:.2f}".format(**system["bootstrap"]["rougeL"]["f1"]) in out
+    assert all(part in out for part in (found["signature"], "lead-4-words", "first reference"))
+    assert found["lead"]["rouge1"]["f1"] == 75
+    assert found["systems"][1]["statistics"]["novel_1grams"] == 50
+
+
+@pytest.mark.parametrize(
+    ("format", "shown"),
+    [
+        ("table", "[/b]a_1|<i>&5% :smile: \\x"),
+        ("markdown", r"| \[/b\]a\_1\|\<i\>\&5% :smile: \\x |"),
+        ("latex", r"{[}/b]a\_1\textbar{}\textless{}i\textgreater{}\&5\% :smile: \textbackslash{}x & "),
+    ],
+)
+def test_names_stay_text(sumtk, files, format, shown):
+    name = "[/b]a_1|<i>&5% :smile:\n\\x"
+    assert shown in sumtk("score", "--hyp", "good", "--ref", "ref", "--name", name, "--format", format).out
+
+
+def test_per_example_scores(sumtk, files, tmp_path):
+    out = sumtk(
+        "score", "--hyp", "good", "--hyp", "poor", "--ref", "ref", "--per-example", "each", "--resamples", 0
+    ).out
+    rows = [json.loads(line) for line in (tmp_path / "each").read_text().splitlines()]
+    assert len(rows) == 60
+    assert (rows[32]["system"], rows[32]["example"]) == ("poor", 3)
+    assert rows[32]["rouge1"] == {"precision": 100, "recall": 25, "f1": 40}
+    assert "bootstrap" not in out
+
+
+def test_a_blank_line_is_no_reference(sumtk, write):
+    references = "--ref", write("one", "a b", "c"), "--ref", write("two", "", "c")
+    assert as_json(sumtk, "--hyp", write("hyp", "a b", "c"), *references)["rouge1"]["precision"] == 100
+
+
+def test_tables_are_read_by_field(sumtk, write):
+    write("pairs.csv", "article,highlights,mine", '"a b c d e","a b', 'c d","c d a b"')
+    arguments = "--hyp", "pairs.csv", "--hyp-field", "mine", "--ref", "pairs.csv", "--source", "pairs.csv"
+    found = as_json(sumtk, *arguments)
+    assert (found["count"], found["rougeL"]["f1"], found["statistics"]["novel_1grams"]) == (1, 100, 0)
+
+
+def test_a_list_is_references_unless_it_is_said_to_be_sentences(sumtk, write):
+    write("ref.jsonl", json.dumps({"target": ["a b", "c d"]}))
+    write("hyp.jsonl", json.dumps({"summary": "c d a b", "score": -1.5}))
+    arguments = "--hyp", "hyp.jsonl", "--ref", "ref.jsonl"
+    assert as_json(sumtk, *arguments)["rougeL"]["precision"] == 50
+    assert as_json(sumtk, *arguments, "--target-sentences")["rougeL"]["precision"] == 100
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--hyp short --ref ref", "short has 2 lines or rows, but ref has 30"),
+        ("--hyp good --ref ref --ref short", "short has 2 lines or rows, but ref has 30"),
+        ("--hyp good --ref ref --source short", "short has 2 lines or rows, but ref has 30"),
+        ("--hyp empty --ref empty", "empty is empty"),
+        ("--hyp absent --ref ref", "absent"),
+        ("--hyp good --ref ref --per-example ref", "would overwrite"),
+        ("--hyp good --ref ref --name a --name b", "one --name for each"),
+        ("--hyp good --ref ref --json --format latex", "not both"),
+        ("--hyp good --ref ref --source-field a", "no effect"),
+        ("--hyp good --ref ref --alpha 2", "at most 1"),
+        ("--hyp good --ref ref --engine pyrouge --no-stem", "always stems"),
+        ("--ref -", "one input"),
+    ],
+)
+def test_mistakes_get_one_line(sumtk, files, write, arguments, message):
+    write("short", "a", "b")
+    write("empty")
+    result = sumtk("score", *arguments.split(), fails=True)
+    assert message in result.err
+    assert (result.out, result.err.count("\n")) == ("", 1)
+
+
+def test_see_et_al_score_as_published(sumtk, real_data):
+    outputs = real_data / "system-outputs"
+    texts = "--hyp", outputs / "cnndm-pointer-coverage.hyp", "--ref", outputs / "cnndm.ref"
+    result = sumtk("score", *texts, "--protocol", "cnndm", "--resamples", 0, "--json")
+    figures = [json.loads(result.out)[measure]["f1"] for measure in ("rouge1", "rouge2", "rougeL")]
+    assert figures == pytest.approx([39.53, 17.28, 36.38], abs=0.05)
+    assert result.err == ""

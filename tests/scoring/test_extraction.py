@@ -1,0 +1,52 @@
+import pytest
+
+from sumtk.scoring import Scorer
+from sumtk.scoring.extraction import describe, lead_baseline
+from sumtk.scoring.sentences import marked_sentences
+
+
+def test_statistics_worked_by_hand():
+    found = describe(["<t> a b c </t> <t> a b c </t>", "X <unk> 7 y"], ["a b c d", "x y 8"], Scorer())
+    assert found == pytest.approx(
+        {
+            "length": 5,
+            "novel_1grams": 100 * 2 / 10,
+            "novel_2grams": 100 * 4 / 8,
+            "novel_3grams": 100 * 4 / 6,
+            "repeated_trigrams": 100 * 1 / 6,
+            "unk_rate": 10,
+            "unsupported_numbers": 50,
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("summary", "source", "share"),
+    [
+        ("1200 jobs, up 3.5.", "1,200 jobs, up 3.5%", 0),
+        ("up 35", "up 3.5", 100),
+        ("up 5", "up 15", 100),
+        ("up #.#", "up 3.5", 0),
+        ("up ##", "up #.#", 100),
+        ("C# ships", "it ships", 0),
+        ("涨３成", "上涨3成", 0),
+    ],
+)
+def test_numbers_that_the_source_lacks(summary, source, share):
+    assert describe([summary], [source], Scorer())["unsupported_numbers"] == share
+
+
+@pytest.mark.parametrize(
+    ("protocol", "source", "reference", "name", "sentences"),
+    [
+        ("gigaword", "a b c d", "x y", "lead-2-words", ["a b"]),
+        ("duc2004", "a" * 74 + "é b", "x", "lead-75-bytes", ["a" * 74]),
+        ("cnndm", "a . b . c . d .", "x", "lead-3-sentences", ["a .", "b .", "c ."]),
+        ("lcsts", "港口今天关闭", "关闭了", "lead-3-characters", ["港口今"]),
+        ("unicode", "港口今天关闭", "关闭了", "lead-3-words", ["港口今"]),
+        ("unicode", "It rained. We left.\nThey stayed.", "x\ny", "lead-2-sentences", ["It rained.", "We left."]),
+    ],
+)
+def test_the_lead_suits_the_protocol(protocol, source, reference, name, sentences):
+    found, (summary,) = lead_baseline([source], [[reference]], Scorer(protocol))
+    assert (found, marked_sentences(summary)) == (name, sentences)
