@@ -9,6 +9,7 @@ import regex
 # `U.S` and `AT&T` are one word each. `'s` keeps its apostrophe, to differ from the letter.
 _WORD = regex.compile(r"(?:(?<=\w)['’])?\p{Cased}[\p{Cased}\p{M}]*(?:[.&]\p{Cased}[\p{Cased}\p{M}]*)*")
 _STOP = regex.compile(r"""[.!?]["'”’)]* +["'“‘(]*$|[:,] ["“‘]$|(?:--|[—–]| -) *$""")
+_HAN = regex.compile(r"\p{Han}")
 _TABLE_SIZE = 20_000
 _FUNCTION_WORDS = 60  # the commonest words are no names, unless their neighbours say so
 
@@ -63,13 +64,14 @@ class Recaser:
         return [self._sentence(sentence, uses) for sentence in sentences]
 
     def _sentence(self, sentence: str, uses: Mapping[str, list[_Use]]) -> str:
-        parts, end = [], 0
+        parts: list[str] = []
+        end = 0
         for match, own in zip(_WORD.finditer(sentence), _uses(sentence), strict=True):
             found = uses.get(_key(own.form), [])
             form = self._form(own, found)
             if own.form[0] == "'":
                 form = "'" + form[1:]
-            if not parts and own.opens and form.islower() and not any(u.opens and u.form == form for u in found):
+            if not parts and own.opens and form.islower() and not _HAN.search(sentence):
                 form = form[0].title() + form[1:]
             parts += [sentence[end : match.start()], form]
             end = match.end()

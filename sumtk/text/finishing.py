@@ -42,7 +42,7 @@ class Finisher:
         marked = [list(words) for is_mark, words in groups if not is_mark]
         sentences = []
         for words in marked:
-            texts = [text for part in self._split(words) if (text := self._join(part, spacing))]
+            texts = [text for text in map(str.strip, self._sentences(words, spacing)) if text]
             if len(marked) > 1 and texts and not _ENDED.search(texts[-1]):
                 texts[-1] = texts[-1].rstrip(",;:") + ("。" if _UNSPACED.match(texts[-1][-1]) else ".")
             sentences += texts
@@ -79,19 +79,24 @@ class Finisher:
             spacing[left, right] = spaced or spacing.get((left, right), False)
         return spacing
 
-    def _split(self, words: list[_Word]) -> Iterator[list[_Word]]:
-        """Cut where a capital is due. A line with quotation marks stays whole, since they are spaced in pairs."""
-        start = 0
-        if self._tokenizer != "char" and not any(word.token == '"' for word in words):
-            for index, (word, following) in enumerate(pairwise(words), 1):
-                if word.token in (".", "!", "?") and following.text[0].isalpha():
-                    yield words[start:index]
-                    start = index
-        yield words[start:]
-
-    def _join(self, words: list[_Word], spacing: Mapping[tuple[str, str], bool]) -> str:
+    def _sentences(self, words: list[_Word], spacing: Mapping[tuple[str, str], bool]) -> Iterator[str]:
+        """The words joined, and cut where a capital is due."""
         if self._tokenizer == "char":
-            return "".join(word.text for word in words).replace(SPACE, " ").strip()
+            yield "".join(word.text for word in words).replace(SPACE, " ")
+            return
+        text, ended, previous = "", False, ""
+        for word, gap in zip(words, self._gaps(words, spacing), strict=True):
+            if ended and gap:
+                yield text
+                text, ended = "", False
+            if word.text != "." or not previous.endswith("."):  # an abbreviation's stop ends the sentence too
+                text += " " * gap + word.text
+            ended = word.text in (".", "!", "?") or (ended and previous == "." and word.text in ('"', "'", ")"))
+            previous = word.text
+        yield text
+
+    def _gaps(self, words: list[_Word], spacing: Mapping[tuple[str, str], bool]) -> list[bool]:
+        """Whether a space comes before each word."""
         texts = [word.text for word in words]
         gaps = self._moses_gaps(words)
         for index, (left, right) in enumerate(pairwise(texts), 1):
@@ -109,12 +114,9 @@ class Finisher:
                 gaps[index] = False
             elif gaps[index] and '"' not in (left, right):  # the input can only close a gap: C#, US$5, 3.5%-4%
                 gaps[index] = spacing.get((left.lower(), right.lower()), True)
-            if right == "." and left.endswith("."):
-                texts[index] = " "
-        return "".join(" " * gap + text for gap, text in zip(gaps, texts, strict=True)).strip()
+        return gaps
 
     def _moses_gaps(self, words: list[_Word]) -> list[bool]:
-        """Whether Moses would put a space before each word."""
         shown = [_STAND_INS.get(word.token, word.text.replace("@", "a")) for word in words]
         line, position, gaps = self._moses.detokenize(shown, unescape=False), 0, []
         for word in shown:

@@ -27,7 +27,8 @@ def _opened(path: Path | None, encoding: str) -> Iterator[io.TextIOWrapper]:
         "".encode(encoding)
     except LookupError:
         raise SumtkError(f"--encoding {encoding} is not known. Try utf-8, utf-16, cp1252 or gb18030.") from None
-    binary: Any = sys.stdin.buffer if path is None else gzip.open(path) if path.suffix == ".gz" else path.open("rb")  # noqa: SIM115
+    opener: Any = gzip.open if path and path.suffix.lower() == ".gz" else open
+    binary = sys.stdin.buffer if path is None else opener(path, "rb")
     # Bad bytes are let through as surrogates, so that the error can name their line and not just their buffer.
     text = io.TextIOWrapper(binary, encoding, errors="surrogateescape", newline="\n")
     try:

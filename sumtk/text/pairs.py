@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from sumtk.errors import SumtkError
 from sumtk.options import option
+from sumtk.text.columns import Request, Role
 from sumtk.text.lines import read_lines
-from sumtk.text.readers import is_table, read_fields
+from sumtk.text.readers import TABLES, format_of, read_fields
 from sumtk.text.tags import read_tags, side_files
 
 _USUAL_SUFFIXES = (("src", "tgt"), ("source", "target"), ("article", "title"))
@@ -54,7 +55,7 @@ class Input:
                     return cls(source, _targets(Path(f"{path}.{target_suffix}")), options)
         if not path.exists():
             raise SumtkError(f"Neither {path} nor {path}.{own[0]} exists. Check the path, or give --source-suffix.")
-        if is_table(path, options.encoding):
+        if format_of(path, options.encoding) != "lines":
             return cls(path, (), options)
         name = path.name.removesuffix(".gz")
         for source_suffix, target_suffix in suffixes:
@@ -63,7 +64,7 @@ class Input:
         if name == "input.txt" and (references := sorted(path.parent.glob("task1_ref*.txt"))):
             return cls(path, tuple(references), options)
         raise SumtkError(
-            f"{path} is not a table (.csv, .tsv, .jsonl, .json, .parquet), and its name does not lead to a file of "
+            f"{path} is not a table ({TABLES}), and its name does not lead to a file of "
             "summaries. Give the parts in which the two names differ as --source-suffix and --target-suffix."
         )
 
@@ -84,14 +85,8 @@ class Input:
 
     def _from_table(self, quiet: bool) -> Iterator[Pair]:
         options = self.options
-        rows = read_fields(
-            self.source,
-            {"source": options.source_field, "target": options.target_field},
-            encoding=options.encoding,
-            header=options.header,
-            min_rating=options.min_rating,
-            quiet=quiet,
-        )
+        fields: dict[Role, str | None] = {"source": options.source_field, "target": options.target_field}
+        rows = read_fields(Request(self.source, fields, options.encoding, options.header, options.min_rating, quiet))
         for number, (source, target) in enumerate(rows, 1):
             if isinstance(target, str):
                 target = [target]

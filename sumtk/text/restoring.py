@@ -13,6 +13,7 @@ from sumtk.text.tokens import SENTENCE_MARKS, UNKNOWN
 if TYPE_CHECKING:
     import numpy as np
 
+_CONTEXT = 6
 _DIGIT, _NUMBER, _SHAPE = re.compile(r"\d"), re.compile(NUMBER), re.compile(r"#+(?:[.,]#+)*")
 
 
@@ -44,13 +45,14 @@ def _fit(tokens: Sequence[str], index: int, source: Source, position: int, atten
     """How well a source position suits an output one: by attention or, without it, by the neighbours they share."""
     if attention is not None:
         return float(attention[index, position])
-    return sum(
-        1 / abs(step)
-        for step in (-2, -1, 1, 2)
-        if 0 <= index + step < len(tokens)
-        and 0 <= position + step < len(source.tokens)
-        and tokens[index + step] == source.tokens[position + step]
-    )
+    shared = 0
+    for direction in (-1, 1):
+        for step in range(direction, direction * _CONTEXT, direction):
+            ours, theirs = index + step, position + step
+            if min(ours, theirs) < 0 or ours >= len(tokens) or [tokens[ours]] != source.tokens[theirs : theirs + 1]:
+                break
+            shared += 1
+    return shared
 
 
 def restore_numbers(tokens: Sequence[str], source: Source, attention: "np.ndarray | None") -> dict[int, str]:
@@ -68,10 +70,15 @@ def restore_numbers(tokens: Sequence[str], source: Source, attention: "np.ndarra
     chosen: dict[tuple[int, int], str] = {}
     used = set()
     for may_repeat in (False, True):  # the surest choices first, and a number twice only if no other is left
-        for _, _, index, part, _, spelling in offers:
-            if (index, part) not in chosen and (may_repeat or spelling not in used):
+        passed_over = set()
+        for _, part_of_word, index, part, position, spelling in offers:
+            if (index, part) in chosen:
+                continue
+            if (position, spelling) in used and not may_repeat:
+                passed_over.add((index, part))
+            elif not (part_of_word and (index, part) in passed_over):  # the 52 of B-52 is a poor second choice
                 chosen[index, part] = spelling
-                used.add(spelling)
+                used.add((position, spelling))
     restored = {}
     for index, found in shapes.items():
         rest, spelling = tokens[index], ""
