@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from sumtk.cli.flags import with_flags
-from sumtk.cli.score_input import Reading, read_hypotheses, read_references, read_sources, shown
+from sumtk.cli.score_input import Reading, read_references, read_texts, shown
 from sumtk.cli.score_tables import System, print_report
 from sumtk.errors import SumtkError
 from sumtk.files import atomic_file
@@ -87,8 +87,8 @@ def command(
     scorer = Scorer(protocol, **overrides)
 
     references = read_references(ref, reading)
-    outputs = [read_hypotheses(path, reading, ref[0], len(references)) for path in paths]
-    sources = read_sources(source, reading, ref[0], len(references)) if source else None
+    outputs = [read_texts(path, "hyp", reading, ref[0], len(references)) for path in paths]
+    sources = read_texts(source, "source", reading, ref[0], len(references)) if source else None
     request: dict[str, Any] = {
         "measures": measure or DEFAULT_MEASURES,
         "resamples": resamples,

@@ -12,6 +12,7 @@ from sumtk.text.readers import read_column
 
 log = logging.getLogger("sumtk")
 STDIN = Path("-")
+Flag = Literal["hyp", "ref", "source"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ def shown(path: Path) -> str:
 
 
 def read_references(paths: list[Path], reading: Reading) -> list[list[str]]:
-    columns = [_read(path, "target", reading.ref_field, reading) for path in paths]
+    columns = [_read(path, "ref", reading) for path in paths]
     if not columns[0]:
         raise SumtkError(f"{shown(paths[0])} is empty. Give a file with one reference on each line or row.")
     rows: list[list[str]] = [[] for _ in columns[0]]
@@ -44,27 +45,22 @@ def read_references(paths: list[Path], reading: Reading) -> list[list[str]]:
     return kept
 
 
-def read_hypotheses(path: Path, reading: Reading, references: Path, count: int) -> list[str]:
-    return _read_texts(path, "target", reading.hyp_field, reading, references, count)
-
-
-def read_sources(path: Path, reading: Reading, references: Path, count: int) -> list[str]:
-    return _read_texts(path, "source", reading.source_field, reading, references, count)
-
-
-def _read_texts(
-    path: Path, role: Literal["source", "target"], field: str | None, reading: Reading, references: Path, count: int
-) -> list[str]:
-    texts = [value if isinstance(value, str) else _mark(value) for value in _read(path, role, field, reading)]
+def read_texts(path: Path, flag: Flag, reading: Reading, references: Path, count: int) -> list[str]:
+    texts = [value if isinstance(value, str) else _mark(value) for value in _read(path, flag, reading)]
     _check_count(path, len(texts), references, count)
     return texts
 
 
-def _read(path: Path, role: Literal["source", "target"], field: str | None, reading: Reading) -> list[str | list[str]]:
+def _read(path: Path, flag: Flag, reading: Reading) -> list[str | list[str]]:
     if path == STDIN and sys.stdin.isatty():
         raise SumtkError("There are no summaries to score. Name their file with --hyp, or pipe them in.")
     file = None if path == STDIN else path
-    return list(read_column(file, role, field, encoding=reading.encoding, header=reading.header))
+    role: Literal["source", "target"] = "source" if flag == "source" else "target"
+    field = getattr(reading, f"{flag}_field")
+    try:
+        return list(read_column(file, role, field, encoding=reading.encoding, header=reading.header))
+    except SumtkError as error:  # the reader names the flag that `preprocess` has
+        raise SumtkError(str(error).replace("--target-field", f"--{flag}-field")) from error
 
 
 def _mark(sentences: list[str]) -> str:

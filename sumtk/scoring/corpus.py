@@ -11,7 +11,6 @@ from sumtk.errors import SumtkError
 from sumtk.progress import progress
 from sumtk.scoring import bootstrap
 from sumtk.scoring.measures import DEFAULT_MEASURES, find_measure
-from sumtk.scoring.official import score_officially
 from sumtk.scoring.pitfalls import find_pitfalls
 from sumtk.scoring.result import Result
 from sumtk.scoring.scorer import Scorer
@@ -44,6 +43,8 @@ def score(
     offered = [scorer.sentences(text) for text in summaries]
     wanted = [[scorer.sentences(text) for text in row] for row in rows]
     if engine == "pyrouge":
+        from sumtk.scoring.official import score_officially
+
         examples, intervals = score_officially(scorer.settings, offered, wanted, measures, resamples, rouge_home)
     else:
         examples, intervals = _score_natively(scorer, offered, wanted, measures), None

@@ -41,10 +41,11 @@ def describe(summaries: Sequence[str], sources: Sequence[str], scorer: Scorer) -
     for summary, source in zip(map(_one_line, summaries), map(_one_line, sources), strict=True):
         tokens, source_tokens = tokens_of(summary), tokens_of(source)
         for n in NOVEL_ORDERS:
-            own, known = ngrams(tokens, n), ngrams(source_tokens, n)
-            totals[f"{n}grams"] += own.total()
-            totals[f"novel_{n}grams"] += sum(count for ngram, count in own.items() if ngram not in known)
-        totals["repeated"] += sum(count - 1 for count in ngrams(tokens, 3).values())
+            own, known = ngrams(tokens, n), set(ngrams(source_tokens, n))
+            totals[f"{n}grams"] += len(own)
+            totals[f"novel_{n}grams"] += sum(ngram not in known for ngram in own)
+        trigrams = ngrams(tokens, 3)
+        totals["repeated"] += len(trigrams) - len(set(trigrams))
         totals["length"] += len(_word_ends(summary, scorer))
         totals["unknown"] += len(UNKNOWN.findall(summary))
         totals["unsupported"] += _has_unsupported_number(summary, source)

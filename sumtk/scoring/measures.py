@@ -11,7 +11,7 @@ from sumtk.scoring.tokens import Tokens
 
 DEFAULT_MEASURES = ("rouge1", "rouge2", "rougeL")
 WEIGHT = 1.2  # of ROUGE-W: a run of k matches is worth k ** WEIGHT
-Units = Counter[tuple[str, ...]]
+Units = list[tuple[str, ...]]
 
 
 class Counts(NamedTuple):
@@ -48,32 +48,37 @@ def ratio(part: float, whole: float) -> float:
 
 
 def ngrams(tokens: list[str], n: int) -> Units:
-    return Counter(zip(*(tokens[start:] for start in range(n)), strict=False))
+    return list(zip(*[tokens[start:] for start in range(n)], strict=False))
 
 
 def _skip_bigrams(tokens: list[str], gap: int | None, unigrams: bool) -> Units:
-    units = ngrams(tokens[:-1], 1) if unigrams else Counter()  # the script leaves the last token out
+    units = ngrams(tokens[:-1], 1) if unigrams else []  # the script leaves the last token out
     for distance in range(1, len(tokens) if gap is None else gap + 2):
-        units.update(zip(tokens, tokens[distance:], strict=False))
+        units += zip(tokens, tokens[distance:], strict=False)
     return units
 
 
 def _overlap(units_of: Callable[[list[str]], Units], hypothesis: Tokens, reference: Tokens) -> Counts:
     offered, wanted = units_of(hypothesis.flat), units_of(reference.flat)
-    hits = sum(min(offered[unit], wanted[unit]) for unit in offered.keys() & wanted.keys())
-    return Counts(hits, wanted.total(), offered.total(), round(ratio(hits, wanted.total()), 5))
+    distinct = set(offered)
+    if len(distinct) == len(offered):  # as in most headlines; sets are much faster than counters
+        hits = len(distinct.intersection(wanted))
+    else:
+        hits = (Counter(offered) & Counter(wanted)).total()
+    return Counts(hits, len(wanted), len(offered), round(ratio(hits, len(wanted)), 5))
 
 
 def _longest_subsequence(hypothesis: Tokens, reference: Tokens) -> Counts:
-    unused = Counter(hypothesis.flat) & Counter(reference.flat)
-    matched: Counter[str] = Counter()
+    matched = []
     for sentence in reference.sentences:
         masks: dict[str, int] = {}
         for position, token in enumerate(sentence):
             masks[token] = masks.get(token, 0) | 1 << position
         union = {position for other in hypothesis.sentences for position in _common_positions(sentence, masks, other)}
-        matched.update(sentence[position] for position in union)
-    hits, size = (matched & unused).total(), sum(map(len, reference.sentences))
+        matched += [sentence[position] for position in union]
+    hits, size = len(matched), sum(map(len, reference.sentences))
+    if max(len(hypothesis.sentences), len(reference.sentences)) > 1:  # only then can a token match too often
+        hits = (Counter(matched) & Counter(hypothesis.flat) & Counter(reference.flat)).total()
     return Counts(hits, size, len(hypothesis.flat), ratio(hits, size))
 
 

@@ -1,6 +1,5 @@
 """ROUGE-1.5.5's variant of the Porter stemmer. No library's stemmer gives the same stems."""
 
-from collections.abc import Iterable
 from functools import cache, lru_cache
 from importlib.resources import files
 
@@ -29,7 +28,7 @@ def stem(word: str, wordnet: bool = False) -> str:
         return irregular_forms()[word]
     word = _remove_inflection(word)
     for endings in (_DOUBLE_SUFFIXES, _DERIVED_SUFFIXES):
-        if (suffix := _longest(word, endings)) and _measure(base := word.removesuffix(suffix)) > 0:
+        if (suffix := _longest(word, tuple(endings))) and _measure(base := word.removesuffix(suffix)) > 0:
             word = base + endings[suffix]
     # Porter removes at most one suffix here. The script makes three passes.
     word = _remove_from_long(word, _longest(word, _LAST_SUFFIXES))
@@ -60,8 +59,8 @@ def _remove_from_long(word: str, suffix: str) -> str:
     return base if base != word and _measure(base) > 1 else word
 
 
-def _longest(word: str, suffixes: Iterable[str]) -> str:
-    return max(filter(word.endswith, suffixes), key=len, default="")
+def _longest(word: str, suffixes: tuple[str, ...]) -> str:
+    return max(filter(word.endswith, suffixes), key=len) if word.endswith(suffixes) else ""
 
 
 def _shape(word: str) -> str:

@@ -15,8 +15,8 @@ from sumtk.scoring.stemmer import irregular_forms
 ROOTS = ["a", "by", "say", "hop", "agree", "nation", "control", "rel", "yy", "19", "Top", "technolog", "feed", "siz"]
 SUFFIXES = (
     "s ies sses ss eed ed ing y e ll at bl iz ational tional enci anci izer bli alli entli eli ousli ization ation "
-    "ator alism iveness fulness ousness aliti iviti biliti logi icate alize iciti ical ative ful ness al ance ence er ic "
-    "able ible ant ement ment ent sion tion ion ou ism ate iti ous ive ize t p"
+    "ator alism iveness fulness ousness aliti iviti biliti logi icate alize iciti ical ative ful ness al ance ence "
+    "er ic able ible ant ement ment ent sion tion ion ou ism ate iti ous ive ize t p"
 )
 ODD = [
     "<unk>",

@@ -131,6 +131,7 @@ def test_a_list_is_references_unless_it_is_said_to_be_sentences(sumtk, write):
         ("--hyp good --ref ref --source-field a", "no effect"),
         ("--hyp good --ref ref --alpha 2", "at most 1"),
         ("--hyp good --ref ref --engine pyrouge --no-stem", "always stems"),
+        ("--hyp good --ref ref --hyp-field a", "--hyp-field has no effect on good"),
         ("--ref -", "one input"),
     ],
 )
