@@ -11,7 +11,8 @@ _WORD = regex.compile(r"(?:(?<=\w)['’])?\p{Cased}[\p{Cased}\p{M}]*(?:[.&]\p{Ca
 _STOP = regex.compile(r"""[.!?]["'”’)]* +["'“‘(]*$|[:,] ["“‘]$|(?:--|[—–]| -) *$""")
 _HAN = regex.compile(r"\p{Han}")
 _TABLE_SIZE = 20_000
-_FUNCTION_WORDS = 60  # the commonest words are no names, unless their neighbours say so
+_FUNCTION_WORDS = 100  # the commonest words are no names, unless their neighbours say so
+_NAME_SHARE = 0.05
 
 
 class _Use(NamedTuple):
@@ -42,20 +43,27 @@ def count_forms(text: str) -> list[str]:
 
 
 def usual_forms(counts: Mapping[str, int]) -> str:
-    """The commonest way to write each common word, commonest word first."""
+    """Each common word in its commonest case, commonest first. A second form shows use in names: `new New`."""
     totals: Counter[str] = Counter()
     best: dict[str, str] = {}
     for form, count in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
         totals[_key(form)] += count
         best.setdefault(_key(form), form)
-    return " ".join(best[key] for key, count in totals.most_common(_TABLE_SIZE) if count > 1)
+    forms = []
+    for key, total in totals.most_common(_TABLE_SIZE):
+        if total > 1:
+            forms.append(best[key])
+            if best[key].islower() and counts.get(key.capitalize(), 0) >= _NAME_SHARE * total:
+                forms.append(key.capitalize())
+    return " ".join(forms)
 
 
 class Recaser:
     def __init__(self, table: str) -> None:
         forms = table.split()
-        self._usual = {_key(form): form for form in forms}
-        self._function_words = {form for form in forms[:_FUNCTION_WORDS] if form.islower()}
+        self._usual = {_key(form): form for form in reversed(forms)}
+        self._never_names = set(self._usual) - {_key(form) for form in forms if not form.islower()}
+        self._function_words = self._never_names.intersection(forms[:_FUNCTION_WORDS])
 
     def __call__(self, sentences: list[str], source: str) -> list[str]:
         uses = defaultdict(list)
@@ -90,7 +98,7 @@ class Recaser:
         use = max(found, key=lambda use: (not use.opens, shared(use), use.form.islower()))
         if use.form[1:] != use.form[1:].lower():  # IBM, iPhone
             return use.form
-        if key in self._function_words and (use.opens or not shared(use)):
-            return usual
-        starts_name = use.after[:1].isupper() and _key(use.after) == _key(own.after)
-        return usual if use.opens and key in self._usual and usual.islower() and not starts_name else use.form
+        if not use.opens:
+            return usual if key in self._function_words and not shared(use) else use.form
+        starts_name = use.after[:1].isupper() and _key(use.after) == _key(own.after) and key not in self._never_names
+        return usual if key in self._usual and usual.islower() and not starts_name else use.form

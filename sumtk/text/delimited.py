@@ -11,7 +11,7 @@ from typing import Any
 
 from sumtk.errors import SumtkError
 from sumtk.text.columns import MISSING, Request, Rows
-from sumtk.text.lines import MAX_ROW, MAX_TEXT, read_lines
+from sumtk.text.lines import CR_ALONE, MAX_ROW, MAX_TEXT, read_lines
 
 Row = tuple[int, list[str]]  # the line where it starts, and its cells
 _SAMPLE_ROWS = 30
@@ -74,8 +74,10 @@ def _dialect(request: Request, tabs: bool) -> dict[str, Any]:
         named = [len(cells) for _, cells in top if request.is_header(cells)]
         return max(named, default=0) > 1, bool(named), count if length > 1 else 0, delimiter == "\t"
 
-    declared = _DECLARED.fullmatch(next(read_lines(request.path, request.encoding, limit=MAX_ROW), ""))
-    if declared:
+    first = next(read_lines(request.path, request.encoding, limit=MAX_ROW), "").rstrip()
+    if "\r" in first and request.header:
+        raise SumtkError(f"{request.path} {CR_ALONE}")
+    if declared := _DECLARED.fullmatch(first):
         delimiter = declared[1]
     else:
         merits = {delimiter: merit(delimiter) for delimiter in ("\t,;|" if tabs else ",;\t|")}

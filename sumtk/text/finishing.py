@@ -16,6 +16,7 @@ _FROM_TREEBANK = {**{token: text for text, token in TREEBANK.items()}, "``": '"'
 # What Moses is shown in place of tokens that it does not know, to space them alike.
 _STAND_INS = {"``": "(", "''": ")", "n't": "'nt", "N'T": "'nt", "…": ".", "«": "(", "»": ")"}
 _UNSPACED = re.compile(f"[{UNSPACED}]")
+_STOP_AFTER_WORD = re.compile(r"(?<=[^. ]{4}[.!?]) ")  # a shorter word is likely an abbreviation
 _ENDED = re.compile(r"""[.!?…。！？]["'”’)\]]*$""")
 
 
@@ -82,7 +83,7 @@ class Finisher:
     def _sentences(self, words: list[_Word], spacing: Mapping[tuple[str, str], bool]) -> Iterator[str]:
         """The words joined, and cut where a capital is due."""
         if self._tokenizer == "char":
-            yield "".join(word.text for word in words).replace(SPACE, " ")
+            yield from _STOP_AFTER_WORD.split("".join(word.text for word in words).replace(SPACE, " "))
             return
         text, ended, previous = "", False, ""
         for word, gap in zip(words, self._gaps(words, spacing), strict=True):
@@ -91,7 +92,7 @@ class Finisher:
                 text, ended = "", False
             if word.text != "." or not previous.endswith("."):  # an abbreviation's stop ends the sentence too
                 text += " " * gap + word.text
-            ended = word.text in (".", "!", "?") or (ended and previous == "." and word.text in ('"', "'", ")"))
+            ended = word.text in (".", "!", "?") or (ended and previous == "." and word.text in ('"', "'"))
             previous = word.text
         yield text
 

@@ -14,6 +14,7 @@ from sumtk.errors import SumtkError
 
 MAX_TEXT = 1_000_000  # characters in a line of a plain file, or in a field of a table
 MAX_ROW = 10_000_000  # characters in a line of a table
+CR_ALONE = "ends its lines with CR alone. Save it with LF or CRLF line ends."
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -50,7 +51,7 @@ def read_lines(path: Path | None, encoding: str = "utf-8", *, limit: int = MAX_T
                 if not line.isascii() and _UNDECODED.search(line):
                     raise UnicodeError
                 if number == 1 and not ended.endswith("\n") and ended.count("\r") > 1:
-                    raise SumtkError(f"{name} ends its lines with CR alone. Save it with LF or CRLF line ends.")
+                    raise SumtkError(f"{name} {CR_ALONE}")
                 if len(line) > limit:
                     raise SumtkError(f"{name}, line {number}: over the limit of {limit:,} characters. Shorten it.")
                 yield line

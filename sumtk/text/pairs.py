@@ -116,8 +116,10 @@ def _aligned(paths: Sequence[Path], readers: Sequence[Iterator[Any]]) -> Iterato
                 done + (item is not None) + sum(1 for _ in rest) for item, rest in zip(items, readers, strict=True)
             ]
             other = next(index for index, count in enumerate(counts) if count != counts[0])
+            blank = any(isinstance(item, str) and not item.strip() for item in items)
             raise SumtkError(
                 f"{paths[0]} has {counts[0]:,} lines but {paths[other]} has {counts[other]:,}. "
-                "Line N of one must belong with line N of the other."
+                "Line N of one must belong with line N of the other"
+                + (", and blank lines at the end count." if blank else ".")
             )
         yield items

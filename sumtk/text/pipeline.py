@@ -147,7 +147,11 @@ class Pipeline(PipelineOptions):
         """The tokens of `sentences` before BPE, without the cost of tracing them to the input."""
         words: list[str] = []
         for sentence in sentences:
-            forms = map(self._form, self._cut(sentence))
+            if self.raw or "UNK" in sentence or "T>" in sentence:
+                forms = list(map(self._form, self._cut(sentence)))
+            else:  # the same, a whole sentence at a time
+                sentence = sentence.lower() if self.lowercase else sentence
+                forms = (_DIGIT.sub("#", sentence) if self.mask_digits else sentence).split()
             words += (SENTENCE_START, *forms, SENTENCE_END) if marked else forms
         return words
 

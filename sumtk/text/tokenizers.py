@@ -21,7 +21,7 @@ TREEBANK = {
     **{"“": "``", "”": "''", "—": "--", "–": "--"},
 }
 
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\ufeff\ud800-\udfff]")
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\ufeff\ud800-\udfff]")
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _OPENING_QUOTE = re.compile(r'(?<![^\s(\[{])"')
 _TREEBANK_JOINT = re.compile(r"(?<=\d):(?=\d)|(?<=\w)[&/](?=\w)")
@@ -32,7 +32,7 @@ _CHARACTER, _CHARACTER_OR_NUMBER = re.compile(f"{_UNKNOWN}|."), re.compile(f"{_U
 
 
 def clean(text: str) -> str:
-    """Composed accents, single spaces, and no control or zero-width characters."""
+    """Composed accents, single spaces, and no terminal colours, control or zero-width characters."""
     if not text.isprintable():
         text = _INVISIBLE.sub("", text)
     return " ".join(unicodedata.normalize("NFC", text).split())
