@@ -160,7 +160,7 @@ def _print_rich(tables: list[Table]) -> None:
         drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         drawn.add_column(table.header[0], overflow="fold")
         for title in table.header[1:]:
-            drawn.add_column(title.replace(" ", "\n", 1), justify="right", no_wrap=True)
+            drawn.add_column(title.replace(" ", "\n", 1), justify="right", overflow="fold")
         for name, *cells in table.rows:
             drawn.add_row(Text(name), *map(styled, cells))
         console.print(drawn)

@@ -86,6 +86,16 @@ def test_names_stay_text(sumtk, files, format, shown):
     assert shown in sumtk("score", "--hyp", "good", "--ref", "ref", "--name", name, "--format", format).out
 
 
+def test_a_narrow_terminal_loses_no_name_or_figure(sumtk, files, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "60")
+    measures = [f"--measure={name}" for name in ("rouge1", "rouge2", "rougeL", "rougeW", "rougeSU4")]
+    out = sumtk("score", "--hyp", "good", "--ref", "ref", *measures).out
+    assert "good" in out
+    assert "…" not in out
+
+
 def test_per_example_scores(sumtk, files, tmp_path):
     out = sumtk(
         "score", "--hyp", "good", "--hyp", "poor", "--ref", "ref", "--per-example", "each", "--resamples", 0
