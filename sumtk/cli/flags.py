@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +11,7 @@ import typer
 from sumtk.options import Field, flag
 
 Command = Callable[..., None]
+UserDir = Annotated[Path | None, typer.Option(help="A folder of plug-ins: architectures, attention, criteria.")]
 
 
 def shown_default(value: Any) -> str:

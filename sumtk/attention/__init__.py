@@ -1,0 +1,1 @@
+"""Attention mechanisms, one to a file."""

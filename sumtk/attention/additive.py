@@ -1,0 +1,39 @@
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from sumtk.nn.attention import Attention, by_source
+from sumtk.registry import ATTENTION
+
+# The most elements in one [B, K*T, S, width] temporary. When a CPU decodes, it should stay in the cache.
+_CHUNK, _CACHED_CHUNK = 1 << 24, 1 << 19
+
+
+@ATTENTION.register("additive")
+class Additive(Attention):
+    """v . tanh(W q + U h + b) (Bahdanau et al. 2015)."""
+
+    def __init__(self, query_dim: int, memory_dim: int, dim: int) -> None:
+        super().__init__(query_dim, memory_dim, dim)
+        self.query = nn.Linear(query_dim, dim)
+        self.key = nn.Linear(memory_dim, dim, bias=False)
+        self.vector = nn.Parameter(torch.empty(dim).uniform_(-(dim**-0.5), dim**-0.5))
+
+    def project(self, states: Tensor) -> Tensor:
+        return self.key(states)
+
+    def _compare(self, queries: Tensor, keys: Tensor) -> Tensor:
+        return (queries[:, :, None] + keys[:, None]).tanh_() @ self.vector
+
+    def scores(self, query: Tensor, keys: Tensor) -> Tensor:
+        queries = by_source(self.query(query), len(keys))
+        learning = torch.is_grad_enabled()
+        limit = _CACHED_CHUNK if keys.is_cpu and not learning else _CHUNK
+        sources = max(1, limit // (queries.size(1) * keys[0].numel()))
+        if sources >= len(keys):
+            return self._compare(queries, keys).view(*query.shape[:2], -1)
+        chunks = [  # backward works each chunk out again rather than keep them all
+            checkpoint(self._compare, *chunk, use_reentrant=False) if learning else self._compare(*chunk)
+            for chunk in zip(queries.split(sources), keys.split(sources), strict=True)
+        ]
+        return torch.cat(chunks).view(*query.shape[:2], -1)

@@ -1,0 +1,20 @@
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import torch
+
+from sumtk.criteria.base import Criterion, Step, Term
+from sumtk.registry import CRITERIA
+
+
+@CRITERIA.register("coverage")
+class Coverage(Criterion):
+    """Penalty for attending again where attention has already been (See et al. 2017)."""
+
+    needs = ("coverage",)
+    implies: ClassVar[Mapping[str, Any]] = {"attention": "coverage"}
+
+    def forward(self, step: Step) -> Term:
+        assert step.output.attention is not None
+        overlap = step.real(torch.minimum(step.output.attention, step.output.facts["coverage"]).sum(-1)).sum()
+        return Term(overlap, step.per_token("coverage", overlap))

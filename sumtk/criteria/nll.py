@@ -1,0 +1,23 @@
+from dataclasses import dataclass
+
+from sumtk.criteria.base import Criterion, Step, Term
+from sumtk.options import option
+from sumtk.registry import CRITERIA
+
+
+@dataclass(frozen=True)
+class NLLOptions:
+    label_smoothing: float = option(0.0, "Share of each target that is spread over the vocabulary.", min=0, max=0.99)
+
+
+@CRITERIA.register("nll")
+class NLL(Criterion):
+    """Negative log-likelihood of the reference, with optional label smoothing."""
+
+    Options = NLLOptions
+
+    def forward(self, step: Step) -> Term:
+        loss, smoothing = -step.scores.target.sum(), self.options.label_smoothing
+        if smoothing:
+            loss = (1 - smoothing) * loss - smoothing * step.scores.uniform.sum()
+        return Term(loss, {})

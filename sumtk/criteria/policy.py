@@ -1,0 +1,47 @@
+"""What the policy-gradient criteria share: drawing summaries, and scoring them again with gradients."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+from sumtk.criteria.base import Step
+from sumtk.data.vocabulary import PAD
+from sumtk.search.decoder import Decoder
+from sumtk.search.options import SearchOptions
+from sumtk.search.run import replay
+from sumtk.search.sampling import sample
+
+
+@contextmanager
+def decoding(step: Step) -> Iterator[Decoder]:
+    """A decoder of the step's sources, without dropout or gradients."""
+    training = step.model.training
+    try:
+        with torch.no_grad():
+            yield Decoder([step.model.eval()], [step.memory])
+    finally:
+        step.model.train(training)
+
+
+def length_limit(step: Step) -> int:
+    """Half as long again as the batch's longest reference."""
+    return step.batch.targets.size(1) * 3 // 2
+
+
+def draw(step: Step, count: int, prefixes: Tensor | None = None) -> Tensor:
+    """`count` summaries of each source, [B, count, L]: ids, EOS, then PAD."""
+    uniforms = torch.rand(len(step.batch), count, length_limit(step), device=step.batch.source.device)
+    with decoding(step) as decoder:
+        return sample(decoder, uniforms, SearchOptions(), prefixes)[0]
+
+
+def policy_loss(step: Step, drawn: Tensor, advantages: Tensor) -> Tensor:
+    """-sum of advantage * log P(token) over `drawn` [N, L], up to EOS. `advantages` is [N, L] or [N, 1]."""
+    advantages = advantages.expand_as(drawn)
+    length = int((drawn != PAD).sum(1).max())
+    drawn, advantages = drawn[:, :length], advantages[:, :length]
+    real = (drawn != PAD).flatten().nonzero()[:, 0]
+    scores = step.model.head.score(replay(step.model, step.memory, drawn), step.memory, drawn, real)
+    return -(advantages.flatten()[real] * scores.target).sum()

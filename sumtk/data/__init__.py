@@ -1,0 +1,1 @@
+"""From a text folder to batches. Only `batch` imports torch."""

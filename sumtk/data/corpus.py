@@ -1,0 +1,63 @@
+"""Reading a binarized corpus."""
+
+from bisect import bisect_right
+from pathlib import Path
+
+from sumtk.data.example import Example, Segmenter
+from sumtk.data.ragged import Rows
+from sumtk.data.vocabulary import Vocabulary
+from sumtk.errors import SumtkError
+from sumtk.files import read_header
+from sumtk.text.pipeline import Pipeline
+from sumtk.text.tokens import number_sentences
+
+FORMAT = 1
+HEADER = "corpus.json"
+_CURE = "Make it with sumtk binarize."
+
+
+class Split:
+    def __init__(self, folder: Path, name: str, references: int, vocabulary: Vocabulary) -> None:
+        self.sources, self.targets = Rows(folder, f"{name}.src"), Rows(folder, f"{name}.tgt")
+        self._starts = Rows(folder, f"{name}.src.starts")
+        self._more_targets = [Rows(folder, f"{name}.tgt.{number}") for number in range(1, references)]
+        self._tags = {kind: Rows(folder, f"{name}.src.{kind}") for kind in vocabulary.tags}
+        self._vocabulary = vocabulary
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    def __getitem__(self, index: int) -> Example:
+        source = self._spell(self.sources[index])
+        if starts := self._starts[index]:
+            sentences = [bisect_right(starts, position) - 1 for position in range(len(source))]
+        else:
+            sentences = number_sentences(source)[1]
+        tags = {kind: [self._vocabulary.tags[kind][tag] for tag in rows[index]] for kind, rows in self._tags.items()}
+        return Example(source, sentences, self._spell(self.targets[index]), tags)
+
+    def references(self, index: int) -> list[list[str]]:
+        more = (rows[index] for rows in self._more_targets)
+        return [self._spell(ids) for ids in (self.targets[index], *filter(None, more))]
+
+    def _spell(self, ids: list[int]) -> list[str]:
+        return list(map(self._vocabulary.spellings.__getitem__, ids))
+
+
+class Corpus:
+    def __init__(self, folder: Path) -> None:
+        header = read_header(folder / HEADER, FORMAT, "binarized corpus", _CURE)
+        for name, size in header["sizes"].items():
+            if (folder / name).stat().st_size != size:
+                raise SumtkError(f"{folder / name} is cut short or belongs to another corpus. Run sumtk binarize again.")
+        self.folder = folder
+        self.hash: str = header["hash"]
+        self.thresholded: bool = header["thresholded"]
+        self.like: str | None = header["like"]
+        self.pipeline = Pipeline.load(folder)
+        self.vocabulary = Vocabulary.load(
+            folder, header["vocabulary_hash"], "Run sumtk binarize again.", header["tags"], Segmenter()
+        )
+        self.splits = {
+            name: Split(folder, name, split["references"], self.vocabulary) for name, split in header["splits"].items()
+        }

@@ -1,0 +1,94 @@
+"""Words numbered by frequency."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from sumtk.data.example import Segmenter
+from sumtk.errors import SumtkError
+from sumtk.text.tokens import SENTENCE_MARKS, UNKNOWN
+
+PAD, UNK, BOS, EOS = range(4)
+FIRST_WORD = 4
+FILE = "vocabulary.txt"
+
+
+class Vocabulary:
+    """`words` take the ids from FIRST_WORD on. Counts are of the training split: both sides, and targets alone."""
+
+    def __init__(
+        self,
+        words: Sequence[str],
+        counts: Sequence[int] | None = None,
+        target_counts: Sequence[int] | None = None,
+        tags: Mapping[str, Sequence[str]] | None = None,
+        segmenter: Segmenter | None = None,
+    ) -> None:
+        self.words = list(words)
+        self.counts = list(counts or [1] * len(words))
+        self.target_counts = list(target_counts or self.counts)
+        self.tags = {name: list(values) for name, values in (tags or {}).items()}
+        self.segmenter = segmenter or Segmenter()
+
+    def __len__(self) -> int:
+        return FIRST_WORD + len(self.words)
+
+    @classmethod
+    def count(cls, counts: Counter[str], target_counts: Counter[str], size: int | None = None) -> "Vocabulary":
+        words = sorted(counts.keys() - {UNKNOWN}, key=lambda word: (-counts[word], word))
+        words = words[: size and size - FIRST_WORD]
+        return cls(words, [counts[word] for word in words], [target_counts[word] for word in words])
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {UNKNOWN: UNK} | {word: index for index, word in enumerate(self.words, FIRST_WORD)}
+
+    @cached_property
+    def spellings(self) -> list[str]:
+        return ["", UNKNOWN, "", "", *self.words]
+
+    @cached_property
+    def by_target_frequency(self) -> list[int]:
+        """Every id: the special ones, then words from the most frequent in targets to the least."""
+        order = sorted(range(len(self.words)), key=lambda index: -self.target_counts[index])
+        return [*range(FIRST_WORD), *(index + FIRST_WORD for index in order)]
+
+    @cached_property
+    def sentence_marks(self) -> list[int]:
+        return [self.ids[mark] for mark in SENTENCE_MARKS if mark in self.ids]
+
+    @cached_property
+    def hash(self) -> str:
+        return hashlib.sha256("\n".join(self.words).encode()).hexdigest()[:16]
+
+    def for_model(self, size: int, segmenter: Segmenter) -> "Vocabulary":
+        """The `size` most frequent of the units that `segmenter` makes of the training words, special ids included."""
+        counts, target_counts = Counter[str](), Counter[str]()
+        for word, count, target_count in zip(self.words, self.counts, self.target_counts, strict=True):
+            for unit in segmenter.split(word) if count else ():
+                counts[unit] += count
+                target_counts[unit] += target_count
+        kept = self.count(counts, target_counts, size)
+        return Vocabulary(kept.words, kept.counts, kept.target_counts, self.tags, segmenter)
+
+    def save(self, folder: Path) -> None:
+        with (folder / FILE).open("w", encoding="utf-8", newline="\n") as file:
+            rows = zip(self.words, self.counts, self.target_counts, strict=True)
+            file.writelines(f"{word} {count} {target_count}\n" for word, count, target_count in rows)
+        self.segmenter.save(folder)
+
+    @classmethod
+    def load(
+        cls, folder: Path, expected_hash: str, cure: str, tags: Mapping[str, Sequence[str]], segmenter: Segmenter
+    ) -> "Vocabulary":
+        mismatch = SumtkError(f"{folder / FILE} is not the vocabulary that the rest of {folder} was made with. {cure}")
+        try:
+            cells = (folder / FILE).read_text(encoding="utf-8").split()
+            vocabulary = cls(cells[::3], list(map(int, cells[1::3])), list(map(int, cells[2::3])), tags, segmenter)
+        except ValueError as error:
+            raise mismatch from error
+        if vocabulary.hash != expected_hash:
+            raise mismatch
+        return vocabulary

@@ -1,0 +1,74 @@
+"""Names for architectures, attention mechanisms and criteria, built in or plugged in."""
+
+import importlib
+import importlib.util
+import pkgutil
+import sys
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sumtk.errors import SumtkError
+
+T = TypeVar("T", bound=type)
+ENTRY_POINT_GROUP = "sumtk.plugins"
+
+
+class Registry:
+    """Finds the classes that register themselves in one of sumtk's folders, or in an installed plug-in."""
+
+    def __init__(self, kind: str, package: str) -> None:
+        self.kind, self._package = kind, package
+        self._classes: dict[str, Any] = {}
+        self._discovered = False
+
+    def register(self, name: str) -> Callable[[T], T]:
+        def decorate(cls: T) -> T:
+            if name in self._classes:
+                raise SumtkError(f"The {self.kind} '{name}' is registered twice. Give one of them another name.")
+            self._classes[name] = cls
+            return cls
+
+        return decorate
+
+    def all(self) -> dict[str, Any]:
+        if not self._discovered:
+            self._discovered = True
+            for module in pkgutil.iter_modules(importlib.import_module(self._package).__path__):
+                importlib.import_module(f"{self._package}.{module.name}")
+            for plugin in entry_points(group=ENTRY_POINT_GROUP):
+                plugin.load()
+        return dict(sorted(self._classes.items()))
+
+    def __getitem__(self, name: str) -> Any:
+        classes = self.all()
+        if name not in classes:
+            raise SumtkError(
+                f"There is no {self.kind} '{name}'. Choose from {', '.join(classes)}, "
+                "or name a plug-in's folder with --user-dir."
+            )
+        return classes[name]
+
+
+ARCHITECTURES = Registry("architecture", "sumtk.architectures")
+ATTENTION = Registry("attention mechanism", "sumtk.attention")
+CRITERIA = Registry("criterion", "sumtk.criteria")
+
+
+def import_user_dir(folder: str | Path) -> None:
+    """Import a folder of plug-ins as a package: its `__init__.py`, if any, then each Python file in it."""
+    folder = Path(folder).resolve()
+    if not any(folder.glob("*.py")):
+        raise SumtkError(f"--user-dir {folder} is not a folder with Python files in it.")
+    name = "sumtk_plugins_" + "".join(letter if letter.isalnum() else "_" for letter in str(folder))
+    if name in sys.modules:
+        return
+    start = folder / "__init__.py"
+    spec = importlib.util.spec_from_file_location(name, start, submodule_search_locations=[str(folder)])
+    assert spec and spec.loader
+    sys.modules[name] = importlib.util.module_from_spec(spec)
+    if start.exists():
+        spec.loader.exec_module(sys.modules[name])
+    for module in pkgutil.iter_modules([str(folder)]):
+        importlib.import_module(f"{name}.{module.name}")

@@ -1,0 +1,63 @@
+"""From a batch to hypotheses, as the options say."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from sumtk.data.batch import Batch, pad
+from sumtk.data.vocabulary import BOS, EOS, PAD
+from sumtk.nn.contract import Memory, Output
+from sumtk.nn.model import Model
+from sumtk.nn.nest import select_rows
+from sumtk.search.beam import beam_search
+from sumtk.search.constraints import MinimumLength, NoRepeatedNgram
+from sumtk.search.decoder import Decoder, Hypothesis, StepScorer
+from sumtk.search.extractive import Extractive
+from sumtk.search.options import SearchOptions
+from sumtk.search.sampling import sample
+
+
+@torch.no_grad()
+def search(
+    models: Sequence[Model],
+    memories: Sequence[Memory],
+    options: SearchOptions,
+    scorers: Sequence[StepScorer] = (),
+    numbers: Sequence[int] | None = None,
+) -> list[list[Hypothesis]]:
+    """`numbers` name the sources. Each one's draws follow from its number and the seed, whatever its neighbours."""
+    source = memories[0].ids
+    scorers = [*scorers, MinimumLength(options.min_len)]
+    if options.no_repeat_ngram_size:
+        scorers.append(NoRepeatedNgram(options.no_repeat_ngram_size, models[0].vocabulary.sentence_marks))
+    if any(options.extractive_weights):
+        scorers.append(Extractive(source, options.extractive_weights))
+    decoder = Decoder(models, memories, scorers, options.shortlist)
+    if not options.sampling:
+        return beam_search(decoder, options)
+
+    shape = (options.nbest, options.max_len)
+    uniforms = [np.random.default_rng([options.seed, each]).random(shape) for each in numbers or range(len(source))]
+    ids, log_probs = sample(decoder, torch.from_numpy(np.stack(uniforms)).to(source.device), options)
+    return [
+        [_drawn(*each, options) for each in zip(*drawn, strict=True)]
+        for drawn in zip(ids.tolist(), log_probs.tolist(), strict=True)
+    ]
+
+
+def _drawn(ids: list[int], log_prob: float, options: SearchOptions) -> Hypothesis:
+    words = [each for each in ids if each not in (PAD, EOS)]
+    return Hypothesis(words, log_prob, log_prob / options.penalty(len(words) + (EOS in ids)), EOS not in ids)
+
+
+def replay(model: Model, memory: Memory, summaries: torch.Tensor) -> Output:
+    """The decoder's output as it wrote `summaries` [N, T]. Search keeps no attention; this gives it back on demand."""
+    sources = torch.arange(len(memory.ids), device=summaries.device)
+    state = select_rows(model.start(memory), sources.repeat_interleave(len(summaries) // len(sources)))
+    inputs = torch.cat([torch.full_like(summaries[:, :1], BOS), summaries[:, :-1]], dim=1)
+    return model.decode(inputs, memory, state)[0]
+
+
+def padded_ids(hypotheses: Sequence[Hypothesis], batch: Batch) -> torch.Tensor:
+    return pad([each.ids for each in hypotheses]).to(batch.source.device)

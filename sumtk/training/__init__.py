@@ -1,0 +1,1 @@
+"""Training: settings, the update loop, validation and distribution."""

@@ -1,0 +1,69 @@
+"""A split's examples as batches on the device, cut to the run's lengths."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+import torch
+
+from sumtk.data.batch import Batch, Batcher
+from sumtk.data.corpus import Split
+from sumtk.data.example import Example
+from sumtk.data.plan import cut_batches, plan_epoch
+from sumtk.training.options import TrainOptions
+from sumtk.training.world import World
+
+_UPDATES_AHEAD = 2
+
+
+class Batches:
+    def __init__(self, split: Split, batcher: Batcher, options: TrainOptions, world: World) -> None:
+        self.split, self.batcher, self.options, self.world = split, batcher, options, world
+        sources, targets = split.sources.lengths, split.targets.lengths
+        self.cut_sources = int((sources > options.max_source_len).sum())
+        self.cut_targets = int((targets > options.max_target_len).sum())
+        self.lengths = sources.clip(max=options.max_source_len), targets.clip(max=options.max_target_len)
+        self.usable = np.flatnonzero((sources > 0) & (targets > 0))
+
+    def examples(self, indices: np.ndarray) -> list[Example]:
+        return [self.split[at].cut(self.options.max_source_len, self.options.max_target_len) for at in indices.tolist()]
+
+    def make(self, examples: Sequence[Example]) -> Batch:
+        return self.batcher(examples).to(self.world.device)
+
+    def spread(self, count: int) -> np.ndarray:
+        """Up to `count` usable examples, evenly spaced."""
+        count = min(count, len(self.usable))
+        return self.usable[np.arange(count) * len(self.usable) // max(count, 1)]
+
+    def plan(self, epoch: int) -> list[np.ndarray]:
+        options = self.options
+        return plan_epoch(*self.lengths, options.batch_size, options.max_tokens, options.seed, epoch)
+
+    def own_share(self, indices: np.ndarray) -> list[np.ndarray]:
+        """This process's batches of `indices`, sorted by length."""
+        order = indices[np.argsort(self.lengths[0][indices], kind="stable")]
+        batches = cut_batches(order, *self.lengths, self.options.batch_size, self.options.max_tokens)
+        return batches[self.world.rank :: self.world.size]
+
+    def updates(self, plan: list[np.ndarray], update_freq: int) -> Iterator[tuple[dict[int, Batch], int]]:
+        """For each update: this process's batches by their place in it, and how many all processes have together.
+
+        A thread prepares them ahead of the device.
+        """
+        world, size = self.world, update_freq * self.world.size
+
+        def prepare(group: list[np.ndarray]) -> tuple[dict[int, Batch], int]:
+            if world.device.type == "cuda":
+                torch.cuda.set_device(world.device)
+            places = range(world.rank, len(group), world.size)
+            return {place: self.make(self.examples(group[place])) for place in places}, len(group)
+
+        with ThreadPoolExecutor(1) as thread:
+            ahead: deque[Future[tuple[dict[int, Batch], int]]] = deque()
+            for start in range(0, len(plan), size):
+                ahead.append(thread.submit(prepare, plan[start : start + size]))
+                if len(ahead) > _UPDATES_AHEAD:
+                    yield ahead.popleft().result()
+            yield from (future.result() for future in ahead)

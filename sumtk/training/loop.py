@@ -1,0 +1,218 @@
+"""The loop: update, log, validate, save, stop."""
+
+import dataclasses
+import logging
+import math
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from sumtk.checkpoint import Checkpoint
+from sumtk.data.batch import Batch
+from sumtk.errors import SumtkError
+from sumtk.progress import progress
+from sumtk.training.batches import Batches
+from sumtk.training.folder import RunFolder
+from sumtk.training.journal import Journal
+from sumtk.training.schedule import Standing, learning_rate, rate_after_cuts
+from sumtk.training.settings import Settings
+from sumtk.training.updater import Updater
+from sumtk.training.validation import validate
+
+log = logging.getLogger("sumtk")
+_SECONDS_BETWEEN_SAVES = 15 * 60
+_MOST_SKIPPED_IN_A_ROW = 15  # enough for fp16's loss scale to come all the way down
+
+
+@dataclasses.dataclass
+class Loop:
+    settings: Settings
+    checkpoint: Checkpoint
+    updater: Updater
+    train: Batches
+    valid: Batches
+    folder: RunFolder
+    journal: Journal
+    standing: Standing
+    corpus_hash: str
+
+    def __post_init__(self) -> None:
+        self.world = self.train.world
+        self.signal = 0  # the one that asked the run to stop
+        self._out_of_time = self._interrupted = False  # as all processes agreed
+        self._launched = self._clock = self._saved_at = self._logged_at = time.monotonic()
+        self._tokens, self._rate = 0.0, 0.0
+
+    def stop_reason(self) -> str | None:
+        run, standing = self.settings.run, self.standing
+        total = self.settings.train.total_num_update if self.settings.train.lr_scheduler == "linear" else None
+        reasons = {
+            f"it reached --max-update {run.max_update}": run.max_update is not None and standing.update >= run.max_update,
+            f"it reached --max-epoch {run.max_epoch}": standing.epoch > (run.max_epoch or math.inf),
+            f"it reached --max-minutes {run.max_minutes}": self._out_of_time,
+            f"its rate fell to 0 at --total-num-update {total}": standing.update >= (total or math.inf),
+            f"it made no gain in --patience {run.patience} validations": 0 < run.patience <= standing.stale,
+            "its rate fell below --stop-min-lr": rate_after_cuts(self.settings.train, standing) < run.stop_min_lr,
+        }
+        return next((reason for reason, holds in reasons.items() if holds), None)
+
+    def run(self) -> None:
+        standing = self.standing
+        with self._catching_signals():
+            if standing.validation_due:
+                self._validate()
+            while not (self._interrupted or self.stop_reason()):
+                self._run_epoch()
+            self._log()
+            if int(self.updater.skipped_in_a_row) > 1:
+                raise self._diverged()
+            if self._interrupted or standing.validated == standing.update:
+                self._save()
+            else:
+                self._validate()
+        if self._interrupted:
+            log.info("Stopped at update %d and saved. Go on with --resume.", standing.update)
+            raise SystemExit(128 + (self.signal or signal.SIGTERM))
+        self.journal.write("end", {"update": standing.update, "seconds": standing.seconds, "reason": self.stop_reason()})
+        log.info("The run ended because %s. Its best model is %s.", self.stop_reason(), self.folder.best)
+
+    @contextmanager
+    def _catching_signals(self) -> Iterator[None]:
+        def note(number: int, frame: object) -> None:
+            if self.signal == number == signal.SIGINT:  # a second Ctrl-C does not wait
+                raise KeyboardInterrupt
+            self.signal = number
+
+        before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+    def _run_epoch(self) -> None:
+        run, standing = self.settings.run, self.standing
+        plan = self.train.plan(standing.epoch)
+        with progress(f"epoch {standing.epoch}", len(plan), "batches", standing.position) as advance:
+            for batches, count in self.train.updates(plan[standing.position :], run.update_freq):
+                self._update(batches, len(plan))
+                advance(count)
+                standing.position += count
+                ended = standing.position == len(plan)
+                with torch.no_grad():
+                    self.checkpoint.model.constrain(ended)
+                if standing.update % run.log_interval == 0 or ended:
+                    self._log()
+                standing.validation_due = (ended and standing.epoch % run.validate_interval == 0) or _every(
+                    run.validate_interval_updates, standing.update
+                )
+                if ended:
+                    standing.epoch, standing.position = standing.epoch + 1, 0
+                if standing.validation_due:
+                    self._validate()
+                elif (
+                    _every(run.save_interval_updates, standing.update)
+                    or time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES
+                ):
+                    self._save()
+                if self._interrupted or self.stop_reason():
+                    return
+
+    def _elapsed(self, batches_in_epoch: int) -> float:
+        """The share of the run that is done, for linear decay. The clock counts only if nothing else ends the run."""
+        run, standing = self.settings.run, self.standing
+        if total := self.settings.train.total_num_update:
+            return standing.update / total
+        if not (run.max_update or run.max_epoch):
+            return (time.monotonic() - self._launched) / 60 / (run.max_minutes or math.inf)
+        epochs = standing.epoch - 1 + standing.position / batches_in_epoch
+        return max(standing.update / (run.max_update or math.inf), epochs / (run.max_epoch or math.inf))
+
+    def _update(self, batches: dict[int, Batch], batches_in_epoch: int) -> None:
+        options, limit = self.settings.train, self.settings.run.max_minutes
+        late = limit is not None and time.monotonic() - self._launched >= 60 * limit
+        own = [sum(len(batch.real) for batch in batches.values()), sum(map(len, batches.values()))]
+        elapsed = self._elapsed(batches_in_epoch) if self.world.rank == 0 else 0.0
+        tokens, pairs, elapsed, any_late, signals = self.world.sum([*own, elapsed, late, self.signal])
+        self._out_of_time, self._interrupted = bool(any_late), bool(signals)
+        rates = [
+            group.lr_scale * learning_rate(options, self.standing, elapsed, group.warmup_updates)
+            for group in self.updater.groups
+        ]
+        self.standing.update += 1
+        self.updater.update(batches, pairs if options.sentence_avg else tokens, self.standing.update, rates)
+        self._tokens, self._rate = self._tokens + tokens, rates[0]
+        if self.world.device.type == "cpu":  # a GPU is asked only when something is logged or saved
+            self._check_health()
+
+    def _check_health(self) -> None:
+        updater, standing = self.updater, self.standing
+        if skipped := int(updater.skipped):
+            log.warning("Skipped %d update(s) up to number %d: the gradient was not finite.", skipped, standing.update)
+            updater.skipped.zero_()
+        standing.skipped += skipped
+        standing.out_of_memory += updater.out_of_memory
+        updater.out_of_memory = 0
+        if int(updater.skipped_in_a_row) >= _MOST_SKIPPED_IN_A_ROW:
+            raise self._diverged()
+
+    def _diverged(self) -> SumtkError:
+        return SumtkError(
+            f"The last {int(self.updater.skipped_in_a_row)} updates had no finite gradient. The last good checkpoint "
+            "stands. Try a lower --lr or --clip-norm, or --precision float32."
+        )
+
+    def _log(self) -> None:
+        if not self._tokens:
+            return
+        standing, figures = self.standing, self.updater.tally.take(self.world)
+        self._check_health()
+        figures |= {"lr": self._rate, "tokens_per_second": self._tokens / (time.monotonic() - self._logged_at)}
+        counts = {"skipped": standing.skipped, "out_of_memory": standing.out_of_memory}
+        self.journal.figures("train", standing.update, standing.epoch, figures, **counts)
+        self._tokens, self._logged_at = 0.0, time.monotonic()
+
+    def _save(self) -> None:
+        self._check_health()
+        now = time.monotonic()
+        self.standing.seconds += now - self._clock
+        self._clock = self._saved_at = now
+        if self.world.rank or int(self.updater.skipped_in_a_row) > 1:  # weights that keep failing are not worth keeping
+            return
+        state = {
+            "standing": dataclasses.asdict(self.standing),
+            "settings": self.settings.values(),
+            "corpus_hash": self.corpus_hash,
+            "log_size": self.journal.size,
+        }
+        self.folder.save_last(self.checkpoint, state | self.updater.state())
+
+    def _validate(self) -> None:
+        """Saves first, so that a failure here costs no training."""
+        standing, started = self.standing, time.monotonic()
+        self._save()
+        result = validate(self.checkpoint, self.updater, self.valid, standing.update, lambda: self.signal)
+        if result is None:
+            self._interrupted = True
+            return
+        figure = result.figure(self.settings.train.best_checkpoint_metric)
+        if best := figure < standing.best:
+            standing.best = figure
+        if standing.validation_due:
+            standing.record(figure, self.settings.train)
+        standing.validation_due, standing.validated = False, standing.update
+        self.journal.validation(standing.update, max(1, standing.epoch - (not standing.position)), result, best)
+        if self.world.rank == 0:
+            if best:
+                self.folder.save_model(self.checkpoint, self.folder.best)
+            if self.settings.run.keep_last:
+                self.folder.keep(self.checkpoint, standing.update, self.settings.run.keep_last)
+        self._save()
+        self._logged_at += time.monotonic() - started
+
+
+def _every(interval: int, update: int) -> bool:
+    return interval > 0 and update % interval == 0

@@ -1,0 +1,65 @@
+"""The model and its criteria as one module, whose output is a batch's summed loss."""
+
+import dataclasses
+
+import torch
+from torch import Tensor, nn
+
+from sumtk.criteria.base import Statistics, Step
+from sumtk.data.batch import Batch
+from sumtk.data.example import Example
+from sumtk.data.vocabulary import BOS, PAD
+from sumtk.errors import SumtkError
+from sumtk.nn.columns import Columns
+from sumtk.nn.contract import Memory
+from sumtk.nn.model import Model
+from sumtk.registry import CRITERIA
+from sumtk.text.pipeline import Pipeline
+from sumtk.training.settings import Settings
+
+TINY_EXAMPLE = Example(["a", "b"], [0, 0], ["a"])
+
+
+class Objective(nn.Module):
+    def __init__(self, model: Model, settings: Settings, pipeline: Pipeline) -> None:
+        super().__init__()
+        self.model, self.weights = model, settings.weights
+        self.scheduled_sampling = settings.train.scheduled_sampling
+        self.criteria = nn.ModuleDict(
+            {name: CRITERIA[name](options, model.vocabulary, pipeline) for name, options in settings.criteria.items()}
+        )
+        with torch.no_grad():
+            facts = model.eval()(model.batcher()([TINY_EXAMPLE]))[0].facts
+        for name in self.criteria:
+            if missing := [fact for fact in CRITERIA[name].needs if fact not in facts]:
+                raise SumtkError(
+                    f"The criterion {name} needs the model's {' and '.join(missing)}, which {settings.arch} with "
+                    "these options does not have. Leave it out, or choose another architecture."
+                )
+
+    @torch.no_grad()
+    def _mix_in_guesses(self, batch: Batch, memory: Memory) -> Tensor:
+        """Scheduled sampling in two passes: some inputs become what a teacher-forced first pass predicted there."""
+        head = self.model.head
+        output = self.model.decode(batch.inputs, memory, self.model.start(memory))[0]
+        columns = Columns.whole(head.size, memory, head.copies)
+        guesses = head.log_probs(output, columns, head.bind(memory, columns)).argmax(-1).view_as(batch.inputs)
+        swap = torch.rand(guesses.shape, device=guesses.device) < self.scheduled_sampling
+        return torch.where(swap & (batch.inputs != PAD) & (batch.inputs != BOS), guesses.roll(1, 1), batch.inputs)
+
+    def forward(self, batch: Batch, update: int) -> tuple[Tensor, Statistics]:
+        model = self.model
+        memory = model.encode(batch)
+        if self.training and self.scheduled_sampling:
+            batch = dataclasses.replace(batch, inputs=self._mix_in_guesses(batch, memory))
+        output = model.decode(batch.inputs, memory, model.start(memory))[0]
+        scores = model.head.score(output, memory, batch.targets, batch.real, batch.shortlist)
+        step = Step(model, batch, memory, output, scores, update)
+
+        nll = -scores.target.sum()
+        loss, statistics = 0 * nll, step.per_token("nll", nll)  # every weight of the model always has a gradient
+        for name, criterion in self.criteria.items():
+            term = criterion(step)
+            loss = loss + self.weights[name] * term.loss + term.own_loss
+            statistics |= term.statistics
+        return loss, step.per_token("loss", loss) | statistics

@@ -1,0 +1,63 @@
+"""The processes of one run, as torchrun starts them. A single process is a world of one."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import torch
+import torch.distributed as dist
+
+from sumtk.nn.devices import choose_device
+from sumtk.training.options import RunOptions
+
+T = TypeVar("T")
+
+
+def is_leader() -> bool:
+    return os.environ.get("RANK", "0") == "0" or int(os.environ.get("WORLD_SIZE", 1)) == 1
+
+
+@dataclass(frozen=True)
+class World:
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+    control: Any = None  # a gloo group: what goes through it never waits for a GPU
+
+    def sum(self, numbers: Sequence[float]) -> list[float]:
+        if self.size == 1:
+            return list(numbers)
+        totals = torch.tensor(numbers, dtype=torch.float64)
+        dist.all_reduce(totals, group=self.control)
+        return totals.tolist()
+
+    def gather(self, item: T) -> list[T]:
+        """Every process's item, in the order of their ranks."""
+        items = [item] * self.size
+        if self.size > 1:
+            dist.all_gather_object(items, item, group=self.control)
+        return items
+
+    def share_buffers(self, module: torch.nn.Module) -> None:
+        """Give every process the first one's running statistics."""
+        for buffer in module.buffers() if self.size > 1 else ():
+            dist.broadcast(buffer, 0)
+
+
+@contextmanager
+def join_world(options: RunOptions) -> Iterator[World]:
+    size = int(os.environ.get("WORLD_SIZE", 1))
+    device = choose_device(options.device, int(os.environ.get("LOCAL_RANK", 0)))
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+        torch.set_float32_matmul_precision("high")  # TF32
+    if size == 1:
+        yield World(device)
+        return
+    timeout = timedelta(minutes=options.distributed_timeout)
+    dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=timeout)
+    yield World(device, dist.get_rank(), size, dist.new_group(backend="gloo", timeout=timeout))
+    dist.destroy_process_group()  # not after a failure, when it could wait for the others
