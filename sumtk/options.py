@@ -90,7 +90,7 @@ def fields(options: type) -> dict[str, Field]:
 
 def build(options: type[T], values: Mapping[str, Any], given: Iterable[str] = ()) -> T:
     """Make `options` from those of `values` that it has. A name in `given` that would have no effect is refused."""
-    known = fields(options)
+    known = fields(typing.cast(type, options))
     built = options(**{name: known[name].check(value) for name, value in values.items() if name in known})
     for name in given:
         needs = known[name].needs if name in known else None

@@ -1,8 +1,9 @@
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-from sumtk.nn.attention import Attention, by_source
+from sumtk.nn.attention import Attention, at_least_float32, by_source
 from sumtk.registry import ATTENTION
 
 # The most elements in one [B, K*T, S, width] temporary. When a CPU decodes, it should stay in the cache.
@@ -11,7 +12,11 @@ _CHUNK, _CACHED_CHUNK = 1 << 24, 1 << 19
 
 @ATTENTION.register("additive")
 class Additive(Attention):
-    """v . tanh(W q + U h + b) (Bahdanau et al. 2015)."""
+    """v . tanh(W q + U h + b) (Bahdanau et al. 2015).
+
+    It is worked out as 2v . sigmoid(2(W q + U h + b)), which differs by a constant that the softmax ignores,
+    because a CPU takes a third of the time for a sigmoid.
+    """
 
     def __init__(self, query_dim: int, memory_dim: int, dim: int) -> None:
         super().__init__(query_dim, memory_dim, dim)
@@ -20,13 +25,16 @@ class Additive(Attention):
         self.vector = nn.Parameter(torch.empty(dim).uniform_(-(dim**-0.5), dim**-0.5))
 
     def project(self, states: Tensor) -> Tensor:
-        return self.key(states)
+        return 2 * self.key(states)
+
+    def _read(self, summed: Tensor) -> Tensor:
+        return 2 * at_least_float32(F.linear(summed.sigmoid_(), self.vector[None])[..., 0])
 
     def _compare(self, queries: Tensor, keys: Tensor) -> Tensor:
-        return (queries[:, :, None] + keys[:, None]).tanh_() @ self.vector
+        return self._read(queries[:, :, None] + keys[:, None])
 
     def scores(self, query: Tensor, keys: Tensor) -> Tensor:
-        queries = by_source(self.query(query), len(keys))
+        queries = by_source(2 * self.query(query), len(keys))
         learning = torch.is_grad_enabled()
         limit = _CACHED_CHUNK if keys.is_cpu and not learning else _CHUNK
         sources = max(1, limit // (queries.size(1) * keys[0].numel()))

@@ -12,7 +12,9 @@ from sumtk.registry import ATTENTION
 class Temporal(Bilinear):
     """Bilinear scores, each discounted by its position's scores at earlier steps (Paulus et al. 2018)."""
 
-    def forward(self, query: Tensor, source: Keys, state: Any = None, bias: Tensor | None = None) -> tuple[Attended, Any]:
+    def forward(
+        self, query: Tensor, source: Keys, state: Any = None, bias: Tensor | None = None
+    ) -> tuple[Attended, Any]:
         scores = at_least_float32(self.scores(query, source.keys))  # masked only afterwards: -inf less -inf is NaN
         if state is None:
             totals = torch.cat([torch.zeros_like(scores[:, :1]), scores.logcumsumexp(1)], dim=1)

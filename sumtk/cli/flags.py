@@ -11,6 +11,7 @@ import typer
 from sumtk.options import Field, flag
 
 Command = Callable[..., None]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 UserDir = Annotated[Path | None, typer.Option(help="A folder of plug-ins: architectures, attention, criteria.")]
 
 

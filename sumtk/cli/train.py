@@ -20,7 +20,9 @@ def train(
     preset: Annotated[str | None, typer.Option(help="small: settings for thousands of pairs and a CPU.")] = None,
     config: Annotated[Path | None, typer.Option(help="A TOML file whose keys are these flags. Flags win.")] = None,
     save_dir: Annotated[Path, typer.Option(help="Where to write best/, last/ and log.jsonl.")] = Path("checkpoints"),
-    resume: Annotated[bool, typer.Option("--resume", help="Go on exactly where the run in --save-dir stopped.")] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on exactly where the run in --save-dir stopped.")
+    ] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run in --save-dir.")] = False,
     init_from: Annotated[Path | None, typer.Option(help="Start a new run from this model's weights.")] = None,
     user_dir: UserDir = None,

@@ -1,6 +1,4 @@
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -55,7 +53,7 @@ class Adversarial(Criterion):
     """
 
     Options = AdversarialOptions
-    implies: ClassVar[Mapping[str, Any]] = {"best_checkpoint_metric": "rougeL"}
+    implies = {"best_checkpoint_metric": "rougeL"}
 
     def __init__(self, options: AdversarialOptions, vocabulary: Vocabulary, pipeline: Pipeline) -> None:
         super().__init__(options, vocabulary, pipeline)

@@ -1,6 +1,3 @@
-from collections.abc import Mapping
-from typing import Any, ClassVar
-
 import torch
 
 from sumtk.criteria.base import Criterion, Step, Term
@@ -12,7 +9,7 @@ class Coverage(Criterion):
     """Penalty for attending again where attention has already been (See et al. 2017)."""
 
     needs = ("coverage",)
-    implies: ClassVar[Mapping[str, Any]] = {"attention": "coverage"}
+    implies = {"attention": "coverage"}
 
     def forward(self, step: Step) -> Term:
         assert step.output.attention is not None

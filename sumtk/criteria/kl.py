@@ -1,6 +1,4 @@
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
 
 from torch import Tensor
 
@@ -38,7 +36,7 @@ class VIB(Criterion):
 
     default_weight = 1e-3
     needs = ("mean", "log_variance")
-    implies: ClassVar[Mapping[str, Any]] = {"bottleneck": True}
+    implies = {"bottleneck": True}
 
     def forward(self, step: Step) -> Term:
         divergence = _divergence(step)

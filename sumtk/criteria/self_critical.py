@@ -1,6 +1,6 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Literal
 
 import torch
 
@@ -27,7 +27,7 @@ class SelfCritical(Criterion):
     """Policy gradient on ROUGE, with the greedy summary's reward as the baseline (Paulus et al. 2018)."""
 
     Options = SelfCriticalOptions
-    implies: ClassVar[Mapping[str, Any]] = {"best_checkpoint_metric": "rougeL"}
+    implies = {"best_checkpoint_metric": "rougeL"}
 
     def __init__(self, options: SelfCriticalOptions, vocabulary: Vocabulary, pipeline: Pipeline) -> None:
         super().__init__(options, vocabulary, pipeline)
@@ -44,7 +44,9 @@ class SelfCritical(Criterion):
             greedy = beam_search(decoder, SearchOptions(beam=1, max_len=length_limit(step)))
         drawn = draw(step, count)
         baseline = torch.tensor([self.reward(batch, row, best[0].ids) for row, best in enumerate(greedy)])
-        rewards = torch.tensor([[self.reward(batch, row, ids) for ids in own] for row, own in enumerate(drawn.tolist())])
+        rewards = torch.tensor(
+            [[self.reward(batch, row, ids) for ids in own] for row, own in enumerate(drawn.tolist())]
+        )
         advantages = (rewards - baseline[:, None]).view(-1, 1).to(drawn.device)
         return Term(
             policy_loss(step, drawn.flatten(0, 1), advantages) / count,

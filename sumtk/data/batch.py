@@ -18,6 +18,7 @@ class Batch:
     source: Tensor  # [B, S]
     mask: Tensor  # [B, S], true at real tokens
     lengths: Tensor  # [B], always on the CPU
+    sentence_counts: Tensor  # [B], likewise
     features: dict[str, Tensor]  # [B, S] each: "sentence", each kind of tag (0 if unknown), and the segmenter's
     inputs: Tensor  # [B, T]: BOS, then the target
     targets: Tensor  # [B, T]: the target, then EOS
@@ -86,6 +87,7 @@ class Batcher:
             source=source,
             mask=source != PAD,
             lengths=torch.tensor([len(ids) for ids in sources]),
+            sentence_counts=torch.tensor([example.sentences[-1] + 1 for example in segmented]),
             features={name: pad([each[name] for each in features]) for name in features[0]},
             inputs=pad([[BOS, *ids[:-1]] for ids in wholes]),
             targets=targets,

@@ -16,17 +16,17 @@ from sumtk.errors import SumtkError
 from sumtk.files import atomic_folder, write_header
 from sumtk.progress import progress
 from sumtk.text.folder import TextFolder
-from sumtk.text.readers import read_lines
+from sumtk.text.lines import MAX_ROW, read_lines
+from sumtk.text.tags import KINDS
 from sumtk.text.tokens import SENTENCE_MARKS, SENTENCE_START, number_sentences
 
 log = logging.getLogger("sumtk")
-TAG_KINDS = ("pos", "ner")
 _LINES_PER_REPORT = 2000
 
 
 def _lines(path: Path, verb: str) -> Iterator[list[str]]:
     with progress(f"{verb} {path.name}", None, "lines") as advance:
-        for number, line in enumerate(read_lines(path), 1):
+        for number, line in enumerate(read_lines(path, limit=MAX_ROW), 1):
             yield line.split()
             if number % _LINES_PER_REPORT == 0:
                 advance(_LINES_PER_REPORT)
@@ -74,7 +74,7 @@ def binarize(text_dir: Path, destdir: Path) -> None:
     text = TextFolder.open(text_dir)
     with atomic_folder(destdir, HEADER) as folder:
         vocabulary = _count_words(text)
-        kinds = [kind for kind in TAG_KINDS if (text.path / f"train.src.{kind}").exists()]
+        kinds = [kind for kind in KINDS if (text.path / f"train.src.{kind}").exists()]
         tags = {kind: defaultdict[str, int](itertools.count().__next__) for kind in kinds}
         splits = {}
         for split in text.splits:

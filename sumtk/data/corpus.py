@@ -49,7 +49,9 @@ class Corpus:
         header = read_header(folder / HEADER, FORMAT, "binarized corpus", _CURE)
         for name, size in header["sizes"].items():
             if (folder / name).stat().st_size != size:
-                raise SumtkError(f"{folder / name} is cut short or belongs to another corpus. Run sumtk binarize again.")
+                raise SumtkError(
+                    f"{folder / name} is cut short or belongs to another corpus. Run sumtk binarize again."
+                )
         self.folder = folder
         self.hash: str = header["hash"]
         self.thresholded: bool = header["thresholded"]

@@ -63,7 +63,9 @@ class Attention(nn.Module):
         """[N, T, width] against projected keys gives [N, T, S], unmasked."""
         raise NotImplementedError
 
-    def forward(self, query: Tensor, source: Keys, state: Any = None, bias: Tensor | None = None) -> tuple[Attended, Any]:
+    def forward(
+        self, query: Tensor, source: Keys, state: Any = None, bias: Tensor | None = None
+    ) -> tuple[Attended, Any]:
         """`state` is None at the start of a target. `bias` [N, T, S] is added to the scores."""
         scores = self.scores(query, source.keys)
         return attend(scores if bias is None else scores + bias, source), None

@@ -48,7 +48,8 @@ class AttentionOptions(CopyOptions):
 @dataclass(frozen=True)
 class QueryOptions(AttentionOptions):
     query: Literal["previous", "current"] | None = option(
-        None, "The decoder state that queries attention: previous, as in the paper, or current, the default with --copy."
+        None,
+        "The decoder state that queries attention: previous, as in the paper, or current, the default with --copy.",
     )
 
     @property
@@ -74,6 +75,7 @@ class Model(nn.Module):
     training_defaults: ClassVar[Mapping[str, Any]] = {}  # by the names of train's options
     search_defaults: ClassVar[Mapping[str, Any]] = {}  # by the names of generate's options
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # where this architecture departs from a preset
+    reads_tags: ClassVar[bool] = False  # whether generate should look for the input's tag files
     head: Head
 
     def __init__(self, options: Any, vocabulary: Vocabulary) -> None:

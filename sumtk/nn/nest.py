@@ -1,4 +1,4 @@
-"""Nests: tensors inside tuples, named tuples, lists and dicts. Other leaves, such as None or a counter, pass through."""
+"""Nests: tensors inside tuples, named tuples, lists and dicts. Other leaves, such as a counter, pass through."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from sumtk.errors import SumtkError
+from sumtk.nn.nest import map_nest
 from sumtk.nn.packing import pack
 
 LSTMState = tuple[Tensor, Tensor]
@@ -22,16 +23,29 @@ def half(hidden_dim: int) -> int:
     return hidden_dim // 2
 
 
+class _Recurrence(nn.Module):
+    """Stays in float32 under autocast: rounding adds up along a sequence, and not every fused kernel takes bf16."""
+
+    def __call__(self, *inputs: Any) -> Any:
+        device = inputs[0].device.type
+        if device == "meta" or not torch.is_autocast_enabled(device):
+            return super().__call__(*inputs)
+        with torch.autocast(device, enabled=False):
+            return super().__call__(*map_nest(lambda each: each.float() if each.is_floating_point() else each, inputs))
+
+
 class Encoded(NamedTuple):
     states: Tensor  # [B, S, 2H], zero at padding
     final: Tensor  # [B, 1, 2H]: the forward state at the last real token, and the backward state at the first
     cell: Tensor  # [B, 1, 2H]: likewise for an LSTM's cells; `final` again for a GRU
 
 
-class Encoder(nn.Module):
+class Encoder(_Recurrence):
     """One LSTM or GRU layer over padded rows, with `hidden_dim` units in each direction."""
 
-    def __init__(self, kind: Literal["lstm", "gru"], input_dim: int, hidden_dim: int, bidirectional: bool = True) -> None:
+    def __init__(
+        self, kind: Literal["lstm", "gru"], input_dim: int, hidden_dim: int, bidirectional: bool = True
+    ) -> None:
         super().__init__()
         self.kind = kind
         layer = nn.LSTM if kind == "lstm" else nn.GRU
@@ -68,11 +82,13 @@ class Encoder(nn.Module):
         zeros = inputs.new_zeros(1 + rnn.bidirectional, len(inputs), rnn.hidden_size)
         if self.kind == "gru":
             return torch.gru(flagged, zeros, weights, True, 1, 0.0, self.training, rnn.bidirectional, True)
-        states, *last = torch.lstm(flagged, (zeros, zeros), weights, True, 1, 0.0, self.training, rnn.bidirectional, True)
+        states, *last = torch.lstm(
+            flagged, (zeros, zeros), weights, True, 1, 0.0, self.training, rnn.bidirectional, True
+        )
         return states, last
 
 
-class LSTM(nn.Module):
+class LSTM(_Recurrence):
     """A decoder layer: one fused call for a whole target, and a cell for a single step."""
 
     def __init__(self, input_dim: int, hidden_dim: int) -> None:
@@ -88,7 +104,7 @@ class LSTM(nn.Module):
     def forward(self, inputs: Tensor, state: LSTMState) -> tuple[Tensor, LSTMState]:
         hidden, cell = state
         if inputs.size(1) > 1:
-            first = tuple(part.transpose(0, 1).to(inputs.dtype).contiguous() for part in state)
+            first = tuple(part.transpose(0, 1).contiguous() for part in state)
             outputs, (hidden, cell) = self.rnn(inputs, first)
             return outputs, (hidden.transpose(0, 1), cell.transpose(0, 1))
         if self._gates:
@@ -101,14 +117,14 @@ class LSTM(nn.Module):
         return hidden, (hidden, cell)
 
 
-class GRU(nn.Module):
+class GRU(_Recurrence):
     def __init__(self, input_dim: int, hidden_dim: int) -> None:
         super().__init__()
         self.rnn: Any = nn.GRU(input_dim, hidden_dim, batch_first=True)
 
     def forward(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         if inputs.size(1) > 1:
-            outputs, last = self.rnn(inputs, state.transpose(0, 1).to(inputs.dtype).contiguous())
+            outputs, last = self.rnn(inputs, state.transpose(0, 1).contiguous())
             return outputs, last.transpose(0, 1)
         state = torch.gru_cell(inputs[:, 0], state[:, 0], *self.rnn.parameters())[:, None]
         return state, state

@@ -4,9 +4,9 @@ The paper's equations were not available to us. Those here are reconstructed fro
 So are the optimiser, the dropout and the initialisation. The output layer is tied to the embeddings by default.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -36,8 +36,7 @@ class StackedOptions(QueryOptions):
 
 class StackedModel(Model):
     Options = StackedOptions
-    training_defaults: ClassVar[Mapping[str, Any]] = {"optimizer": "adam", "lr": 1e-3, "batch_size": 64, "clip_norm": 5}
-    search_defaults: ClassVar[Mapping[str, Any]] = {"beam": 12}
+    search_defaults = {"beam": 12}
 
     def __init__(self, options: StackedOptions, vocabulary: Vocabulary, features: int) -> None:
         super().__init__(options, vocabulary)

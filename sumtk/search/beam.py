@@ -12,7 +12,7 @@ _BLOCK = 64
 
 
 def top_k(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """`scores.topk(k)` for wide rows. The best k lie in the k blocks with the highest maxima, which are cheap to find."""
+    """`scores.topk(k)` for wide rows. The best k lie in the k blocks with the highest maxima, cheap to find."""
     rows, width = scores.shape
     blocks = width // _BLOCK
     if blocks < 4 * k or not scores.is_cpu:
@@ -46,7 +46,9 @@ class _Retired:
             kept[sources] = torch.cat([kept[sources], offered], dim=1)[rows, best]
 
     def results(self) -> list[list[Hypothesis]]:
-        parts = (part[:, : self.options.nbest].tolist() for part in (self.tokens, self.log_probs, self.scores, self.cut))
+        parts = (
+            part[:, : self.options.nbest].tolist() for part in (self.tokens, self.log_probs, self.scores, self.cut)
+        )
         return [
             [
                 Hypothesis([each for each in ids if each != PAD], log_prob, score, cut)
@@ -80,7 +82,9 @@ def beam_search(decoder: Decoder, options: SearchOptions) -> list[list[Hypothesi
         ids = decoder.columns.ids_in(columns.view(count, -1).gather(1, picked))
 
         ends = ids == EOS
-        retired.add(sources, before[rows, parents[:, :beam]], totals.masked_fill(~ends, -torch.inf)[:, :beam], cut=False)
+        retired.add(
+            sources, before[rows, parents[:, :beam]], totals.masked_fill(~ends, -torch.inf)[:, :beam], cut=False
+        )
         stuck = totals[:, :1].isneginf() & retired.scores[sources, :1].isneginf()
         previous = live
         live, picked = totals.masked_fill(ends, -torch.inf).topk(min(beam, totals.size(1)))

@@ -43,7 +43,11 @@ class Decoder:
     """Starts with one row a source. An ensemble averages its members' probabilities."""
 
     def __init__(
-        self, models: Sequence[Model], memories: Sequence[Memory], scorers: Sequence[StepScorer] = (), shortlist: int = 0
+        self,
+        models: Sequence[Model],
+        memories: Sequence[Memory],
+        scorers: Sequence[StepScorer] = (),
+        shortlist: int = 0,
     ) -> None:
         ids, vocabulary = memories[0].ids, models[0].vocabulary
         generates = any(model.head.generates for model in models)
@@ -74,7 +78,9 @@ class Decoder:
         for scorer in self._scorers:
             if (change := scorer(self.tokens, sources)) is not None:
                 ids, bonus = change
-                amounts = bonus.to(log_probs.dtype) if isinstance(bonus, Tensor) else log_probs.new_full(ids.shape, bonus)
+                amounts = (
+                    bonus.to(log_probs.dtype) if isinstance(bonus, Tensor) else log_probs.new_full(ids.shape, bonus)
+                )
                 log_probs.scatter_add_(1, self.columns.of(ids), amounts)
         log_probs[:, PAD] = log_probs[:, BOS] = -torch.inf
         return log_probs

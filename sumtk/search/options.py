@@ -11,7 +11,9 @@ _BEAM: Needs = ("beam search, which --sampling replaces", lambda options: not op
 class SearchOptions:
     beam: int = option(5, "Beam width; 1 is greedy.", min=1, max=10_000, needs=_BEAM)
     nbest: int = option(1, "Summaries to give for each input.", min=1, max=10_000)
-    lenpen: float = option(1.0, "Rank by log-probability / length^LENPEN. More favours longer summaries.", min=-9, max=9)
+    lenpen: float = option(
+        1.0, "Rank by log-probability / length^LENPEN. More favours longer summaries.", min=-9, max=9
+    )
     lenpen_offset: float = option(0.0, "Use (OFFSET + length) / (OFFSET + 1) as that length.", min=0)
     min_len: int = option(1, "Fewest tokens in a summary.", min=0, max=10_000)
     max_len: int = option(100, "Most tokens in a summary.", min=1, max=10_000)
@@ -21,7 +23,9 @@ class SearchOptions:
         (), "ABS+ bonuses for a source unigram, bigram, trigram and reordering: give it four times, or see sumtk tune."
     )
     sampling: bool = option(False, "Draw summaries at random instead of searching.")
-    temperature: float = option(1.0, "Below 1 sharpens the distribution; above 1 flattens it.", min=1e-3, needs=_SAMPLING)
+    temperature: float = option(
+        1.0, "Below 1 sharpens the distribution; above 1 flattens it.", min=1e-3, needs=_SAMPLING
+    )
     sampling_topk: int = option(0, "Draw among the K likeliest tokens only; 0 is all.", min=0, needs=_SAMPLING)
     sampling_topp: float = option(
         1.0, "Draw among the fewest tokens that hold this much probability.", min=1e-6, max=1, needs=_SAMPLING

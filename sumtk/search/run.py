@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from sumtk.data.batch import Batch, pad
 from sumtk.data.vocabulary import BOS, EOS, PAD
 from sumtk.nn.contract import Memory, Output
 from sumtk.nn.model import Model
@@ -57,7 +56,3 @@ def replay(model: Model, memory: Memory, summaries: torch.Tensor) -> Output:
     state = select_rows(model.start(memory), sources.repeat_interleave(len(summaries) // len(sources)))
     inputs = torch.cat([torch.full_like(summaries[:, :1], BOS), summaries[:, :-1]], dim=1)
     return model.decode(inputs, memory, state)[0]
-
-
-def padded_ids(hypotheses: Sequence[Hypothesis], batch: Batch) -> torch.Tensor:
-    return pad([each.ids for each in hypotheses]).to(batch.source.device)

@@ -11,7 +11,7 @@ from sumtk.text.columns import MISSING, Request, Role, Rows
 from sumtk.text.delimited import read_delimited
 from sumtk.text.lines import MAX_TEXT, name_of, read_lines
 
-__all__ = ["format_of", "read_column", "read_fields", "read_lines"]
+__all__ = ["count_lines", "format_of", "read_column", "read_fields", "read_lines"]
 
 _FORMATS = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".parquet": "parquet"}
 TABLES = ".csv, .tsv, .jsonl, .json or .parquet"
@@ -32,6 +32,13 @@ def format_of(path: Path | None, encoding: str = "utf-8") -> str:
         return "lines"
     first = next(filter(str.strip, read_lines(path, encoding)), "")
     return "lcsts" if records.LCSTS_START.match(first) else "lines"
+
+
+def count_lines(path: Path | None, encoding: str = "utf-8") -> int | None:
+    """How many texts a plain file holds, or None for a table or a pipe."""
+    if path is None or not path.is_file() or format_of(path, encoding) != "lines":
+        return None
+    return sum(1 for _ in read_lines(path, encoding))
 
 
 def read_column(

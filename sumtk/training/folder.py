@@ -49,7 +49,7 @@ class RunFolder:
                 torch.save({"format": FORMAT, **state}, file)
         except (OSError, RuntimeError) as error:
             raise SumtkError(
-                f"Could not write {self.state}. Is the disk full? The previous checkpoint stands: make room, then --resume."
+                f"Could not write {self.state}. Is the disk full? The last checkpoint stands: make room and --resume."
             ) from error
 
     def load_state(self) -> dict[str, Any]:

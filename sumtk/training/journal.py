@@ -39,7 +39,10 @@ class Journal:
 
     def write(self, event: str, content: Mapping[str, Any]) -> None:
         if self.path:
-            finite = {name: None if value in (math.inf, -math.inf) or value != value else value for name, value in content.items()}
+            finite = {
+                name: None if value in (math.inf, -math.inf) or value != value else value
+                for name, value in content.items()
+            }
             with self.path.open("a", encoding="utf-8") as file:
                 file.write(json.dumps({"event": event, **finite}, ensure_ascii=False) + "\n")
 
@@ -53,12 +56,16 @@ class Journal:
             self._curves.flush()
 
     def validation(self, update: int, epoch: int, result: Validation, best: bool) -> None:
-        self.figures("valid", update, epoch, result.figures, best=best, samples=[each._asdict() for each in result.samples])
+        self.figures(
+            "valid", update, epoch, result.figures, best=best, samples=[each._asdict() for each in result.samples]
+        )
         for sample in result.samples:
             for name, text in sample._asdict().items():
                 log.info("  %9s: %s", name, textwrap.shorten(text, 300, placeholder=" ..."))
         distinct = result.figures.get("distinct", 1)
-        if distinct < _FEW_DISTINCT or (len(result.samples) > 2 and len({each.summary for each in result.samples}) == 1):
+        if distinct < _FEW_DISTINCT or (
+            len(result.samples) > 2 and len({each.summary for each in result.samples}) == 1
+        ):
             log.warning(
                 "Only %.0f%% of the summaries are distinct: the model is ignoring its input. That is usual at first; "
                 "if it lasts, try a lower --lr, --copy or more data.",

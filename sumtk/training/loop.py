@@ -50,7 +50,8 @@ class Loop:
         run, standing = self.settings.run, self.standing
         total = self.settings.train.total_num_update if self.settings.train.lr_scheduler == "linear" else None
         reasons = {
-            f"it reached --max-update {run.max_update}": run.max_update is not None and standing.update >= run.max_update,
+            f"it reached --max-update {run.max_update}": run.max_update is not None
+            and standing.update >= run.max_update,
             f"it reached --max-epoch {run.max_epoch}": standing.epoch > (run.max_epoch or math.inf),
             f"it reached --max-minutes {run.max_minutes}": self._out_of_time,
             f"its rate fell to 0 at --total-num-update {total}": standing.update >= (total or math.inf),
@@ -76,7 +77,9 @@ class Loop:
         if self._interrupted:
             log.info("Stopped at update %d and saved. Go on with --resume.", standing.update)
             raise SystemExit(128 + (self.signal or signal.SIGTERM))
-        self.journal.write("end", {"update": standing.update, "seconds": standing.seconds, "reason": self.stop_reason()})
+        self.journal.write(
+            "end", {"update": standing.update, "seconds": standing.seconds, "reason": self.stop_reason()}
+        )
         log.info("The run ended because %s. Its best model is %s.", self.stop_reason(), self.folder.best)
 
     @contextmanager

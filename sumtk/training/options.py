@@ -16,16 +16,22 @@ def _scheduler(*names: str) -> Needs:
 class TrainOptions:
     """What decides the weights. A resumed run keeps these, apart from `lr`."""
 
-    criterion: tuple[str, ...] = option((), "NAME or NAME:WEIGHT: add a loss term or reweight one; weight 0 removes it.")
+    criterion: tuple[str, ...] = option(
+        (), "NAME or NAME:WEIGHT: add a loss term or reweight one; weight 0 removes it."
+    )
     vocab_size: int = option(50_000, "Most words in the model's vocabulary, with its 4 special ones.", min=5)
     max_source_len: int = option(400, "Cut sources at this many tokens.", min=1)
     max_target_len: int = option(100, "Cut targets at this many tokens.", min=1)
     batch_size: int = option(64, "Most pairs in a batch.", min=1)
     max_tokens: int = option(8192, "Most source and target tokens in a batch, padding included.", min=1)
-    train_shortlist: int = option(0, "Train the softmax on about N words: the batch's own and the most frequent.", min=0)
+    train_shortlist: int = option(
+        0, "Train the softmax on about N words: the batch's own and the most frequent.", min=0
+    )
     scheduled_sampling: float = option(0.0, "Share of decoder inputs that are the model's own guesses.", min=0, max=1)
     sentence_avg: bool = option(False, "Divide the loss by the update's pairs instead of its target tokens.")
-    optimizer: Literal["adam", "sgd", "nag", "adagrad", "adadelta"] = option("adam", "nag is SGD with Nesterov momentum.")
+    optimizer: Literal["adam", "sgd", "nag", "adagrad", "adadelta"] = option(
+        "adam", "nag is SGD with Nesterov momentum."
+    )
     lr: float = option(1e-3, "Learning rate, at its peak.", min=0)
     momentum: float = option(0.99, "Nesterov momentum.", min=1e-3, max=1, needs=_optimizer("nag"))
     adam_beta2: float = option(0.999, "Adam's second decay rate.", min=0, max=0.999999, needs=_optimizer("adam"))
@@ -38,8 +44,12 @@ class TrainOptions:
     lr_shrink: float = option(
         0.5, "What each cut multiplies the rate by.", min=0, max=1, needs=_scheduler("plateau", "fixed")
     )
-    lr_patience: int = option(0, "Validations without a gain that pass before a cut.", min=0, needs=_scheduler("plateau"))
-    force_anneal: int | None = option(None, "Cut the rate in every epoch from this one on.", min=1, needs=_scheduler("fixed"))
+    lr_patience: int = option(
+        0, "Validations without a gain that pass before a cut.", min=0, needs=_scheduler("plateau")
+    )
+    force_anneal: int | None = option(
+        None, "Cut the rate in every epoch from this one on.", min=1, needs=_scheduler("fixed")
+    )
     decay_start: float = option(
         0.0, "Hold the rate for this share of the run before it falls.", min=0, max=0.99, needs=_scheduler("linear")
     )

@@ -114,8 +114,14 @@ def resolve(given: Mapping[str, Any], stored: Mapping[str, Any] | None = None) -
     train, run = build(TrainOptions, values, given), build(RunOptions, values, given)
     settings = Settings(arch, model, train, run, weights, criteria)
     _refuse_unused(given, settings)
-    if train.lr_scheduler == "linear" and not train.total_num_update and all(vars(run)[name] is None for name in _LIMITS):
-        raise SumtkError("Linear decay needs an end: give --max-update, --max-epoch, --max-minutes or --total-num-update.")
+    if (
+        train.lr_scheduler == "linear"
+        and not train.total_num_update
+        and all(vars(run)[name] is None for name in _LIMITS)
+    ):
+        raise SumtkError(
+            "Linear decay needs an end: give --max-update, --max-epoch, --max-minutes or --total-num-update."
+        )
     if train.best_checkpoint_metric != "perplexity" and not train.valid_summaries:
         raise SumtkError(f"Choosing the best model by {train.best_checkpoint_metric} needs --valid-summaries above 0.")
     return settings

@@ -64,7 +64,9 @@ def _from_scratch(settings: Settings, corpus: Corpus) -> Checkpoint:
 
 def _from_model(settings: Settings, corpus: Corpus, path: Path) -> Checkpoint:
     checkpoint, weights = Checkpoint.load_parts(path, dataclasses.asdict(settings.model))
-    related = corpus.vocabulary.hash == checkpoint.corpus_vocabulary_hash or corpus.like == checkpoint.model.vocabulary.hash
+    related = (
+        corpus.vocabulary.hash == checkpoint.corpus_vocabulary_hash or corpus.like == checkpoint.model.vocabulary.hash
+    )
     if not related or corpus.pipeline != checkpoint.pipeline:
         raise SumtkError(
             f"{corpus.folder} was made with another vocabulary or text pipeline than the model {path}. "
@@ -93,7 +95,9 @@ def _open_split(corpus: Corpus, name: str, checkpoint: Checkpoint, settings: Set
     batcher = checkpoint.model.batcher(options.train_shortlist if name == "train" else 0)
     data = Batches(corpus.splits[name], batcher, options, world) if name in corpus.splits else None
     if data is None or not len(data.usable):
-        raise SumtkError(f"{corpus.folder} has no {name} pair with both a source and a target. Run sumtk preprocess again.")
+        raise SumtkError(
+            f"{corpus.folder} has no {name} pair with both a source and a target. Run sumtk preprocess again."
+        )
     log.info(
         "%s: kept %d pairs, dropped %d with an empty side; cut %d sources at %d tokens and %d targets at %d",
         *(name, len(data.usable), len(data.split) - len(data.usable)),
@@ -118,7 +122,9 @@ def train(
     state = folder.load_state() if resume and folder.state.exists() else None
     # A run killed in its very first save has a model but no state yet, and may simply start again.
     if state is None and not overwrite and folder.models() not in ([], [folder.last] * resume):
-        cure = f"It has no {folder.state.name} to resume from: use --init-from" if resume else "Use --resume, --overwrite"
+        cure = (
+            f"It has no {folder.state.name} to resume from: use --init-from" if resume else "Use --resume, --overwrite"
+        )
         raise SumtkError(f"{save_dir} already holds a run. {cure} or another --save-dir.")
     if state and state["corpus_hash"] != corpus.hash:
         raise SumtkError(
@@ -139,7 +145,9 @@ def train(
         if settings.train.train_shortlist and not model.head.generates:
             raise SumtkError(f"--train-shortlist has no effect on {settings.arch}, which has no output vocabulary.")
         if model.head.copies and corpus.thresholded:
-            log.warning("Rare words of this corpus are UNK, so the model cannot learn to copy them. Preprocess with --min-count 1.")
+            log.warning(
+                "Rare words of this corpus are UNK, so copying them cannot be learnt. Preprocess with --min-count 1."
+            )
         data, valid = (_open_split(corpus, name, checkpoint, settings, world) for name in ("train", "valid"))
         checkpoint.max_source_len, checkpoint.training = settings.train.max_source_len, settings.values()
         checkpoint.search = {**model.search_defaults, **_output_limits(data)}
@@ -155,7 +163,9 @@ def train(
         journal = Journal(folder.log if world.rank == 0 else None, log_size, settings.run.tensorboard_logdir)
         loop = Loop(settings, checkpoint, updater, data, valid, folder, journal, standing, corpus.hash)
         if standing.update and standing.validated == standing.update and (reason := loop.stop_reason()):
-            log.info("Nothing to do: the run ended at update %d because %s. Raise that to go on.", standing.update, reason)
+            log.info(
+                "Nothing to do: the run ended at update %d because %s. Raise that to go on.", standing.update, reason
+            )
             return
         parameters = sum(parameter.numel() for parameter in model.parameters())
         journal.write("start", {"update": standing.update, "parameters": parameters, "options": settings.values()})

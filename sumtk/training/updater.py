@@ -58,7 +58,10 @@ class Updater:
         self.objective, self.options, self.world, self.make_batch = objective, settings.train, world, make_batch
         self.groups = objective.model.parameter_groups()
         own = (criterion.make_optimizer() for criterion in objective.criteria.values())  # type: ignore[operator]
-        self.optimizers = [make_optimizer([group.parameters for group in self.groups], self.options), *filter(None, own)]
+        self.optimizers = [
+            make_optimizer([group.parameters for group in self.groups], self.options),
+            *filter(None, own),
+        ]
         self.dtype = training_dtype(settings.run.precision, world.device)
         self.scaler = torch.amp.GradScaler(world.device.type, init_scale=1024, enabled=self.dtype == torch.float16)
         self.parallel = DistributedDataParallel(objective, broadcast_buffers=False) if world.size > 1 else None
@@ -87,11 +90,15 @@ class Updater:
         for each in statistics:
             self.tally.add(each, only_if=finite)
 
-    def _try_gradients(self, batches: dict[int, Batch], scale: float, number: int, pieces: int) -> list[Statistics] | None:
+    def _try_gradients(
+        self, batches: dict[int, Batch], scale: float, number: int, pieces: int
+    ) -> list[Statistics] | None:
         """Backpropagate each batch in `pieces` parts. None means that memory ran out."""
         self.objective.zero_grad()
         hopeless = pieces >= 2 * max(map(len, batches.values()), default=1)
-        work = [(place, part) for place, batch in batches.items() if not hopeless for part in self._split(batch, pieces)]
+        work = [
+            (place, part) for place, batch in batches.items() if not hopeless for part in self._split(batch, pieces)
+        ]
         if idle := not work:
             # A process always takes part in the exchange. Its NaN makes all skip an update that it could not do.
             work, scale = [(0, self.make_batch([TINY_EXAMPLE]))], torch.nan if hopeless else 0.0

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Usage: recipes/cnndm/run.sh paper|small CORPUS [SYSTEM...]
+# Trains and scores each system (by default all) of the folder paper/ or small/ on CNN/DailyMail.
+# A system named FIRST+SECOND is a second phase, which starts from the best model of FIRST.
+# CORPUS holds SPLIT.src and SPLIT.tgt, tokenized, with <t> ... </t> round each target sentence. The articles were
+# collected by Hermann et al. 2015 for research, and remain the copyright of CNN and the Daily Mail.
+source "$(dirname "$0")/../common.sh"
+[ $# -ge 2 ] && [ -d "$RECIPES/cnndm/$1" ] || usage
+setting=$1 WORK=${WORK:-runs/cnndm} runs=()
+
+train_phases() {
+    local config=$RECIPES/cnndm/$setting/$1.toml
+    if [[ $1 == *+* ]]; then
+        train_phases "${1%+*}"
+        train "$WORK/$setting-$1" "$config" --init-from "$WORK/$setting-${1%+*}"
+    else
+        train "$WORK/$setting-$1" "$config"
+    fi
+}
+
+prepare --train "$2/train" --valid "$2/valid" --tokenizer none --min-count 1 --no-mask-digits
+for system in ${3:+"${@:3}"} $([ $# -gt 2 ] || systems_in "$RECIPES/cnndm/$setting"); do
+    train_phases "$system"
+    lengths=(--min-len 35 --max-len 100)
+    [ "$setting-$system" != paper-bert_abs ] || lengths=(--min-len 50 --max-len 200)
+    decode "$WORK/$setting-$system" test "$2/test.src" "${lengths[@]}"
+    runs+=("$WORK/$setting-$system")
+done
+compare test --ref "$2/test.tgt" --source "$2/test.src" --protocol cnndm -- "${runs[@]}"

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Usage: recipes/lcsts/run.sh paper|small CORPUS [SYSTEM...]
+# Trains and scores each system (by default all) of the folder paper/ or small/ on LCSTS, by character.
+# CORPUS holds SPLIT.src and SPLIT.tgt as raw text; test is the 725 pairs of Part III that are rated 3 or more.
+# LCSTS (Hu, Chen and Zhu 2015) is given out by the Harbin Institute of Technology, on application, for research.
+source "$(dirname "$0")/../common.sh"
+[ $# -ge 2 ] && [ -d "$RECIPES/lcsts/$1" ] || usage
+WORK=${WORK:-runs/lcsts} runs=()
+
+prepare --train "$2/train" --valid "$2/valid" --tokenizer char --language zh --min-count 1 --no-mask-digits
+for system in ${3:+"${@:3}"} $([ $# -gt 2 ] || systems_in "$RECIPES/lcsts/$1"); do
+    train "$WORK/$1-$system" "$RECIPES/lcsts/$1/$system.toml"
+    search=(--beam 10 --max-len 50)
+    [ "$system" != drgd ] || search=(--beam 10 --min-len 10 --max-len 20)
+    decode "$WORK/$1-$system" test "$2/test.src" "${search[@]}"
+    runs+=("$WORK/$1-$system")
+done
+compare test --ref "$2/test.tgt" --source "$2/test.src" --protocol lcsts -- "${runs[@]}"

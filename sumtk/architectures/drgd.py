@@ -1,0 +1,94 @@
+"""Li, Lam, Bing and Wang 2017, "Deep Recurrent Generative Decoder for Abstractive Text Summarization".
+
+This is the paper's form, at its Gigaword sizes; the authors' code wires the decoder differently and weights the KL
+term by about 0.02 (`--criterion kl:0.02`). The paper leaves open which layer feeds the latent network; here it is
+the first. The latent variable is drawn afresh for every token in training, and is its mean in decoding.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from sumtk.data.batch import Batch
+from sumtk.data.vocabulary import Vocabulary
+from sumtk.nn.contract import Memory, Output
+from sumtk.nn.embedding import Embedding
+from sumtk.nn.gaussian import Gaussian
+from sumtk.nn.heads import make_head
+from sumtk.nn.initialise import initialise_matrices
+from sumtk.nn.model import AttentionOptions, Model
+from sumtk.nn.nest import unroll
+from sumtk.nn.recurrent import GRU, Encoder, shifted
+from sumtk.options import option
+from sumtk.registry import ARCHITECTURES
+
+
+@dataclass(frozen=True)
+class DRGDOptions(AttentionOptions):
+    embed_dim: int = 300
+    hidden_dim: int = 500
+    latent_dim: int | None = option(None, "Width of the latent variable; by default --hidden-dim.", min=1)
+    embed_std: float = option(0.01, "Standard deviation of the first embeddings.", min=0)
+
+    def criteria(self) -> dict[str, float]:
+        return super().criteria() | {"kl": 1.0}
+
+
+@ARCHITECTURES.register("drgd")
+class DRGD(Model):
+    """A two-layer GRU decoder beside a recurrent latent variable (Li et al. 2017)."""
+
+    Options = DRGDOptions
+    training_defaults = {
+        "optimizer": "adadelta",
+        "lr": 1.0,
+        "lr_scheduler": "fixed",
+        "clip_norm": 0,
+        "clip_value": 10,
+        "sentence_avg": True,
+        "batch_size": 256,
+        "max_tokens": 48_000,
+    }
+    search_defaults = {"beam": 10, "lenpen": 0.6, "lenpen_offset": 10}
+    presets = {"small": {"embed_std": 0.5, "latent_dim": 32, "kl_warmup_updates": 200, "max_tokens": 8192}}
+
+    def __init__(self, options: DRGDOptions, vocabulary: Vocabulary) -> None:
+        super().__init__(options, vocabulary)
+        embed, hidden = options.embed_dim, options.hidden_dim
+        self.latent_dim = latent = options.latent_dim or hidden
+        self.embedding, self.dropout = Embedding(len(vocabulary), embed), nn.Dropout(options.dropout)
+        self.encoder, self.bridge = Encoder("gru", embed, hidden), nn.Linear(2 * hidden, hidden)
+        self.first, self.second = GRU(embed, hidden), GRU(embed + 2 * hidden, hidden)
+        self.attention = options.make_attention(hidden, 2 * hidden, hidden)
+        self.infer, self.gaussian = nn.Linear(embed + latent + hidden, hidden), Gaussian(hidden, latent)
+        self.readout = nn.Linear(latent + hidden, hidden)
+        self.head = make_head(len(vocabulary), hidden, options.copy, gate_dim=3 * hidden)
+
+        initialise_matrices(self, nn.init.xavier_normal_)
+        nn.init.normal_(self.embedding.weight, std=options.embed_std)
+        for name, weight in self.named_parameters():
+            for gate in weight.detach().chunk(3) if "weight_hh" in name else ():
+                nn.init.orthogonal_(gate)
+
+    def encode(self, batch: Batch) -> Memory:
+        states = self.encoder(self.dropout(self.embedding(batch.source)), batch.mask, batch.lengths).states
+        first = self.bridge(states.sum(1, keepdim=True) / batch.mask.sum(1).view(-1, 1, 1)).tanh()
+        initial = first, first, first.new_zeros(len(first), 1, self.latent_dim), None
+        return Memory(batch.source, batch.mask, self.attention.prepare(states, batch.mask), initial)
+
+    def _draw(self, known: Tensor, latent: Tensor) -> tuple[tuple[Tensor, dict[str, Tensor]], Tensor]:
+        latent, facts = self.gaussian(self.infer(torch.cat([known, latent], dim=-1)).sigmoid())
+        return (latent, facts), latent
+
+    def decode(self, tokens: Tensor, memory: Memory, state: Any) -> tuple[Output, Any]:
+        before, second, latent, attention = state
+        words = self.dropout(self.embedding(tokens))
+        firsts, first = self.first(words, before)
+        attended, attention = self.attention(firsts, memory.keys, attention)
+        seconds, second = self.second(torch.cat([words, attended.context], dim=-1), second)
+        (latents, facts), latent = unroll(self._draw, torch.cat([words, shifted(before, firsts)], dim=-1), latent)
+        hidden = self.readout(torch.cat([latents, self.dropout(seconds)], dim=-1)).tanh()
+        gate_input = torch.cat([attended.context, seconds], dim=-1)
+        return Output(hidden, attended.weights, gate_input, attended.facts | facts), (first, second, latent, attention)

@@ -1,0 +1,70 @@
+"""Paulus, Xiong and Socher 2018, "A Deep Reinforced Model for Abstractive Summarization".
+
+These are the settings of the likelihood phase; `--criterion self_critical` gives the reinforced one. Departures:
+one vocabulary serves both sides, embeddings start at random, the copy switch is learned from the mixture's
+likelihood without labels, and the decoder's own tokens come from a first teacher-forced pass.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from sumtk.data.batch import Batch
+from sumtk.data.vocabulary import Vocabulary
+from sumtk.nn.attention import at_least_float32
+from sumtk.nn.contract import Memory, Output
+from sumtk.nn.embedding import Embedding
+from sumtk.nn.heads import make_head
+from sumtk.nn.model import AttentionOptions, Model
+from sumtk.nn.recurrent import LSTM, Encoder, half
+from sumtk.registry import ARCHITECTURES
+
+
+@dataclass(frozen=True)
+class IntraAttentionOptions(AttentionOptions):
+    embed_dim: int = 100
+    hidden_dim: int = 400
+    copy: bool = True
+    attention: str = "temporal"
+
+
+@ARCHITECTURES.register("intra_attention")
+class IntraAttention(Model):
+    """Intra-temporal attention to the source, and attention to the decoder's own past (Paulus et al. 2018)."""
+
+    Options = IntraAttentionOptions
+    training_defaults = {"batch_size": 50, "max_tokens": 45_000, "scheduled_sampling": 0.25}
+    search_defaults = {"beam": 5, "no_repeat_ngram_size": 3}
+    presets = {"small": {"max_tokens": 8192, "scheduled_sampling": 0.0}}
+
+    def __init__(self, options: IntraAttentionOptions, vocabulary: Vocabulary) -> None:
+        super().__init__(options, vocabulary)
+        embed, hidden = options.embed_dim, options.hidden_dim
+        self.embedding, self.dropout = Embedding(len(vocabulary), embed, scaled=True), nn.Dropout(options.dropout)
+        self.encoder, self.decoder = Encoder("lstm", embed, half(hidden)), LSTM(embed, hidden)
+        self.attention = options.make_attention(hidden, hidden, hidden)
+        self.past_query = nn.Linear(hidden, hidden, bias=False)
+        shared = nn.Sequential(nn.Linear(embed, 3 * hidden, bias=False), nn.Tanh())  # W_out = tanh(E W_proj)
+        self.head = make_head(len(vocabulary), 3 * hidden, options.copy, tied=self.embedding, transform=shared)
+
+    def encode(self, batch: Batch) -> Memory:
+        states, final, cell = self.encoder(self.dropout(self.embedding(batch.source)), batch.mask, batch.lengths)
+        initial = (final, cell), None, final[:, :0]
+        return Memory(batch.source, batch.mask, self.attention.prepare(states, batch.mask), initial)
+
+    def _recall(self, states: Tensor, history: Tensor) -> Tensor:
+        """Each state's attention over those before it in `history`, which ends with `states`. The first gets zero."""
+        length, total = states.size(1), history.size(1)
+        earlier = torch.ones(length, total, dtype=torch.bool, device=states.device).tril(total - length - 1)
+        weights = at_least_float32(self.past_query(states) @ history.mT).masked_fill(~earlier, -1e9).softmax(-1)
+        return (weights * earlier).to(history.dtype) @ history
+
+    def decode(self, tokens: Tensor, memory: Memory, state: Any) -> tuple[Output, Any]:
+        lstm, attention, history = state
+        states, lstm = self.decoder(self.dropout(self.embedding(tokens)), lstm)
+        attended, attention = self.attention(states, memory.keys, attention)
+        history = torch.cat([history, states], dim=1)
+        hidden = self.dropout(torch.cat([states, attended.context, self._recall(states, history)], dim=-1))
+        return Output(hidden, attended.weights, facts=attended.facts), (lstm, attention, history)

@@ -1,0 +1,71 @@
+"""Vaswani et al. 2017, "Attention Is All You Need", at its base size.
+
+Departures: each block is normalised before it rather than after, which trains steadily at any warm-up. Batches are
+smaller than the paper's 25,000 tokens a side; --update-freq makes up for that. With --copy, the mean of the last
+layer's heads does the copying.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor, nn
+
+from sumtk.data.batch import Batch
+from sumtk.data.vocabulary import Vocabulary
+from sumtk.nn.contract import Memory, Output
+from sumtk.nn.embedding import Embedding, add_sinusoids
+from sumtk.nn.heads import make_head
+from sumtk.nn.model import CopyOptions, Model
+from sumtk.nn.transformer import EncoderLayer, Shape, TransformerDecoder, resize
+from sumtk.options import option
+from sumtk.registry import ARCHITECTURES
+
+
+@dataclass(frozen=True)
+class TransformerOptions(CopyOptions):
+    dropout: float = 0.1
+    layers: int = option(6, "Layers in the encoder, and in the decoder.", min=1)
+    heads: int = option(8, "Attention heads.", min=1)
+    ffn_dim: int | None = option(None, "Width of the feed-forward blocks; by default 4 times --hidden-dim.", min=1)
+
+
+@ARCHITECTURES.register("transformer")
+class Transformer(Model):
+    """Self-attention in place of recurrence (Vaswani et al. 2017)."""
+
+    Options = TransformerOptions
+    training_defaults = {
+        "lr": 7e-4,  # 512^-0.5 * 4000^-0.5
+        "lr_scheduler": "inverse_sqrt",
+        "warmup_updates": 4000,
+        "adam_beta2": 0.98,
+        "adam_eps": 1e-9,
+        "clip_norm": 0,
+        "label_smoothing": 0.1,
+        "batch_size": 512,
+    }
+    search_defaults = {"beam": 4, "lenpen": 0.6, "lenpen_offset": 5}
+    presets = {"small": {"layers": 2, "heads": 4, "ffn_dim": 256, "dropout": 0.1, "lr": 2e-3, "warmup_updates": 100}}
+
+    def __init__(self, options: TransformerOptions, vocabulary: Vocabulary) -> None:
+        super().__init__(options, vocabulary)
+        embed, width = options.embed_dim, options.hidden_dim
+        shape = Shape(width, options.heads, options.ffn_dim or 4 * width, options.dropout)
+        self.embedding = Embedding(len(vocabulary), embed, scaled=True)
+        self.enter, self.dropout = resize(embed, width), nn.Dropout(options.dropout)
+        self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(options.layers))
+        self.norm = nn.LayerNorm(width)
+        self.decoder = TransformerDecoder(shape, options.layers, embed, width)
+        # A tied output layer would start out predicting each input word again, with logits of sqrt(width).
+        nn.init.constant_(self.decoder.norm.weight, 0.3)
+        self.head = make_head(len(vocabulary), embed, options.copy, tied=self.embedding)
+
+    def encode(self, batch: Batch) -> Memory:
+        states = self.dropout(add_sinusoids(self.enter(self.embedding(batch.source))))
+        for layer in self.encoder:
+            states = layer(states, batch.mask)
+        return Memory(batch.source, batch.mask, self.decoder.project(self.norm(states)))
+
+    def decode(self, tokens: Tensor, memory: Memory, state: Any) -> tuple[Output, Any]:
+        hidden, attention, state = self.decoder(self.embedding(tokens), memory.keys, memory.mask, state)
+        return Output(hidden, attention), state

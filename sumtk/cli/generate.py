@@ -1,0 +1,90 @@
+import json
+import logging
+import sys
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, TextIO
+
+import typer
+
+from sumtk.cli.flags import Device, UserDir, with_flags
+from sumtk.cli.report import open_report
+from sumtk.cli.sources import SourceReading, read_sources
+from sumtk.files import atomic_file
+from sumtk.options import build, fields
+from sumtk.progress import progress
+from sumtk.summarizer import Summarizer
+from sumtk.summarizer.options import GenerateOptions
+from sumtk.summarizer.results import Result
+from sumtk.text.readers import count_lines
+
+log = logging.getLogger("sumtk")
+_BY_MODEL = {"beam", "lenpen", "lenpen_offset", "min_len", "max_len", "no_repeat_ngram_size", "max_source_len"}
+FLAGS = [
+    replace(field, default="the model's") if name in _BY_MODEL else field
+    for name, field in fields(GenerateOptions).items()
+]
+
+
+def _as_json(result: Result) -> str:
+    found = [
+        {"summary": each.text, "score": each.score, "log_prob": each.log_prob, "summary_truncated": each.cut}
+        for each in result.summaries
+    ]
+    return json.dumps({**found[0], "source_truncated": result.truncated, "nbest": found}, ensure_ascii=False)
+
+
+@with_flags(("Search", FLAGS), ("Reading", fields(SourceReading).values()))
+def command(
+    given: dict[str, Any],
+    models: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Model or run folders. Several make an ensemble.", show_default="checkpoints"),
+    ] = None,
+    input: Annotated[Path | None, typer.Option(help="One text a line, or a table.", show_default="stdin")] = None,
+    output: Annotated[Path | None, typer.Option(help="One line for each input.", show_default="stdout")] = None,
+    format: Annotated[
+        Literal["text", "jsonl"],
+        typer.Option(help="text puts tabs between n-best; jsonl adds scores and truncation flags."),
+    ] = "text",
+    report: Annotated[Path | None, typer.Option(help="Also write an HTML page of the attention.")] = None,
+    device: Device = "auto",
+    user_dir: UserDir = None,
+) -> None:
+    """Summarize texts, given in the form that preprocess was given."""
+    input, output = (None if path == Path("-") else path for path in (input, output))
+    summarizer = Summarizer.load(*(models or [Path("checkpoints")]), device=device, user_dir=user_dir)
+    search = {name: value for name, value in given.items() if name in fields(GenerateOptions)}
+    typing = input is None and sys.stdin.isatty()
+    options = summarizer.options(search | ({"batch_size": 1} if typing else {}))
+    reading = build(SourceReading, given)
+    if typing:
+        log.info("Type a text on each line. Ctrl-D ends.")
+
+    count = truncated = first_truncated = 0
+    with ExitStack() as stack:
+        file: TextIO = sys.stdout
+        if output:
+            file = stack.enter_context(
+                stack.enter_context(atomic_file(output)).open("w", encoding="utf-8", newline="\n")
+            )
+        add_to_report = stack.enter_context(open_report(report, summarizer.pipeline)) if report else None
+        advance = None  # a bar would garble summaries that go to the same terminal
+        if not typing and not file.isatty():
+            advance = stack.enter_context(progress("summarizing", count_lines(input, reading.encoding), "inputs"))
+        results = summarizer.results(read_sources(input, reading, summarizer), options, traces=report is not None)
+        for count, result in enumerate(results, 1):
+            line = _as_json(result) if format == "jsonl" else "\t".join(each.text for each in result.summaries)
+            print(line, file=file, flush=not output)
+            if result.truncated:
+                truncated, first_truncated = truncated + 1, first_truncated or count
+            if add_to_report:
+                add_to_report(result)
+            if advance:
+                advance(1)
+    if truncated:
+        log.warning(
+            "%d of %d inputs were truncated to %d tokens, first input %d. --max-source-len changes that.",
+            *(truncated, count, options.max_source_len, first_truncated),
+        )

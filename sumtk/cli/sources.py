@@ -1,0 +1,49 @@
+"""Reading the inputs of generate and tune."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+from sumtk.errors import SumtkError
+from sumtk.options import option
+from sumtk.summarizer import Summarizer
+from sumtk.text.readers import read_column
+from sumtk.text.source import Source
+from sumtk.text.tags import read_tags, side_files
+
+
+@dataclass(frozen=True)
+class SourceReading:
+    source_field: str | None = option(None, "The input's field in a table: a name, or a number from 1.")
+    header: bool = option(True, "The table's first row names its fields.")
+    encoding: str = option("utf-8", "The encoding of the files that are read.")
+    min_rating: int | None = option(None, "Of an LCSTS file, read only the pairs rated this or more.", min=1, max=5)
+
+
+def read_sources(path: Path | None, reading: SourceReading, summarizer: Summarizer) -> Iterator[Source]:
+    pipeline = summarizer.pipeline
+    texts = read_column(
+        path,
+        "source",
+        reading.source_field,
+        encoding=reading.encoding,
+        header=reading.header,
+        min_rating=reading.min_rating,
+    )
+    if pipeline.tags != "files" or not any(model.reads_tags for model in summarizer.models):
+        yield from map(pipeline.encode, texts)
+    elif path is None or not side_files(path):
+        logging.getLogger("sumtk").warning(
+            "The model was trained with tags, and the input has no INPUT.pos or INPUT.ner. It goes by TF and IDF."
+        )
+        yield from map(pipeline.encode, texts)
+    else:
+        for number, (text, tags) in enumerate(zip_longest(texts, read_tags(path, reading.encoding)), 1):
+            if text is None or tags is None:
+                raise SumtkError(f"{path} and its tag files differ in length, from line {number}. Tag every source.")
+            try:
+                yield pipeline.encode(text, tags)
+            except SumtkError as error:
+                raise SumtkError(f"{path}, line {number}: {error}") from error

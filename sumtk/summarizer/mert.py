@@ -1,0 +1,118 @@
+"""Minimum error rate training (Och 2003) of the extractive features' weights, which makes ABS into ABS+."""
+
+import dataclasses
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from sumtk.data.batch import pad
+from sumtk.progress import progress
+from sumtk.scoring import Scorer
+from sumtk.search.extractive import Extractive
+from sumtk.summarizer.options import GenerateOptions
+from sumtk.summarizer.results import Result
+from sumtk.summarizer.summarizer import Summarizer
+from sumtk.text.source import Source
+
+log = logging.getLogger("sumtk")
+BOUNDS = np.array([[-10.0, 10.0]] * 3 + [[-10.0, 0.0]])  # reordering can only be a penalty
+_RESTARTS = 8
+
+
+class Pool(NamedTuple):
+    """One source's candidates. Under weights w, the winner has the highest base + features @ w."""
+
+    base: np.ndarray  # [C]
+    features: np.ndarray  # [C, 4]
+    quality: np.ndarray  # [C]
+
+
+def quality(pools: Sequence[Pool], weights: np.ndarray) -> float:
+    return float(np.mean([pool.quality[np.argmax(pool.base + pool.features @ weights)] for pool in pools]))
+
+
+def _envelope(intercepts: np.ndarray, slopes: np.ndarray, low: float, high: float) -> tuple[list[float], list[int]]:
+    """Where, between `low` and `high`, each line of the upper envelope starts to lead, and which line that is."""
+    starts, lines = [low], [int(np.argmax(intercepts + slopes * low))]
+    while len(steeper := np.flatnonzero(slopes > slopes[lines[-1]])):
+        crossings = (intercepts[lines[-1]] - intercepts[steeper]) / (slopes[steeper] - slopes[lines[-1]])
+        if crossings.min() >= high:
+            break
+        starts.append(max(float(crossings.min()), starts[-1]))
+        lines.append(int(steeper[crossings.argmin()]))
+    return starts, lines
+
+
+def _line_search(pools: Sequence[Pool], weights: np.ndarray, axis: int) -> np.ndarray:
+    """`weights`, with one of them moved to the middle of its best interval."""
+    others, (low, high) = np.where(np.arange(len(weights)) == axis, 0, weights), BOUNDS[axis]
+    points, changes = [low], [0.0]
+    for pool in pools:
+        starts, lines = _envelope(pool.base + pool.features @ others, pool.features[:, axis], low, high)
+        points += starts[1:]
+        changes += np.diff(pool.quality[lines]).tolist()
+    order = np.argsort(points, kind="stable")
+    edges, gains = np.append(np.array(points)[order], high), np.array(changes)[order].cumsum()
+    best = np.argmax(np.where(np.diff(edges) > 1e-6, gains, -np.inf))
+    others[axis] = edges[best : best + 2].mean()
+    return others
+
+
+def optimise(pools: Sequence[Pool], weights: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Coordinate ascent from `weights` and from random points near them. Never worse than `weights` on `pools`."""
+    found = []
+    for start in [weights, *(weights + random.normal(size=(_RESTARTS, len(weights)))).clip(*BOUNDS.T)]:
+        best, improved = (quality(pools, start), start), True
+        while improved:
+            improved = False
+            for axis in range(len(weights)):
+                moved = _line_search(pools, best[1], axis)
+                if (value := quality(pools, moved)) > best[0] + 1e-9:
+                    best, improved = (value, moved), True
+        found.append(best)
+    return max(found, key=lambda each: each[0])[1]
+
+
+def _lines(summarizer: Summarizer, result: Result, options: GenerateOptions) -> np.ndarray:
+    """[C, 5]: each summary's log-probability without bonuses, and its features, all over its length penalty."""
+    extractive = Extractive(summarizer.batch([result.source]).source.cpu(), options.extractive_weights)
+    ids = pad([each.ids for each in result.summaries])
+    features = extractive.totals(ids, torch.zeros(len(ids), dtype=torch.long)).double().numpy()
+    base = np.array([each.log_prob for each in result.summaries]) - features @ options.extractive_weights
+    penalties = [[options.penalty(len(each.ids) + (not each.cut))] for each in result.summaries]
+    return np.column_stack([base, features]) / penalties
+
+
+def tune(
+    summarizer: Summarizer,
+    sources: Sequence[Source],
+    references: Sequence[Sequence[str]],
+    given: Mapping[str, Any],
+    scorer: Scorer,
+    measure: str,
+    rounds: int,
+) -> list[float]:
+    """Decode, add to the pools, optimise, and repeat. Gives the weights whose own decoding scored best."""
+    options = summarizer.options(given)
+    seen: list[dict[tuple[int, ...], list[float]]] = [{} for _ in sources]
+    weights, tried, random = np.zeros(4), [], np.random.default_rng(1)
+    for number in range(rounds + 1):
+        options = dataclasses.replace(options, nbest=options.beam, extractive_weights=tuple(weights.tolist()))
+        before, total = sum(map(len, seen)), 0.0
+        with progress(f"round {number}", len(sources), "inputs") as advance:
+            for result, own, candidates in zip(summarizer.results(sources, options), references, seen, strict=True):
+                for summary, line in zip(result.summaries, _lines(summarizer, result, options), strict=True):
+                    if tuple(summary.ids) not in candidates:
+                        candidates[tuple(summary.ids)] = [*line, scorer.pair(summary.text, own, measure)]
+                total += candidates[tuple(result.summaries[0].ids)][-1]
+                advance(1)
+        tried.append((total, weights.tolist()))
+        log.info("round %d | %s %.2f | weights %s", number, measure, 100 * total / len(sources), weights.round(2))
+        if number == rounds or sum(map(len, seen)) == before:
+            break
+        tables = (np.array(list(candidates.values())) for candidates in seen)
+        weights = optimise([Pool(table[:, 0], table[:, 1:5], table[:, 5]) for table in tables], weights, random)
+    return max(tried, key=lambda each: each[0])[1]

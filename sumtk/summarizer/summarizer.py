@@ -1,0 +1,167 @@
+"""A model or an ensemble with its text pipeline."""
+
+import itertools
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+import torch
+
+from sumtk.checkpoint import Checkpoint
+from sumtk.data.batch import Batch, pad
+from sumtk.data.example import Example
+from sumtk.data.plan import cut_batches
+from sumtk.errors import SumtkError
+from sumtk.nn.devices import choose_device
+from sumtk.nn.packing import freeze
+from sumtk.options import build, fields
+from sumtk.registry import import_user_dir
+from sumtk.search.constraints import Barred
+from sumtk.search.decoder import StepScorer
+from sumtk.search.run import search
+from sumtk.summarizer.options import GenerateOptions
+from sumtk.summarizer.results import Result, Summary
+from sumtk.summarizer.tracing import trace
+from sumtk.text.lines import MAX_TEXT
+from sumtk.text.source import Source
+
+log = logging.getLogger("sumtk")
+_BATCHES_PER_WINDOW = 16  # inputs are sorted by length within a window, so memory does not grow with their number
+
+
+class Summarizer:
+    """`Summarizer.load(path).summarize(texts)`. Nothing else here is public."""
+
+    def __init__(self, checkpoints: Sequence[Checkpoint], device: torch.device) -> None:
+        first = checkpoints[0]
+        self.checkpoints, self.device, self.vocabulary = checkpoints, device, first.model.vocabulary
+        self.pipeline = next((each.pipeline for each in checkpoints if each.pipeline.tags), first.pipeline)
+        self.models = [each.model.to(device) for each in checkpoints]
+        self._batcher = max(self.models, key=lambda model: len(model.vocabulary.tags)).batcher()
+        for model in self.models:
+            freeze(model)
+
+    @classmethod
+    def load(
+        cls, path: str | Path, *more: str | Path, device: str = "auto", user_dir: str | Path | None = None
+    ) -> "Summarizer":
+        """Load a model's folder, or the best model of a run's folder. Several make an ensemble."""
+        if user_dir:
+            import_user_dir(user_dir)
+        chosen, checkpoints = choose_device(device), [Checkpoint.load(Path(each)) for each in (path, *more)]
+        for name, other in zip(more, checkpoints[1:], strict=True):
+            if (other.model.vocabulary.hash, other.pipeline) != (
+                checkpoints[0].model.vocabulary.hash,
+                checkpoints[0].pipeline,
+            ):
+                raise SumtkError(
+                    f"{name} has another vocabulary or text pipeline than {path}. "
+                    "Train an ensemble's members on one corpus, with one --vocab-size."
+                )
+        return cls(checkpoints, chosen)
+
+    @overload
+    def summarize(self, texts: str, **options: Any) -> str: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def summarize(self, texts: Iterable[str], **options: Any) -> list[str]: ...
+
+    def summarize(self, texts: str | Iterable[str], **options: Any) -> str | list[str]:
+        """A summary for a string, or a list for a list. `options` are generate's flags, as in `beam=12`."""
+        if isinstance(texts, str):
+            return self.summarize([texts], **options)[0]
+        if unknown := options.keys() - (fields(GenerateOptions).keys() - {"nbest"}):
+            raise TypeError(f"summarize() has no option {min(unknown)!r}")
+        results = list(self.results(map(self._encode, texts), self.options(options)))
+        if truncated := sum(result.truncated for result in results):
+            log.warning("%d of %d texts are longer than the model reads, and were cut.", truncated, len(results))
+        return [result.summaries[0].text for result in results]
+
+    def _encode(self, text: str) -> Source:
+        if not isinstance(text, str):
+            raise TypeError(f"summarize() takes strings, not {type(text).__name__}")
+        if len(text) > MAX_TEXT:
+            raise SumtkError(f"A text is over the limit of {MAX_TEXT:,} characters. Shorten it.")
+        return self.pipeline.encode(text)
+
+    def options(self, given: Mapping[str, Any]) -> GenerateOptions:
+        """`given` over the first model's own defaults, which give way where they would contradict it."""
+        first = self.checkpoints[0]
+        values = {**first.search, "max_source_len": first.max_source_len}
+        checked = {name: fields(GenerateOptions)[name].check(value) for name, value in given.items()}
+        values["min_len"] = min(values["min_len"], checked.get("max_len", values["min_len"]))
+        values["max_len"] = max(values["max_len"], checked.get("min_len", 0))
+        values["beam"] = max(values.get("beam", GenerateOptions.beam), checked.get("nbest", 1))
+        return build(GenerateOptions, values | checked, given)
+
+    def results(self, sources: Iterable[Source], options: GenerateOptions, traces: bool = False) -> Iterator[Result]:
+        """One result for each source, in order, reading only a window ahead."""
+        size = 1 if options.batch_size == 1 else options.batch_size * _BATCHES_PER_WINDOW
+        cut = ((each.cut(options.max_source_len), len(each.tokens) > options.max_source_len) for each in sources)
+        for start in itertools.count(0, size):
+            window = list(itertools.islice(cut, size))
+            if not window:
+                return
+            lengths = np.array([len(source.tokens) for source, _ in window])
+            order = np.argsort(lengths, kind="stable")[np.count_nonzero(lengths == 0) :]
+            found: dict[int, list[Summary]] = {}
+            for indices in cut_batches(order, lengths, 0 * lengths, options.batch_size, options.max_tokens):
+                summaries = self._summarize(
+                    [window[at][0] for at in indices], (start + indices).tolist(), options, traces
+                )
+                found.update(zip(indices.tolist(), summaries, strict=True))
+            for at, (source, truncated) in enumerate(window):
+                yield Result(source, truncated, found.get(at, [Summary("", None, None, False, [])]))
+
+    @cached_property
+    def _number_ids(self) -> dict[str, int]:
+        join = self.vocabulary.segmenter.join
+        words = ((word, at) for unit, at in self.vocabulary.ids.items() if "#" in unit for word in join([unit], [])[0])
+        return {word: at for word, at in words if self.pipeline.is_number(word)}
+
+    def _bar_numbers(self, sources: Sequence[Source]) -> list[StepScorer]:
+        """A masked number may be written only if the source has digits to put in it."""
+        barred = [
+            [] if allowed is None else [at for word, at in self._number_ids.items() if word not in allowed]
+            for allowed in map(self.pipeline.allowed_numbers, sources)
+        ]
+        return [Barred(pad(barred).to(self.device))] if any(barred) else []
+
+    def batch(self, sources: Sequence[Source]) -> Batch:
+        return self._batcher([Example(each.tokens, each.sentences, tags=each.tags) for each in sources]).to(self.device)
+
+    @torch.inference_mode()
+    def _summarize(
+        self, sources: Sequence[Source], numbers: Sequence[int], options: GenerateOptions, traces: bool
+    ) -> list[list[Summary]]:
+        batch = self.batch(sources)
+        memories = [model.encode(batch) for model in self.models]
+        found = search(self.models, memories, options, [] if options.bare else self._bar_numbers(sources), numbers)
+        tokens = [[batch.words(row, each.ids)[0] for each in own] for row, own in enumerate(found)]
+        wanted = [
+            row
+            for row, source in enumerate(sources)
+            if traces
+            or any(self.pipeline.needs_attention(each, source, replace_unk=options.replace_unk) for each in tokens[row])
+        ]
+        traced = trace(self.models, memories, batch, {row: found[row] for row in wanted})
+
+        def finish(row: int, rank: int) -> Summary:
+            hypothesis, how = found[row][rank], traced[row][rank] if row in traced else None
+            attention = how.attention[-1] if how and how.attention is not None else None
+            text = self.pipeline.finish(
+                tokens[row][rank],
+                sources[row],
+                attention,
+                bare=options.bare,
+                replace_unk=options.replace_unk,
+                known=self.vocabulary.ids,
+            )
+            return Summary(
+                text, hypothesis.score, hypothesis.log_prob, hypothesis.cut, hypothesis.ids, how if traces else None
+            )
+
+        return [[finish(row, rank) for rank in range(len(own))] for row, own in enumerate(found)]
