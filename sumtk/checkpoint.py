@@ -55,7 +55,7 @@ class Checkpoint:
             write_header(path, FORMAT, header)
         with atomic_file(folder / WEIGHTS) as path:
             try:
-                save_file({name: tensor.cpu().clone() for name, tensor in weights_of(self.model).items()}, path)
+                save_file({name: tensor.cpu().contiguous() for name, tensor in weights_of(self.model).items()}, path)
             except SafetensorError as error:
                 raise SumtkError(f"Could not write {folder / WEIGHTS}: {error}. Is the disk full?") from error
             path.chmod((folder / HEADER).stat().st_mode)  # safetensors writes for the owner alone

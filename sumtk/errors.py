@@ -8,6 +8,10 @@ class SumtkError(Exception):
     """Something the user can mend. The message names the cause and the cure, and is shown without a traceback."""
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in ("out of memory", "allocate memory"))
+
+
 def import_extra(module: str, extra: str, purpose: str) -> Any:
     """Import a library that only one of the package's extras installs."""
     try:

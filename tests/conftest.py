@@ -41,3 +41,35 @@ def real_data():
     if not os.environ.get("SUMTK_DATA"):
         pytest.skip("SUMTK_DATA is not set")
     return Path(os.environ["SUMTK_DATA"])
+
+
+def _quietly(*arguments):
+    with pytest.raises(SystemExit) as stop:
+        main([str(argument) for argument in arguments])
+    assert not stop.value.code
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """A binarized corpus of 90 synthetic pairs. Its text is in `corpus.parent / "pairs"`."""
+    from toys import write_pairs
+
+    folder = tmp_path_factory.mktemp("corpus")
+    write_pairs(folder / "pairs/train", 90, seed=1)
+    write_pairs(folder / "pairs/valid", 12, seed=2)
+    splits = "--train", folder / "pairs/train", "--valid", folder / "pairs/valid"
+    _quietly(
+        "preprocess", *splits, "--tokenizer", "none", "--min-count", 1, "--workers", 1, "--destdir", folder / "text"
+    )
+    _quietly("binarize", folder / "text", "--destdir", folder / "data-bin")
+    return folder / "data-bin"
+
+
+@pytest.fixture(scope="session")
+def trained(corpus):
+    """The folder of a run that has learnt the corpus's task: a small cross_s2s that copies."""
+    folder = corpus.parent / "trained"
+    sizes = "--embed-dim", 24, "--hidden-dim", 24, "--layers", 2, "--vocab-size", 25, "--dropout", 0
+    run = "--batch-size", 16, "--lr", 0.02, "--max-update", 150, "--validate-interval", 100
+    _quietly("train", corpus, "--preset", "small", *sizes, *run, "--save-dir", folder)
+    return folder

@@ -70,7 +70,7 @@ def tiny_values(arch):
 
 
 def tiny_flags(arch):
-    values = {name: value for name, value in tiny_values(arch).items() if not (arch, name) == ("abs", "layers")}
+    values = {name: value for name, value in tiny_values(arch).items() if (arch, name) != ("abs", "layers")}
     return [
         "--arch",
         arch,

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from sumtk import __version__
-from sumtk.errors import SumtkError
+from sumtk.errors import SumtkError, is_out_of_memory
 
 # Each is a module of this package with a function `command`, or `make_command(arguments)` if its flags vary.
 COMMANDS = {
@@ -79,6 +79,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(1)
     except OSError as error:
         log.error("%s", f"{error.filename}: {error.strerror}." if error.filename else error)
+        sys.exit(1)
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
+        log.error("Out of memory. Use a lower --max-tokens, --batch-size or --beam, or a smaller model.")
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -23,6 +23,7 @@ class Reading:
     target_sentences: bool = option(False, "A list in the reference field is sentences, not several references.")
     encoding: str = option("utf-8", "Of every input file.")
     header: bool = option(True, "Whether the first row of a CSV or TSV file names its fields.")
+    min_rating: int | None = option(None, "Of an LCSTS file, read only the pairs rated this or more.", min=1, max=5)
 
 
 def shown(path: Path) -> str:
@@ -58,7 +59,11 @@ def _read(path: Path, flag: Flag, reading: Reading) -> list[str | list[str]]:
     role: Literal["source", "target"] = "source" if flag == "source" else "target"
     field = getattr(reading, f"{flag}_field")
     try:
-        return list(read_column(file, role, field, encoding=reading.encoding, header=reading.header))
+        return list(
+            read_column(
+                file, role, field, encoding=reading.encoding, header=reading.header, min_rating=reading.min_rating
+            )
+        )
     except SumtkError as error:  # the reader names the flag that `preprocess` has
         raise SumtkError(str(error).replace("--target-field", f"--{flag}-field")) from error
 

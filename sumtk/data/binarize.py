@@ -104,6 +104,7 @@ def binarize(text_dir: Path, destdir: Path) -> None:
             "tags": {kind: list(ids) for kind, ids in tags.items()},
             "thresholded": text.thresholded,
             "like": text.like,
+            "protocol": text.pipeline.protocol,
             "vocabulary_hash": vocabulary.hash,
             "hash": digest.hexdigest()[:16],
             "sizes": {path.name: path.stat().st_size for path in arrays},

@@ -15,7 +15,7 @@ class Extractive:
     def __init__(self, source: Tensor, weights: Sequence[float]) -> None:
         self.words = source.masked_fill(source < FIRST_WORD, PAD)  # special tokens never match
         self.first = (self.words[:, :, None] == self.words[:, None]).byte().argmax(-1)  # [B, S]
-        self.weights = torch.tensor(weights, device=source.device)
+        self.weights = torch.tensor(weights, dtype=torch.float32, device=source.device)
 
     def features(self, tokens: Tensor, sources: Tensor) -> tuple[Tensor, Tensor]:
         """The source's words [N, S] and their features [N, S, 4], which stand at each word's first position only."""

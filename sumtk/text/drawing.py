@@ -1,5 +1,6 @@
 """Seeded validation and test splits, drawn from the pairs of another."""
 
+import math
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -20,8 +21,11 @@ def _whole(pair: Pair) -> bool:
 class Draw:
     """Chooses among the pairs with two sides. The drawn ones are in `drawn` once `rest` has been read through."""
 
-    def __init__(self, origin: Input, valid: int | None, test: int, seed: int, from_train: bool) -> None:
+    def __init__(self, origin: Input, valid: int | None, test_size: float, seed: int, from_train: bool) -> None:
         count = sum(map(_whole, origin.pairs(quiet=True)))
+        if test_size > 1 and test_size % 1:
+            raise SumtkError(f"--test-size takes a whole number of pairs or a share below 1, not {test_size}.")
+        test = math.ceil(test_size * count if test_size < 1 else test_size)
         if valid is None:
             valid = max(1, min(_MOST_HELD_OUT, count // 20) if from_train else count - test)
         if valid + test + from_train > count:

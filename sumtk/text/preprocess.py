@@ -41,7 +41,9 @@ class PreprocessOptions:
     valid_size: int | None = option(
         None, "Draw this many validation pairs from --valid or, without it, from train (5%, up to 2,000).", min=1
     )
-    test_size: int | None = option(None, "Draw this many test pairs from --valid or, without it, from train.", min=1)
+    test_size: float | None = option(
+        None, "Draw this many test pairs, or below 1 this share, from --valid or, without it, from train.", min=1e-9
+    )
     seed: int = option(1, "The seed for drawing pairs.", min=0)
     workers: int | None = option(None, "Processes to use. All cores by default.", min=1)
 
@@ -73,11 +75,10 @@ def preprocess(
                 gigaword_filter=options.gigaword_filter,
             )
             if split == "test" and drawn:
-                sample = [
-                    p for p in chain(sample, rest) if len(words_only.encode(p.source).tokens) >= options.min_source_len
-                ]
+                every = [*sample, *rest]
+                sample = [p for p in every if len(words_only.encode(p.source).tokens) >= options.min_source_len]
                 write_originals(folder / "test.raw", sample)
-                if short := (options.test_size or 0) - len(sample):
+                if short := len(every) - len(sample):
                     log.info("test: %s of the drawn pairs are dropped by --min-source-len.", f"{short:,}")
             tallies[split] = _tokenize(work, chain(sample, rest), folder, workers, like is None)
             report.describe(split, tallies[split])

@@ -98,7 +98,7 @@ def resolve(given: Mapping[str, Any], stored: Mapping[str, Any] | None = None) -
         values = {name: value for name, value in values.items() if name not in _LIMITS}
     values |= stored
     asked = _weights(fields(TrainOptions)["criterion"].check(given.get("criterion", values.get("criterion", ()))))
-    if "criterion" in given and "criterion" not in stored:
+    if "criterion" not in stored:
         for name in (name for name, weight in asked.items() if weight != 0):
             values |= CRITERIA[name].implies
     values |= given

@@ -14,8 +14,8 @@ from sumtk.checkpoint import set_weights, weights_of
 from sumtk.criteria.base import Statistics
 from sumtk.data.batch import Batch
 from sumtk.data.example import Example
-from sumtk.errors import SumtkError
-from sumtk.nn.devices import is_out_of_memory, training_dtype
+from sumtk.errors import is_out_of_memory
+from sumtk.nn.devices import training_dtype
 from sumtk.training.objective import TINY_EXAMPLE, Objective
 from sumtk.training.options import TrainOptions
 from sumtk.training.settings import Settings
@@ -115,10 +115,8 @@ class Updater:
                     self.scaler.scale(loss * scale).backward()
                 statistics.append(each)
         except (RuntimeError, MemoryError) as error:
-            if not is_out_of_memory(error):
+            if exchanging or idle or not is_out_of_memory(error):  # an exchange under way cannot be taken back
                 raise
-            if exchanging or idle:
-                raise SumtkError("Out of memory. Use a smaller model, or a lower --max-tokens.") from error
             return None
         return [] if idle else statistics
 

@@ -1,0 +1,72 @@
+"""Time one tool's beam search in this process, without loading. Run by the benchmark, in that tool's environment.
+
+Usage: decode.py sumtk|onmt MODEL DEVICE CASES. Each case in the JSON list gives its "batch" size, the "count" of
+sentences, their "output" length, and perhaps a "shortlist" and how many "times" longer the sources are.
+"""
+
+import argparse
+import json
+import re
+import sys
+import time
+from pathlib import Path
+
+import torch
+
+tool, model, device, cases = sys.argv[1:]
+lines = Path("test.src").read_text().splitlines()
+
+
+def memory(field: str) -> float:
+    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def load_sumtk():
+    from sumtk import Summarizer
+
+    summarizer = Summarizer.load(model, device=device)
+    return lambda texts, case: summarizer.summarize(
+        texts,
+        beam=12,
+        min_len=case["output"],
+        max_len=case["output"],
+        batch_size=case["batch"],
+        shortlist=case.get("shortlist", 0),
+    )
+
+
+def load_onmt():
+    from onmt.bin.translate import _get_parser
+    from onmt.inference_engine import InferenceEnginePY
+    from onmt.utils.parse import ArgumentParser
+
+    flags = (
+        f"-model {model} -src none -beam_size 12 -min_length 10 -max_length 10 -max_length_ratio 0 -batch_type sents"
+    )
+    options: argparse.Namespace = _get_parser().parse_args(flags.split() + ["-gpu", "0"] * (device == "cuda"))
+    ArgumentParser.validate_translate_opts(options)
+    ArgumentParser._get_all_transform_translate(options)
+    ArgumentParser._validate_transforms_opts(options)
+    engine = InferenceEnginePY(options)
+
+    def summarize(texts, case):
+        options.batch_size = case["batch"]
+        return [best[0] for best in engine.infer_list(texts)[1]]
+
+    return summarize
+
+
+summarize, results = load_sumtk() if tool == "sumtk" else load_onmt(), []
+for case in json.loads(cases):
+    texts = [" ".join([line] * case.get("times", 1)) for line in lines[: case["count"]]]
+    summarize(lines[-1:], case | {"output": 10})
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    if device == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+    before, start = torch.cuda.memory_allocated() / 2**20 if device == "cuda" else memory("VmRSS"), time.perf_counter()
+    summaries = summarize(texts, case)
+    seconds = time.perf_counter() - start
+    peak = torch.cuda.max_memory_allocated() / 2**20 if device == "cuda" else memory("VmHWM")
+    assert [len(each.split()) for each in summaries] == [case["output"]] * len(texts), summaries
+    results.append({"rate": len(texts) / seconds, "memory": peak, "growth": peak - before})
+print(json.dumps(results))

@@ -1,0 +1,24 @@
+"""The names that plug-ins and outside models may rely on. docs/extending.md describes them."""
+
+from sumtk.criteria.base import Criterion, Step, Term
+from sumtk.data.batch import Batch
+from sumtk.data.vocabulary import BOS, EOS, FIRST_WORD, PAD, UNK, Vocabulary
+from sumtk.nn.attention import Attention
+from sumtk.nn.contract import Memory, Output
+from sumtk.nn.embedding import Embedding
+from sumtk.nn.heads import PointerHead, make_head
+from sumtk.nn.model import AttentionOptions, CopyOptions, Model, ModelOptions
+from sumtk.nn.nest import unroll
+from sumtk.nn.pointer import PointerCore
+from sumtk.nn.recurrent import GRU, LSTM, Encoder
+from sumtk.options import option
+from sumtk.registry import ARCHITECTURES, ATTENTION, CRITERIA
+from sumtk.search.options import SearchOptions
+from sumtk.search.run import search
+
+__all__ = [
+    "ARCHITECTURES", "ATTENTION", "BOS", "CRITERIA", "EOS", "FIRST_WORD", "GRU", "LSTM", "PAD", "UNK",
+    "Attention", "AttentionOptions", "Batch", "CopyOptions", "Criterion", "Embedding", "Encoder", "Memory", "Model",
+    "ModelOptions", "Output", "PointerCore", "PointerHead", "SearchOptions", "Step", "Term", "Vocabulary",
+    "make_head", "option", "search", "unroll",
+]  # fmt: skip

@@ -1,0 +1,61 @@
+"""Store examples of today's formats in a new folder: `python tests/data/write_format.py tests/data/format-N`.
+
+Run it once when a format changes. Folders that exist are never written again: they stand for what users have on disk.
+All text is synthetic.
+"""
+
+import contextlib
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(ROOT / "tests"))
+
+from toys import tiny_bert, tiny_flags  # noqa: E402
+
+from sumtk.cli.main import main  # noqa: E402
+from sumtk.data.corpus import Corpus  # noqa: E402
+from sumtk.registry import ARCHITECTURES  # noqa: E402
+
+MORE = {
+    "bert_abs": ["--pretrained", "bert", "--copy"],
+    "cross_s2s": ["--copy"],
+    "feats2s": ["--hierarchical"],
+    "pointer_generator": ["--attention", "coverage"],
+}
+
+
+def sumtk(*arguments):
+    try:
+        main([str(each) for each in arguments])
+    except SystemExit as stop:
+        assert not stop.code
+
+
+folder = Path(sys.argv[1])
+folder.mkdir()
+with contextlib.chdir(folder):
+    subprocess.run([sys.executable, ROOT / "recipes/synthetic_news.py", "news", "30"], check=True)
+    for suffix in ("src", "tgt"):
+        Path(f"input.{suffix}").write_text("".join(Path(f"news/valid.{suffix}").read_text().splitlines(True)[:3]))
+    for source in (Path("news/train.src"), Path("input.src")):
+        tags = (" ".join("NV"[word.islower()] for word in line.split()) for line in source.read_text().splitlines())
+        Path(f"{source}.pos").write_text("\n".join(tags) + "\n")
+    pipeline = "--bpe-merges", 60, "--min-count", 1, "--tags", "files", "--workers", 1
+    sumtk("preprocess", "--train", "news/train", "--valid", "input", *pipeline)
+    sumtk("binarize")
+    Path("valid.json").write_text(json.dumps([vars(Corpus(Path("data-bin")).splits["valid"][at]) for at in range(3)]))
+    shutil.copytree(tiny_bert(), "bert")
+    for arch in ARCHITECTURES.all():
+        sizes = "--embed-dim", 4, "--hidden-dim", 4, "--vocab-size", 40, "--max-update", 3, "--lr", 0.05
+        sumtk("train", *tiny_flags(arch), *sizes, *MORE.get(arch, []), "--save-dir", "run", "--overwrite")
+        shutil.copytree("run/best", f"models/{arch}")
+        search = "--beam", 2, "--max-len", 6, "--format", "jsonl"
+        sumtk("generate", "run", "--input", "input.src", *search, "--output", f"expected/{arch}.jsonl")
+    sumtk("train", *tiny_flags("cross_s2s"), *sizes, "--batch-size", 4, "--save-dir", "run", "--overwrite")
+    Path("run/log.jsonl").unlink()
+    for temporary in ("news", "bert", "run/best"):
+        shutil.rmtree(temporary)

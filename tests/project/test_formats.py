@@ -1,0 +1,43 @@
+"""What any release stored must open in every later one. Never change the folders under tests/data: add to them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from runs import events
+
+from sumtk.data.corpus import Corpus
+from sumtk.registry import ARCHITECTURES
+
+STORED = sorted((Path(__file__).parents[1] / "data").glob("format-*"))
+MODELS = [model for folder in STORED for model in sorted(folder.glob("models/*"))]
+
+
+def test_every_architecture_has_a_stored_model():
+    built_in = {name for name, cls in ARCHITECTURES.all().items() if cls.__module__.startswith("sumtk.")}
+    assert built_in <= {model.name for model in MODELS}
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: f"{model.parents[1].name}-{model.name}")
+def test_a_stored_model_writes_what_it_wrote(sumtk, model):
+    if (model / "pretrained").exists():
+        pytest.importorskip("transformers")
+    folder = model.parents[1]
+    found = sumtk(
+        "generate", model, "--input", folder / "input.src", "--beam", 2, "--max-len", 6, "--format", "jsonl"
+    ).out
+    expected = (folder / f"expected/{model.name}.jsonl").read_text()
+    for now, then in zip(*(map(json.loads, text.splitlines()) for text in (found, expected)), strict=True):
+        assert (now["summary"], now["score"]) == (then["summary"], pytest.approx(then["score"], abs=1e-4))
+
+
+@pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
+def test_a_stored_text_folder_corpus_and_run_open(sumtk, folder):
+    sumtk("binarize", folder / "text")
+    for corpus in (Corpus(folder / "data-bin"), Corpus(Path("data-bin"))):
+        assert [vars(corpus.splits["valid"][at]) for at in range(3)] == json.loads((folder / "valid.json").read_text())
+        assert len(corpus.splits["train"]) == 30
+    shutil.copytree(folder / "run", "checkpoints")
+    sumtk("train", folder / "data-bin", "--resume", "--max-update", 5)
+    assert [events("checkpoints", kind)[0]["update"] for kind in ("start", "end")] == [3, 5]

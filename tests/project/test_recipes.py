@@ -1,0 +1,93 @@
+import json
+import os
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from toys import write_pairs
+
+from sumtk.data.vocabulary import FIRST_WORD
+from sumtk.registry import ARCHITECTURES
+from sumtk.training.settings import read_config, resolve
+
+RECIPES = Path(__file__).parents[2] / "recipes"
+BRIEF = "--max-update 2 --embed-dim 8 --hidden-dim 8 --valid-summaries 2"
+
+
+def recipe(folder, script, *arguments, **environment):
+    environment = os.environ | {"TRAIN_FLAGS": BRIEF, "WORK": "work", "PREPROCESS_FLAGS": "--workers 1"} | environment
+    done = subprocess.run([RECIPES / script, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.mark.parametrize("config", sorted(RECIPES.rglob("*.toml")), ids=lambda path: str(path.relative_to(RECIPES)))
+def test_every_config_resolves(config):
+    first, _, phase = config.stem.partition("+")
+    stored = {"arch": read_config(config.with_stem(first))["arch"]} if phase else {}
+    settings = resolve(read_config(config), stored)
+    assert (settings.model.hidden_dim <= 128) == ("small" in str(config.relative_to(RECIPES)))
+    assert not phase or phase in settings.weights
+
+
+@pytest.mark.parametrize("setting", ["paper", "small"])
+def test_gigaword_has_every_architecture(setting):
+    built_in = {name for name, cls in ARCHITECTURES.all().items() if cls.__module__.startswith("sumtk.")}
+    assert {read_config(path)["arch"] for path in (RECIPES / "gigaword" / setting).iterdir()} == built_in
+
+
+def test_gigaword_by_the_releases_file_names_then_duc_and_again(tmp_path):
+    names = {
+        "train": ("train.article.txt", "train.title.txt"),
+        "valid": ("valid.article.filter.txt", "valid.title.filter.txt"),
+        "test": ("input.txt", "task1_ref0.txt"),
+    }
+    for seed, (split, files) in enumerate(names.items()):
+        write_pairs(tmp_path / split, 20, seed)
+        for suffix, name in zip(("src", "tgt"), files, strict=True):
+            (tmp_path / f"{split}.{suffix}").rename(tmp_path / name)
+    first = recipe(tmp_path, "gigaword/run.sh", "small", ".", "seass")
+    assert "small-seass" in first.stdout and "lead" in first.stdout
+    again = recipe(tmp_path, "gigaword/run.sh", "small", ".", "seass")
+    assert again.stdout == first.stdout and "Nothing to do" in again.stderr
+    for number in (1, 2, 3):
+        (tmp_path / f"task1_ref{number}.txt").symlink_to("task1_ref0.txt")
+    assert "protocol:duc2004" in recipe(tmp_path, "duc2004/run.sh", ".", "work/small-seass").stdout
+    assert {len(line.split()) for line in (tmp_path / "work/small-seass/duc2004.hyp").read_text().splitlines()} == {18}
+
+
+@pytest.mark.parametrize(("name", "system"), [("cnndm", "pointer_generator+coverage"), ("lcsts", "cgu")])
+def test_a_few_updates_on_real_data(real_data, tmp_path, name, system):
+    for path in (real_data / name).iterdir():
+        (tmp_path / path.name).write_bytes(b"\n".join(path.read_bytes().split(b"\n")[:12]) + b"\n")
+    recipe(tmp_path, f"{name}/run.sh", "small", ".", system)
+    scores = json.loads((tmp_path / f"work/small-{system}/test.json").read_text())
+    assert scores["count"] == 12 and f"protocol:{name}" in scores["signature"]
+
+
+def test_the_quick_start_takes_a_csv_file(tmp_path):
+    subprocess.run([sys.executable, RECIPES / "synthetic_news.py", tmp_path, "40"], check=True)
+    rows = zip(*((tmp_path / f"train.{suffix}").read_text().splitlines() for suffix in ("src", "tgt")), strict=True)
+    (tmp_path / "news.csv").write_text(
+        "Text,Headline\n" + "".join(f'"{text}","{headline}"\n' for text, headline in rows)
+    )
+    shown = recipe(tmp_path, "quickstart.sh", "news.csv").stdout
+    assert "  summary: " in shown and "count:2" in shown and "lead" in shown
+
+
+def test_hulls_run_counter_clockwise_round_all_points():
+    hull = runpy.run_path(str(RECIPES / "convex_hull/hull.py"))
+    points = torch.rand(50, 7, 2, generator=torch.Generator().manual_seed(0))
+    for own, ids in zip(points, hull["hulls"](points), strict=True):
+        corners = ids[ids >= FIRST_WORD] - FIRST_WORD
+        assert corners[0] == corners[-1] == corners.min() and len(corners.unique()) == len(corners) - 1
+        edges, offsets = own[corners].diff(dim=0)[:, None], own - own[corners[:-1], None]
+        turns = edges[..., 0] * offsets[..., 1] - edges[..., 1] * offsets[..., 0]
+        assert turns.min() > -1e-6 and turns.sum() > 0
+    same = hull["same_polygon"]
+    assert same([5, 6, 4, 5], [4, 5, 6, 4]) and not same([4, 6, 5, 4], [4, 5, 6, 4])
+    model = hull["HullPointer"](8)
+    assert model.loss(points).isfinite() and hull["exact_share"](model, points) < 0.5
