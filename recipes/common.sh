@@ -20,9 +20,15 @@ systems_in() { # FOLDER: the names of its configs
 }
 
 prepare() { # PREPROCESS_ARGUMENT...
-    [ ! -e "$WORK/data-bin/corpus.json" ] || return 0
+    local wanted="$* ${PREPROCESS_FLAGS:-}"
+    if [ -e "$WORK/prepared" ]; then
+        [ "$(cat "$WORK/prepared")" != "$wanted" ] || return 0
+        echo "error: $WORK holds a corpus prepared with: $(cat "$WORK/prepared"). Set WORK to another folder." >&2
+        return 1
+    fi
     sumtk preprocess --destdir "$WORK/text" "$@" ${PREPROCESS_FLAGS:-}
     sumtk binarize "$WORK/text" --destdir "$WORK/data-bin"
+    echo "$wanted" >"$WORK/prepared"
 }
 
 train() { # RUN CONFIG [TRAIN_ARGUMENT...]
@@ -30,8 +36,10 @@ train() { # RUN CONFIG [TRAIN_ARGUMENT...]
 }
 
 decode() { # RUN NAME INPUT [GENERATE_ARGUMENT...]: writes RUN/NAME.hyp
-    [ "$1/$2.hyp" -nt "$1/best/model.safetensors" ] ||
-        sumtk generate "$1" --output "$1/$2.hyp" --input "${@:3}" ${GENERATE_FLAGS:-}
+    local wanted="${*:3} ${GENERATE_FLAGS:-}" done=$1/$2.decoded
+    [ ! "$done" -nt "$1/best/model.safetensors" ] || [ "$(cat "$done")" != "$wanted" ] || return 0
+    sumtk generate "$1" --output "$1/$2.hyp" --input "${@:3}" ${GENERATE_FLAGS:-}
+    echo "$wanted" >"$done"
 }
 
 compare() { # NAME SCORE_ARGUMENT... -- RUN...: prints one table, and writes each RUN/NAME.json
@@ -46,6 +54,7 @@ compare() { # NAME SCORE_ARGUMENT... -- RUN...: prints one table, and writes eac
 
 prepare_gigaword() { # CORPUS: under the standard release's file names, or as SPLIT.src and SPLIT.tgt
     local train valid
+    [ "${DEV_SPLIT:-0}" = 1 ] && WORK=${WORK:-runs/gigaword-dev} || WORK=${WORK:-runs/gigaword}
     train=$(first_of "$1/train.article.txt" "$1/train/train.article.txt" "$1/train.src")
     valid=$(first_of "$1/valid.article.filter.txt" "$1/train/valid.article.filter.txt" "$1/valid.src")
     # The release has its rare words as <unk> already, and train cuts the vocabulary itself.

@@ -2,10 +2,10 @@
 # Usage: recipes/quickstart.sh [CORPUS [PREPROCESS_FLAG...]]
 # Installs sumtk and runs its five steps with a small cross_s2s. CORPUS is a table such as a CSV file, or a folder
 # with train.src and train.tgt (and perhaps valid and test). Tokenized text needs --tokenizer none.
-# Without CORPUS it makes a synthetic one.
+# Without CORPUS it makes a synthetic one. Running it again on a corpus replaces that corpus's model.
 source "$(dirname "$0")/common.sh"
 [[ ${1:-} != -* ]] || usage
-WORK=${WORK:-runs/quickstart} corpus=${1:-} training=() splits=()
+WORK=${WORK:-runs/quickstart${1:+-$(basename "$1")}} corpus=${1:-} training=() splits=()
 
 step() { printf '\n$ %s\n' "$*" >&2 && "$@"; }
 

@@ -1,4 +1,4 @@
-"""Abstractive summarization. The public names are those in `__all__` and in docs/python.md."""
+"""Abstractive summarization. The public names are those in `__all__` and in docs/generation.md."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

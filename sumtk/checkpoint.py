@@ -1,7 +1,7 @@
 """A model's folder: everything that `generate` needs, and no pickled class."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from sumtk.text.pipeline import Pipeline
 
 FORMAT = 1
 HEADER, WEIGHTS = "model.json", "model.safetensors"
+_CONTENTS = r"model\.safetensors|vocabulary\.txt|pipeline\.json|bpe\.codes|pretrained"
 _CURE = "Copy the folder again, or take another of the run's models."
 
 
@@ -33,11 +34,14 @@ class Checkpoint:
     training: dict[str, Any]  # every resolved option of train, for the record
     corpus_vocabulary_hash: str
 
-    def save(self, folder: Path) -> None:
-        with atomic_folder(folder, HEADER) as partial:
+    def save(self, folder: Path, also: Callable[[Path], None] | None = None) -> None:
+        """`also` may add files before the folder appears."""
+        with atomic_folder(folder, HEADER, _CONTENTS) as partial:
             self.model.vocabulary.save(partial)
             self.pipeline.save(partial)
             self.update(partial)
+            if also:
+                also(partial)
 
     def update(self, folder: Path) -> None:
         """Replace what changes during a run, file by file, so that the folder is whole at every moment."""
@@ -82,6 +86,11 @@ class Checkpoint:
             raise SumtkError(f"{folder / WEIGHTS} is cut short or is not a safetensors file. {_CURE}") from error
         stored = (header[key] for key in ("max_source_len", "search", "training", "corpus_vocabulary_hash"))
         return cls(header["arch"], architecture(options, vocabulary), Pipeline.load(folder), *stored), weights
+
+
+def require_new(output: Path) -> None:
+    if output.exists() and (output.is_file() or any(output.iterdir())):
+        raise SumtkError(f"{output} exists already. Remove it, or name another --output.")
 
 
 def model_folder(path: Path) -> Path:

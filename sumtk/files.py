@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,10 +21,15 @@ def _flush(path: Path) -> None:
             os.close(descriptor)
 
 
+def is_stream(path: Path) -> bool:
+    """A pipe or a name such as /dev/stdout, which must be written to and not replaced."""
+    return path.exists() and (not path.is_file() or str(path.parent) in ("/dev", "/dev/fd", "/proc/self/fd"))
+
+
 @contextmanager
 def atomic_file(path: Path) -> Iterator[Path]:
     """Yield a temporary path, which takes the place of `path` if the block ends well."""
-    if path.exists() and not path.is_file():  # a pipe or /dev/stdout cannot be replaced
+    if is_stream(path):
         yield path
         return
     path = path.resolve()
@@ -38,14 +44,23 @@ def atomic_file(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def _check_replaceable(path: Path, header: str, contents: str) -> None:
+    names = [path.name] if path.is_file() else sorted(each.name for each in path.iterdir() if each.name != ".DS_Store")
+    ours = (path / header).is_file() and (path / header).read_bytes()[:20].split()[:2] == [b"{", b'"format":']
+    foreign = [name for name in names if not (ours and (name == header or re.fullmatch(contents, name)))]
+    if foreign:
+        raise SumtkError(f"{path} would be replaced, but this command did not write {foreign[0]}. Name a new folder.")
+
+
 @contextmanager
-def atomic_folder(path: Path, marker: str) -> Iterator[Path]:
+def atomic_folder(path: Path, header: str, contents: str) -> Iterator[Path]:
     """Yield a temporary folder, which takes the place of `path` if the block ends well.
 
-    An existing folder is replaced only if it is empty or holds `marker`, the sign that sumtk wrote it.
+    An existing folder is replaced only if it is empty, or has our `header` and otherwise only names that match the
+    pattern `contents`.
     """
-    if path.exists() and not (path / marker).exists() and (path.is_file() or any(path.iterdir())):
-        raise SumtkError(f"{path} exists and was not written by this command. Name a new or empty folder.")
+    if path.exists():
+        _check_replaceable(path, header, contents)
     path = path.resolve()
     partial, old = (path.with_name(f".{path.name}.{state}") for state in ("partial", "old"))
     for leftover in (partial, old):

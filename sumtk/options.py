@@ -18,10 +18,21 @@ Needs = tuple[str, Callable[[Any], object]]
 
 
 def option(
-    default: Any, help: str, *, min: float | None = None, max: float | None = None, needs: Needs | None = None
+    default: Any,
+    help: str,
+    *,
+    min: float | None = None,
+    max: float | None = None,
+    needs: Needs | None = None,
+    from_scratch: bool = False,
 ) -> Any:
-    """A field with its help. `needs` is (what else must be set, a test of that on the whole options object)."""
-    return dataclasses.field(default=default, metadata={"help": help, "min": min, "max": max, "needs": needs})
+    """A field with its help.
+
+    `needs` is (what else must be set, a test of that on the whole options object). An option `from_scratch` matters
+    only when a model is first made.
+    """
+    metadata = {"help": help, "min": min, "max": max, "needs": needs, "from_scratch": from_scratch}
+    return dataclasses.field(default=default, metadata=metadata)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,6 +46,7 @@ class Field:
     min: float | None = None
     max: float | None = None
     needs: Needs | None = None
+    from_scratch: bool = False
 
     @property
     def choices(self) -> tuple[Any, ...]:

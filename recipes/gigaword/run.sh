@@ -5,7 +5,7 @@
 # LDC licence. DEV_SPLIT=1 takes validation and test pairs from the development data, as Huang et al. did.
 source "$(dirname "$0")/../common.sh"
 [ $# -ge 2 ] && [ -d "$RECIPES/gigaword/$1" ] || usage
-setting=$1 WORK=${WORK:-runs/gigaword${DEV_SPLIT:+-dev}} runs=() search=()
+setting=$1 runs=() search=()
 [ "$setting" = paper ] || search=(--beam 5)
 
 prepare_gigaword "$2"

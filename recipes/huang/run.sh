@@ -5,7 +5,7 @@
 # The corpora are those of the gigaword and duc2004 recipes, and DEV_SPLIT=1 works here too.
 source "$(dirname "$0")/../common.sh"
 [ $# -ge 3 ] && [ -e "$RECIPES/huang/$1.toml" ] || usage
-WORK=${WORK:-runs/gigaword${DEV_SPLIT:+-dev}} runs=()
+runs=()
 
 find_duc "$3"
 prepare_gigaword "$2"

@@ -35,7 +35,7 @@ class BertAbsOptions(CopyOptions):
     hidden_dim: int = 768
     dropout: float = 0.2
     pretrained: str = option(
-        "google-bert/bert-base-uncased", "The encoder: a name on the Hugging Face hub, or a folder."
+        "google-bert/bert-base-uncased", "The encoder: a name on the Hugging Face hub, or a folder.", from_scratch=True
     )
     layers: int = option(6, "Layers in the decoder.", min=1)
     heads: int = option(8, "Attention heads.", min=1)

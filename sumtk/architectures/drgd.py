@@ -30,7 +30,7 @@ class DRGDOptions(AttentionOptions):
     embed_dim: int = 300
     hidden_dim: int = 500
     latent_dim: int | None = option(None, "Width of the latent variable; by default --hidden-dim.", min=1)
-    embed_std: float = option(0.01, "Standard deviation of the first embeddings.", min=0)
+    embed_std: float = option(0.01, "Standard deviation of the first embeddings.", min=0, from_scratch=True)
 
     def criteria(self) -> dict[str, float]:
         return super().criteria() | {"kl": 1.0}

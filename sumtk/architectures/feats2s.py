@@ -39,7 +39,7 @@ class Feats2SOptions(QueryOptions):
     hidden_dim: int = 400
     hierarchical: bool = option(False, "Attend to sentences as well as to words.")
     word_vectors: str | None = option(
-        None, "Start the embeddings from this file, in word2vec's or GloVe's text format."
+        None, "Start the embeddings from this file, in word2vec's or GloVe's text format.", from_scratch=True
     )
 
 

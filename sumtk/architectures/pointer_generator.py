@@ -31,7 +31,7 @@ class PointerGeneratorOptions(AttentionOptions):
     embed_dim: int = 128
     hidden_dim: int = 256
     copy: bool = True
-    embed_std: float = option(1e-4, "Standard deviation of the first embeddings.", min=0)
+    embed_std: float = option(1e-4, "Standard deviation of the first embeddings.", min=0, from_scratch=True)
 
 
 @ARCHITECTURES.register("pointer_generator")

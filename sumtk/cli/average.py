@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from sumtk.checkpoint import Checkpoint, set_weights, weights_of
+from sumtk.checkpoint import Checkpoint, require_new, set_weights, weights_of
 from sumtk.cli.flags import UserDir
 from sumtk.errors import SumtkError
 from sumtk.registry import import_user_dir
@@ -20,6 +20,7 @@ def command(
     user_dir: UserDir = None,
 ) -> None:
     """Average the weights of several models of one run."""
+    require_new(output)
     if user_dir:
         import_user_dir(user_dir)
     paths = models or [Path("checkpoints")]

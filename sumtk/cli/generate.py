@@ -11,7 +11,8 @@ import typer
 from sumtk.cli.flags import Device, UserDir, with_flags
 from sumtk.cli.report import open_report
 from sumtk.cli.sources import SourceReading, read_sources
-from sumtk.files import atomic_file
+from sumtk.errors import SumtkError
+from sumtk.files import atomic_file, is_stream
 from sumtk.options import build, fields
 from sumtk.progress import progress
 from sumtk.summarizer import Summarizer
@@ -54,6 +55,9 @@ def command(
 ) -> None:
     """Summarize texts, given in the form that preprocess was given."""
     input, output = (None if path == Path("-") else path for path in (input, output))
+    files = [path.resolve() for path in (input, output, report) if path and not is_stream(path)]
+    if len(set(files)) < len(files):
+        raise SumtkError("--input, --output and --report must be different files.")
     summarizer = Summarizer.load(*(models or [Path("checkpoints")]), device=device, user_dir=user_dir)
     search = {name: value for name, value in given.items() if name in fields(GenerateOptions)}
     typing = input is None and sys.stdin.isatty()
@@ -67,7 +71,9 @@ def command(
         file: TextIO = sys.stdout
         if output:
             file = stack.enter_context(
-                stack.enter_context(atomic_file(output)).open("w", encoding="utf-8", newline="\n")
+                stack.enter_context(atomic_file(output)).open(
+                    "a" if is_stream(output) else "w", encoding="utf-8", newline="\n"
+                )
             )
         add_to_report = stack.enter_context(open_report(report, summarizer.pipeline)) if report else None
         advance = None  # a bar would garble summaries that go to the same terminal
@@ -76,7 +82,10 @@ def command(
         results = summarizer.results(read_sources(input, reading, summarizer), options, traces=report is not None)
         for count, result in enumerate(results, 1):
             line = _as_json(result) if format == "jsonl" else "\t".join(each.text for each in result.summaries)
-            print(line, file=file, flush=not output)
+            try:
+                print(line, file=file, flush=not output)
+            except BrokenPipeError:  # the reader, such as `head`, has had enough
+                return
             if result.truncated:
                 truncated, first_truncated = truncated + 1, first_truncated or count
             if add_to_report:

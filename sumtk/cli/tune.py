@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from sumtk.checkpoint import Checkpoint
+from sumtk.checkpoint import Checkpoint, require_new
 from sumtk.cli.flags import Device, UserDir, with_flags
 from sumtk.cli.generate import FLAGS
 from sumtk.cli.sources import SourceReading, read_sources
@@ -32,6 +32,7 @@ def command(
     user_dir: UserDir = None,
 ) -> None:
     """Fit the weights of the extractive features by MERT. For an abs model, the result is ABS+."""
+    require_new(output)
     summarizer = Summarizer.load(model, device=device, user_dir=user_dir)
     scorer = Scorer(protocol or summarizer.pipeline.protocol)
     sources = list(read_sources(input, SourceReading(encoding=encoding), summarizer))

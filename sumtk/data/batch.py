@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,6 +10,11 @@ from torch import Tensor
 
 from sumtk.data.example import Example
 from sumtk.data.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
+
+
+def send(tensor: Tensor, device: torch.device) -> Tensor:
+    """Copy a CPU tensor to `device` without waiting for it."""
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
 
 
 @dataclass(frozen=True)
@@ -33,11 +39,7 @@ class Batch:
         return len(self.examples)
 
     def to(self, device: torch.device | str) -> "Batch":
-        pin = torch.device(device).type == "cuda"
-
-        def move(tensor: Tensor) -> Tensor:
-            return (tensor.pin_memory() if pin else tensor).to(device, non_blocking=pin)
-
+        move = partial(send, device=torch.device(device))
         return replace(
             self,
             source=move(self.source),

@@ -21,6 +21,7 @@ from sumtk.text.tags import KINDS
 from sumtk.text.tokens import SENTENCE_MARKS, SENTENCE_START, number_sentences
 
 log = logging.getLogger("sumtk")
+_CONTENTS = r"pipeline\.json|bpe\.codes|vocabulary\.txt|.*\.(ids|offsets)"
 _LINES_PER_REPORT = 2000
 
 
@@ -72,7 +73,7 @@ def _write(path: Path, folder: Path, token_id: Callable[[str], int]) -> Rows:
 
 def binarize(text_dir: Path, destdir: Path) -> None:
     text = TextFolder.open(text_dir)
-    with atomic_folder(destdir, HEADER) as folder:
+    with atomic_folder(destdir, HEADER, _CONTENTS) as folder:
         vocabulary = _count_words(text)
         kinds = [kind for kind in KINDS if (text.path / f"train.src.{kind}").exists()]
         tags = {kind: defaultdict[str, int](itertools.count().__next__) for kind in kinds}

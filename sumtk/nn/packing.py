@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from torch.nn.utils import parametrize
 
 _WORTH_PACKING = 1 << 19  # weights
+_FEW_ROWS = 160  # with more, the ordinary product is as fast
 
 
 def pack(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
@@ -22,7 +23,13 @@ def pack(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
     if not (available and weight.is_cpu and weight.dtype == torch.float32 and weight.numel() >= _WORTH_PACKING):
         return partial(F.linear, weight=weight, bias=bias)
     packed = operations._reorder_linear_weight(weight.detach(), 12)
-    return lambda inputs: operations._linear_pointwise(inputs, packed, bias, "none", [], "")
+
+    def product(inputs: Tensor) -> Tensor:
+        if inputs.numel() > _FEW_ROWS * inputs.size(-1):
+            return F.linear(inputs, weight, bias)
+        return operations._linear_pointwise(inputs, packed, bias, "none", [], "")
+
+    return product
 
 
 def freeze(model: nn.Module) -> None:

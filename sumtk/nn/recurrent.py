@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from sumtk.data.batch import send
 from sumtk.errors import SumtkError
 from sumtk.nn.nest import map_nest
 from sumtk.nn.packing import pack
@@ -63,8 +64,12 @@ class Encoder(_Recurrence):
         return Encoded(states, final, last[1].transpose(0, 1).reshape(final.shape) if self.kind == "lstm" else final)
 
     def run_packed(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, Any]:
-        states, last = self.rnn(pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False))
-        return pad_packed_sequence(states, batch_first=True, total_length=inputs.size(1))[0], last
+        """Sorts the rows itself, because packing unsorted ones makes the host wait for the device."""
+        lengths, order = lengths.sort(descending=True)
+        order, back = send(torch.stack([order, order.argsort()]), inputs.device)
+        states, last = self.rnn(pack_padded_sequence(inputs[order], lengths, batch_first=True))
+        states = pad_packed_sequence(states, batch_first=True, total_length=inputs.size(1))[0]
+        return states[back], map_nest(lambda part: part[:, back], last)
 
     def run_held(self, inputs: Tensor, mask: Tensor) -> tuple[Tensor, Any]:
         """The result of packing, from the CPU's fused kernel, which packed input cannot use.

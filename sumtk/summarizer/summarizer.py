@@ -94,7 +94,14 @@ class Summarizer:
         checked = {name: fields(GenerateOptions)[name].check(value) for name, value in given.items()}
         values["min_len"] = min(values["min_len"], checked.get("max_len", values["min_len"]))
         values["max_len"] = max(values["max_len"], checked.get("min_len", 0))
-        values["beam"] = max(values.get("beam", GenerateOptions.beam), checked.get("nbest", 1))
+        if (
+            checked.get("nbest", 1) > values.get("beam", GenerateOptions.beam)
+            and not {"beam", "sampling"} & given.keys()
+        ):
+            values["beam"] = checked["nbest"]
+            log.warning("The beam is widened to %d for --nbest, which may change the first result.", values["beam"])
+        if checked.get("shortlist") and not any(model.head.generates for model in self.models):
+            raise SumtkError(f"--shortlist has no effect on {first.arch}, which has no output vocabulary.")
         return build(GenerateOptions, values | checked, given)
 
     def results(self, sources: Iterable[Source], options: GenerateOptions, traces: bool = False) -> Iterator[Result]:

@@ -28,6 +28,7 @@ from sumtk.text.tokenizing import Tally, Tokenizing
 from sumtk.text.tokens import SENTENCE_MARKS, UNKNOWN
 
 log = logging.getLogger("sumtk")
+_CONTENTS = r"pipeline\.json|bpe\.codes|(train|valid|test|test\.raw)\.(src|tgt)(\.(\d+|pos|ner))?"
 _SAMPLE_PAIRS = 500
 _CASING_CHUNKS = 400  # the usual case of words is settled long before a large corpus ends
 
@@ -58,7 +59,7 @@ def preprocess(
     """Write the text folder. With `like`, a model's vocabulary hash, `pipeline` is that model's and stays as it is."""
     workers = options.workers or all_cores()
     _check(inputs, destination, pipeline)
-    with atomic_folder(destination, HEADER) as folder:
+    with atomic_folder(destination, HEADER, _CONTENTS) as folder:
         tallies: dict[str, Tally] = {}
         words_only = dataclasses.replace(pipeline, codes="")
         for split, origin, pairs, drawn in _splits(inputs, options, pipeline.tags == "files"):

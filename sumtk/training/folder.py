@@ -2,10 +2,12 @@
 
 import pickle
 import shutil
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import torch
+from filelock import FileLock, Timeout
 
 from sumtk.checkpoint import HEADER, Checkpoint
 from sumtk.errors import SumtkError
@@ -27,6 +29,14 @@ class RunFolder:
     def models(self) -> list[Path]:
         return [folder for folder in (self.last, self.best, *self.kept()) if (folder / HEADER).exists()]
 
+    def claim(self) -> AbstractContextManager[object]:
+        """Keep other runs out, which a folder with no model yet would not."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            return FileLock(self.path / "run.lock").acquire(blocking=False)
+        except Timeout as error:
+            raise SumtkError(f"Another run is training in {self.path}. Name another --save-dir.") from error
+
     def clear(self) -> None:
         """Remove what a run wrote here, and nothing else."""
         self.state.unlink(missing_ok=True)
@@ -43,14 +53,20 @@ class RunFolder:
             shutil.rmtree(folder)
 
     def save_last(self, checkpoint: Checkpoint, state: dict[str, Any]) -> None:
-        self.save_model(checkpoint, self.last)
-        try:
-            with atomic_file(self.state) as path, path.open("wb") as file:
-                torch.save({"format": FORMAT, **state}, file)
-        except (OSError, RuntimeError) as error:
-            raise SumtkError(
-                f"Could not write {self.state}. Is the disk full? The last checkpoint stands: make room and --resume."
-            ) from error
+        def write_state(folder: Path) -> None:
+            try:
+                with atomic_file(folder / self.state.name) as path, path.open("wb") as file:
+                    torch.save({"format": FORMAT, **state}, file)
+            except (OSError, RuntimeError) as error:
+                raise SumtkError(
+                    f"Could not write {self.state}. Is the disk full? Make room, then --resume."
+                ) from error
+
+        if self.state.exists():
+            checkpoint.update(self.last)
+            write_state(self.last)
+        else:
+            checkpoint.save(self.last, also=write_state)
 
     def load_state(self) -> dict[str, Any]:
         try:

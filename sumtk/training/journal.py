@@ -20,17 +20,19 @@ def _figure(value: float) -> str:
 
 
 class Journal:
-    def __init__(self, path: Path | None, size: int = 0, tensorboard_logdir: str | None = None) -> None:
-        """Keeps the first `size` bytes of the file: what follows was written after the checkpoint being resumed."""
+    def __init__(self, path: Path | None, tensorboard_logdir: str | None) -> None:
+        """With no `path`, as in all processes but the first, nothing is written."""
         self.path, self._curves = path, None
         if path and tensorboard_logdir:
             import_extra("tensorboard", "tensorboard", "--tensorboard-logdir")
             from torch.utils.tensorboard import SummaryWriter
 
             self._curves = SummaryWriter(tensorboard_logdir)
-        if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("ab") as file:
+
+    def rewind(self, size: int) -> None:
+        """Keep the first `size` bytes: what follows was written after the checkpoint that is being resumed."""
+        if self.path:
+            with self.path.open("ab") as file:
                 file.truncate(min(size, self.size))
 
     @property

@@ -7,6 +7,7 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -43,7 +44,8 @@ class Loop:
         self.world = self.train.world
         self.signal = 0  # the one that asked the run to stop
         self._out_of_time = self._interrupted = False  # as all processes agreed
-        self._launched = self._clock = self._saved_at = self._logged_at = time.monotonic()
+        self._launched = self._saved_at = self._logged_at = time.monotonic()
+        self._cpu_at_save = time.process_time()
         self._tokens, self._rate = 0.0, 0.0
 
     def stop_reason(self) -> str | None:
@@ -60,8 +62,31 @@ class Loop:
         }
         return next((reason for reason, holds in reasons.items() if holds), None)
 
+    def restore(self, state: dict[str, Any]) -> None:
+        self.standing = Standing(**state["standing"])
+        if state["settings"]["lr"] != self.settings.train.lr:
+            self.standing.cuts = 0  # they were cuts of the old rate
+        self.updater.restore(state)
+        self.journal.rewind(state["log_size"])
+
+    def _announce(self) -> None:
+        model, settings, update = self.checkpoint.model, self.settings, self.standing.update
+        parameters = sum(parameter.numel() for parameter in model.parameters())
+        self.journal.write("start", {"update": update, "parameters": parameters, "options": settings.values()})
+        loss = " + ".join(f"{weight:g} {name}" for name, weight in settings.weights.items())
+        log.info(
+            f"{settings.arch}: {parameters:,} parameters, {len(model.vocabulary):,} words, loss {loss}; "
+            f"{self.world.size} process(es) on {self.world.device.type}, from update {update}"
+        )
+
     def run(self) -> None:
         standing = self.standing
+        if standing.validated == standing.update and (reason := self.stop_reason()):
+            log.info(
+                "Nothing to do: the run ended at update %d because %s. Raise that to go on.", standing.update, reason
+            )
+            return
+        self._announce()
         with self._catching_signals():
             if standing.validation_due:
                 self._validate()
@@ -74,11 +99,18 @@ class Loop:
                 self._save()
             else:
                 self._validate()
+            self.world.gather(None)  # a launcher may kill the writer once any other process has exited
         if self._interrupted:
             log.info("Stopped at update %d and saved. Go on with --resume.", standing.update)
             raise SystemExit(128 + (self.signal or signal.SIGTERM))
         self.journal.write(
-            "end", {"update": standing.update, "seconds": standing.seconds, "reason": self.stop_reason()}
+            "end",
+            {
+                "update": standing.update,
+                "seconds": standing.seconds,
+                "cpu_seconds": standing.cpu_seconds,
+                "reason": self.stop_reason(),
+            },
         )
         log.info("The run ended because %s. Its best model is %s.", self.stop_reason(), self.folder.best)
 
@@ -180,9 +212,10 @@ class Loop:
 
     def _save(self) -> None:
         self._check_health()
-        now = time.monotonic()
-        self.standing.seconds += now - self._clock
-        self._clock = self._saved_at = now
+        now, cpu = time.monotonic(), time.process_time()
+        self.standing.seconds += now - self._saved_at
+        self.standing.cpu_seconds += cpu - self._cpu_at_save
+        self._saved_at, self._cpu_at_save = now, cpu
         if self.world.rank or int(self.updater.skipped_in_a_row) > 1:  # weights that keep failing are not worth keeping
             return
         state = {

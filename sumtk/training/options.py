@@ -12,6 +12,12 @@ def _scheduler(*names: str) -> Needs:
     return f"--lr-scheduler {' or '.join(names)}", lambda options: options.lr_scheduler in names
 
 
+_CUTS: Needs = (
+    "--lr-scheduler plateau, or fixed with --force-anneal",
+    lambda options: options.lr_scheduler == "plateau" or (options.lr_scheduler == "fixed" and options.force_anneal),
+)
+
+
 @dataclass(frozen=True)
 class TrainOptions:
     """What decides the weights. A resumed run keeps these, apart from `lr`."""
@@ -19,7 +25,9 @@ class TrainOptions:
     criterion: tuple[str, ...] = option(
         (), "NAME or NAME:WEIGHT: add a loss term or reweight one; weight 0 removes it."
     )
-    vocab_size: int = option(50_000, "Most words in the model's vocabulary, with its 4 special ones.", min=5)
+    vocab_size: int = option(
+        50_000, "Most words in the model's vocabulary, with its 4 special ones.", min=5, from_scratch=True
+    )
     max_source_len: int = option(400, "Cut sources at this many tokens.", min=1)
     max_target_len: int = option(100, "Cut targets at this many tokens.", min=1)
     batch_size: int = option(64, "Most pairs in a batch.", min=1)
@@ -41,9 +49,7 @@ class TrainOptions:
     clip_value: float = option(0.0, "Largest size of each element of the gradient; 0 is no limit.", min=0)
     lr_scheduler: Literal["plateau", "linear", "inverse_sqrt", "fixed"] = option("plateau", "How the rate falls.")
     warmup_updates: int = option(0, "Raise the rate from 0 over this many updates.", min=0)
-    lr_shrink: float = option(
-        0.5, "What each cut multiplies the rate by.", min=0, max=1, needs=_scheduler("plateau", "fixed")
-    )
+    lr_shrink: float = option(0.5, "What each cut multiplies the rate by.", min=0, max=1, needs=_CUTS)
     lr_patience: int = option(
         0, "Validations without a gain that pass before a cut.", min=0, needs=_scheduler("plateau")
     )
@@ -59,7 +65,12 @@ class TrainOptions:
     best_checkpoint_metric: Literal["perplexity", "rouge1", "rouge2", "rougeL"] = option(
         "perplexity", "The validation figure behind the best model, the plateau schedule and patience."
     )
-    valid_beam: int = option(1, "Beam width of validation's summaries.", min=1)
+    valid_beam: int = option(
+        1,
+        "Beam width of validation's summaries.",
+        min=1,
+        needs=("--valid-summaries", lambda options: options.valid_summaries),
+    )
     valid_summaries: int = option(2000, "Most validation sources to summarize for ROUGE; 0 skips that.", min=0)
     seed: int = option(1, "Seed of the weights, the batch order, dropout and noise.", min=0, max=2**32 - 1)
 

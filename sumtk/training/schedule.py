@@ -14,6 +14,7 @@ class Standing:
     epoch: int = 1
     position: int = 0  # batches of this epoch that are done
     seconds: float = 0.0
+    cpu_seconds: float = 0.0  # of the first process
     validation_due: bool = False
     validated: int = -1  # the update of the latest validation
     best: float = math.inf  # of every validation; lower is better

@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import logging
 import math
 import tomllib
 from collections.abc import Mapping
@@ -39,6 +40,9 @@ def read_config(path: Path) -> dict[str, Any]:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise SumtkError(f"{path} is not a TOML file in UTF-8: {error}.") from error
+    for key in ("arch", "preset"):
+        if not isinstance(table.get(key, ""), str):
+            raise SumtkError(f'{path}: {key} takes one name in quotes, as in {key} = "NAME".')
     return {key.replace("-", "_"): value for key, value in table.items()}
 
 
@@ -83,7 +87,11 @@ def _refuse_unused(given: Mapping[str, Any], settings: Settings) -> None:
         if name in others:
             raise SumtkError(f"{flag(name)} has no effect on this run. It belongs to {', '.join(others[name][1])}.")
         close = difflib.get_close_matches(name, used, 1)
-        hint = f"Did you mean {flag(close[0])[2:]}?" if close else "Its keys are the flags of sumtk train."
+        hint = (
+            f"Did you mean {flag(close[0])[2:]}?"
+            if close
+            else "Folders, --resume and --overwrite go on the command line."
+        )
         raise SumtkError(f"The config file has the unknown key {flag(name)[2:]}. {hint}")
 
 
@@ -125,3 +133,27 @@ def resolve(given: Mapping[str, Any], stored: Mapping[str, Any] | None = None) -
     if train.best_checkpoint_metric != "perplexity" and not train.valid_summaries:
         raise SumtkError(f"Choosing the best model by {train.best_checkpoint_metric} needs --valid-summaries above 0.")
     return settings
+
+
+def resumed_settings(given: Mapping[str, Any], stored: Mapping[str, Any]) -> Settings:
+    before, settings = resolve({}, stored).values(), resolve(given, stored)
+    for name, value in settings.values().items():
+        if value == before.get(name):
+            continue
+        if name != "lr" and name not in fields(RunOptions):
+            raise SumtkError(
+                f"{flag(name)} was {before.get(name)} in this run and cannot become {value} on --resume. "
+                "Leave it out, or start another run with --init-from."
+            )
+        logging.getLogger("sumtk").info("%s was %s, and is %s from here on.", flag(name), before[name], value)
+    return settings
+
+
+def fine_tuning_settings(given: Mapping[str, Any], header: Mapping[str, Any]) -> Settings:
+    """The model keeps its options, and the data its lengths. Everything else starts from the defaults."""
+    lengths = {name: header["training"][name] for name in ("vocab_size", "max_source_len", "max_target_len")}
+    stored = {"arch": header["arch"], **header["options"], **lengths}
+    for name, field in (fields(ARCHITECTURES[header["arch"]].Options) | fields(TrainOptions)).items():
+        if field.from_scratch and given.get(name, stored.get(name)) != stored.get(name):
+            raise SumtkError(f"{flag(name)} has no effect with --init-from: the model is made already.")
+    return resolve(given, stored)

@@ -1,5 +1,6 @@
 """One update: gradients summed over batches and processes, clipped, and applied if they are finite."""
 
+import itertools
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -44,7 +45,10 @@ def make_optimizer(groups: Sequence[Sequence[nn.Parameter]], options: TrainOptio
         case "sgd":
             return torch.optim.SGD(**common, fused=True)
         case "nag":
-            return torch.optim.SGD(**common, momentum=options.momentum, nesterov=True)
+            optimizer = torch.optim.SGD(**common, momentum=options.momentum, nesterov=True, fused=True)
+            for parameter in itertools.chain(*groups):  # a skipped first step would leave these uninitialised
+                optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+            return optimizer
         case "adagrad":
             return torch.optim.Adagrad(**common, initial_accumulator_value=0.1)
         case "adadelta":
@@ -139,12 +143,13 @@ class Updater:
             nn.utils.clip_grads_with_norm_(owned[0], limit, norms[0])
         if self.options.clip_value:
             nn.utils.clip_grad_value_(owned[0], self.options.clip_value)
-        for optimizer in self.optimizers:
+        for optimizer, parameters in zip(self.optimizers, owned, strict=True):
             if optimizer.defaults.get("fused"):  # its kernel skips by itself, as it does for a GradScaler
                 optimizer.found_inf = (~finite).float()  # type: ignore[attr-defined]
-                optimizer.step()
-            elif finite:
-                optimizer.step()
+            else:  # Adagrad and Adadelta have no momentum, so a zero gradient moves no weight
+                for gradient in (each.grad for each in parameters if each.grad is not None):
+                    gradient.masked_fill_(~finite, 0)
+            optimizer.step()
         self.scaler.update()
         return finite
 

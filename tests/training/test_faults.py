@@ -19,7 +19,8 @@ def fault(kind, *updates):
 
 
 @pytest.mark.parametrize(
-    "flags", [["--optimizer", each] for each in ("adam", "sgd", "adadelta")] + [["--precision", "fp16"]]
+    "flags",
+    [["--optimizer", each] for each in ("adam", "sgd", "nag", "adagrad", "adadelta")] + [["--precision", "fp16"]],
 )
 def test_one_batch_that_is_not_finite_is_skipped(sumtk, corpus, flags):
     sumtk("train", corpus, *SMALL, *flags, "--max-update", 2, "--save-dir", "before")
