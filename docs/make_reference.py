@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import typer.main
 
@@ -27,13 +27,14 @@ def table(rows: Iterable[tuple[str, str, str, Iterable[str]]]) -> str:
 
 
 def row(parameter: Any) -> tuple[str, str, str, Iterable[str]]:
+    kind = parameter.type_descriptor.annotation
     name = parameter.opts[0] if parameter.opts[0].startswith("-") else parameter.name.upper()
     shown = parameter.show_default if isinstance(parameter.show_default, str) else shown_default(parameter.default)
     return (
         name,
         "required" if parameter.required else shown,
         parameter.help or "",
-        getattr(parameter.type, "choices", ()),
+        get_args(kind) if get_origin(kind) is Literal else (),
     )
 
 

@@ -7,7 +7,7 @@ feed-forward blocks use ReLU. With --copy, the mean of the last layer's heads do
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -74,7 +74,7 @@ class BertAbs(Model):
 
     def __init__(self, options: BertAbsOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
-        self.pieces: Any = vocabulary.segmenter
+        self.pieces = cast(PretrainedSegmenter, vocabulary.segmenter)
         config = self.pieces.config
         if config.model_type != "bert":
             raise SumtkError(

@@ -22,7 +22,7 @@ def _section(result: Result, pipeline: Pipeline) -> str:
         return '<section><p class="note">A blank input.</p></section>\n'
     attention, copying, words = summary.trace.attention, summary.trace.copy_probability, []
     for at, token in enumerate(summary.trace.tokens):
-        layers = [] if attention is None else attention[:, at]
+        layers = [] if attention is None else list(attention[:, at])
         weights = [{int(to): round(float(row[to]), 2) for to in np.flatnonzero(row >= _FAINTEST)} for row in layers]
         copy = "" if copying is None else f' data-copy="{copying[at]:.2f}"'
         shown = pipeline.finish([token], source, None if attention is None else attention[-1, at : at + 1])

@@ -64,7 +64,7 @@ class Summarizer:
         return cls(checkpoints, chosen)
 
     @overload
-    def summarize(self, texts: str, **options: Any) -> str: ...  # type: ignore[overload-overlap]
+    def summarize(self, texts: str, **options: Any) -> str: ...
 
     @overload
     def summarize(self, texts: Iterable[str], **options: Any) -> list[str]: ...

@@ -145,7 +145,7 @@ class Updater:
             nn.utils.clip_grad_value_(owned[0], self.options.clip_value)
         for optimizer, parameters in zip(self.optimizers, owned, strict=True):
             if optimizer.defaults.get("fused"):  # its kernel skips by itself, as it does for a GradScaler
-                optimizer.found_inf = (~finite).float()  # type: ignore[attr-defined]
+                optimizer.found_inf = (~finite).float()  # type: ignore[union-attr]
             else:  # Adagrad and Adadelta have no momentum, so a zero gradient moves no weight
                 for gradient in (each.grad for each in parameters if each.grad is not None):
                     gradient.masked_fill_(~finite, 0)
