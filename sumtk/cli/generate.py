@@ -75,7 +75,7 @@ def command(
                     "a" if is_stream(output) else "w", encoding="utf-8", newline="\n"
                 )
             )
-        add_to_report = stack.enter_context(open_report(report, summarizer.pipeline)) if report else None
+        add_to_report = stack.enter_context(open_report(report)) if report else None
         advance = None  # a bar would garble summaries that go to the same terminal
         if not typing and not file.isatty():
             advance = stack.enter_context(progress("summarizing", count_lines(input, reading.encoding), "inputs"))

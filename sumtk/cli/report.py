@@ -11,12 +11,11 @@ import numpy as np
 
 from sumtk.files import atomic_file
 from sumtk.summarizer.results import Result
-from sumtk.text.pipeline import Pipeline
 
 _FAINTEST = 0.01  # lower weights are left out, which keeps the page small for long articles
 
 
-def _section(result: Result, pipeline: Pipeline) -> str:
+def _section(result: Result) -> str:
     source, summary = result.source, result.summaries[0]
     if summary.trace is None:
         return '<section><p class="note">A blank input.</p></section>\n'
@@ -25,8 +24,7 @@ def _section(result: Result, pipeline: Pipeline) -> str:
         layers = [] if attention is None else list(attention[:, at])
         weights = [{int(to): round(float(row[to]), 2) for to in np.flatnonzero(row >= _FAINTEST)} for row in layers]
         copy = "" if copying is None else f' data-copy="{copying[at]:.2f}"'
-        shown = pipeline.finish([token], source, None if attention is None else attention[-1, at : at + 1])
-        words.append(f'<button data-weights="{escape(json.dumps(weights))}"{copy}>{escape(shown or token)}</button>')
+        words.append(f'<button data-weights="{escape(json.dumps(weights))}"{copy}>{escape(token)}</button>')
     spans = "".join(
         f"{' ' * spaced}<span>{escape(surface)}</span>"
         for surface, spaced in zip(source.surface, source.spaced, strict=True)
@@ -45,10 +43,10 @@ def _section(result: Result, pipeline: Pipeline) -> str:
 
 
 @contextmanager
-def open_report(path: Path, pipeline: Pipeline) -> Iterator[Callable[[Result], object]]:
+def open_report(path: Path) -> Iterator[Callable[[Result], object]]:
     """Yield a function that adds one result to the page."""
     head, tail = (files("sumtk.cli") / "report.html").read_text(encoding="utf-8").split("<!-- sections -->")
     with atomic_file(path) as partial, partial.open("w", encoding="utf-8") as file:
         file.write(head)
-        yield lambda result: file.write(_section(result, pipeline))
+        yield lambda result: file.write(_section(result))
         file.write(tail)

@@ -3,6 +3,7 @@
 import itertools
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, overload
@@ -158,15 +159,17 @@ class Summarizer:
 
         def finish(row: int, rank: int) -> Summary:
             hypothesis, how = found[row][rank], traced[row][rank] if row in traced else None
-            attention = how.attention[-1] if how and how.attention is not None else None
-            text = self.pipeline.finish(
-                tokens[row][rank],
-                sources[row],
-                attention,
-                bare=options.bare,
-                replace_unk=options.replace_unk,
-                known=self.vocabulary.ids,
-            )
+            written = tokens[row][rank], sources[row], how.attention[-1] if how and how.attention is not None else None
+            bare, replace_unk, known = options.bare, options.replace_unk, self.vocabulary.ids
+            text = self.pipeline.finish(*written, bare=bare, replace_unk=replace_unk, known=known)
+            if how and traces:
+                filled = self.pipeline.fill(*written, bare, replace_unk, known)
+                how = replace(
+                    how,
+                    tokens=[
+                        filled.get(at) or self.pipeline.plain([each]) or each for at, each in enumerate(how.tokens)
+                    ],
+                )
             return Summary(
                 text, hypothesis.score, hypothesis.log_prob, hypothesis.cut, hypothesis.ids, how if traces else None
             )

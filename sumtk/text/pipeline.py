@@ -201,6 +201,21 @@ class Pipeline(PipelineOptions):
             return True
         return self.mask_digits and restoring.has_choice_of_numbers(tokens, source)
 
+    def fill(
+        self,
+        tokens: Sequence[str],
+        source: Source,
+        attention: "np.ndarray | None",
+        bare: bool,
+        replace_unk: bool,
+        known: Container[str] | None,
+    ) -> dict[int, str]:
+        """The input's words that `finish` writes for masked and unknown tokens, by index."""
+        filled = restoring.restore_numbers(tokens, source, attention) if self.mask_digits and not bare else {}
+        if replace_unk or (self.raw and not bare):
+            filled |= restoring.fill_unknowns(tokens, source, attention, known, bool(self.codes))
+        return filled
+
     def finish(
         self,
         tokens: Sequence[str],
@@ -217,13 +232,8 @@ class Pipeline(PipelineOptions):
         """
         if attention is not None and attention.shape != (len(tokens), len(source.tokens)):
             raise ValueError(f"attention of {attention.shape} for {len(tokens)} by {len(source.tokens)} tokens")
-        readable = self.raw and not bare
-        filled: dict[int, str] = {}
-        if self.mask_digits and not bare:
-            filled |= restoring.restore_numbers(tokens, source, attention)
-        if readable or replace_unk:
-            filled |= restoring.fill_unknowns(tokens, source, attention, known, bool(self.codes))
-        if readable:
+        filled = self.fill(tokens, source, attention, bare, replace_unk, known)
+        if self.raw and not bare:
             return self._finisher(tokens, filled, source)
         return self.plain([filled.get(index, token) for index, token in enumerate(tokens)], keep_spaces=True)
 
