@@ -40,7 +40,7 @@ class BertAbsOptions(CopyOptions):
     layers: int = option(6, "Layers in the decoder.", min=1)
     heads: int = option(8, "Attention heads.", min=1)
     ffn_dim: int | None = option(2048, "Width of the feed-forward blocks.", min=1)
-    encoder_lr_scale: float = option(0.00707, "The encoder's peak rate, as a share of --lr.", min=0)
+    encoder_lr_scale: float = option(0.00707, "The encoder's peak rate, as a share of --lr; 0 freezes it.", min=0)
     encoder_warmup_updates: int = option(20_000, "The encoder's own warm-up.", min=0)
 
 
@@ -82,6 +82,7 @@ class BertAbs(Model):
             )
         transformers = import_extra("transformers", "pretrained", "bert_abs")
         self.encoder = transformers.BertModel(config, add_pooling_layer=False).float()
+        self.encoder.requires_grad_(options.encoder_lr_scale > 0)
         self.embedding = Embedding(len(vocabulary), options.embed_dim, scaled=True)
         shape = Shape(options.hidden_dim, options.heads, options.ffn_dim or 4 * options.hidden_dim, options.dropout)
         self.decoder = TransformerDecoder(shape, options.layers, options.embed_dim, config.hidden_size)

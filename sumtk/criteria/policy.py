@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from sumtk.criteria.base import Step
 from sumtk.data.vocabulary import PAD
@@ -15,14 +15,26 @@ from sumtk.search.sampling import sample
 
 
 @contextmanager
-def decoding(step: Step) -> Iterator[Decoder]:
-    """A decoder of the step's sources, without dropout or gradients."""
-    training = step.model.training
+def _without_noise(model: nn.Module) -> Iterator[None]:
+    """Draws must be scored by the very policy that made them.
+
+    Scored under fresh dropout or latent noise, a bad draw is most easily made unlikely by making the model noisier,
+    and training diverges.
+    """
+    training = model.training
+    for module in model.modules():
+        module.training = training and isinstance(module, nn.RNNBase)  # cuDNN has no backward pass in evaluation mode
     try:
-        with torch.no_grad():
-            yield Decoder([step.model.eval()], [step.memory])
+        yield
     finally:
-        step.model.train(training)
+        model.train(training)
+
+
+@contextmanager
+def decoding(step: Step) -> Iterator[Decoder]:
+    """A decoder of the step's sources, without noise or gradients."""
+    with _without_noise(step.model), torch.no_grad():
+        yield Decoder([step.model], [step.memory])
 
 
 def length_limit(step: Step) -> int:
@@ -43,5 +55,6 @@ def policy_loss(step: Step, drawn: Tensor, advantages: Tensor) -> Tensor:
     length = int((drawn != PAD).sum(1).max())
     drawn, advantages = drawn[:, :length], advantages[:, :length]
     real = (drawn != PAD).flatten().nonzero()[:, 0]
-    scores = step.model.head.score(replay(step.model, step.memory, drawn), step.memory, drawn, real)
+    with _without_noise(step.model):
+        scores = step.model.head.score(replay(step.model, step.memory, drawn), step.memory, drawn, real)
     return -(advantages.flatten()[real] * scores.target).sum()

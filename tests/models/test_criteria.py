@@ -101,6 +101,13 @@ def test_the_policy_loss_stops_at_eos():
     assert_close(policy.policy_loss(step, drawn, torch.tensor([[2.0], [0.0]])), -2 * expected)
 
 
+def test_draws_are_scored_by_the_policy_that_made_them():
+    model = tiny_model("cross_s2s", dropout=0.5).train()
+    step, drawn = step_of(model, EXAMPLES[:1]), pad([[5, 6, EOS]])
+    assert policy.policy_loss(step, drawn, torch.ones(1, 1)) == policy.policy_loss(step, drawn, torch.ones(1, 1))
+    assert all(module.training for module in model.modules())
+
+
 class TestAdversarial:
     @pytest.fixture
     def objective(self):
