@@ -26,17 +26,23 @@ class AdversarialOptions:
 
 
 class Discriminator(nn.Module):
-    """A text CNN: the log-odds that a person wrote each of [N, L]. Copied unknown words look like UNK to it."""
+    """A text CNN: the log-odds that a person wrote each of [N, L]. Copied unknown words look like UNK to it.
+
+    Departure: each word's vector also says whether the word came earlier in the summary. Repeating is a generator's
+    commonest fault, and from word identity alone a small corpus does not teach convolutions to see it.
+    """
 
     def __init__(self, size: int, dim: int) -> None:
         super().__init__()
         self.embedding = Embedding(size, dim, scaled=True)
+        self.repeated = nn.Embedding(2, dim)
         self.filters = nn.ModuleList(nn.Conv1d(dim, dim, width) for width in _WIDTHS)
         self.verdict = nn.Linear(len(_WIDTHS) * dim, 1)
 
     def forward(self, ids: Tensor) -> Tensor:
         real = (ids != PAD)[:, None]
-        words = self.embedding(ids).mT * real
+        repeated = (ids[:, :, None] == ids[:, None]).tril(-1).any(-1)
+        words = (self.embedding(ids) + self.repeated(repeated.long())).mT * real
         # Only windows that start at a real token count, so the amount of padding gives nothing away.
         found = [
             (conv(F.pad(words, (0, width - 1))).relu() * real).amax(-1)
