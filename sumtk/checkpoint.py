@@ -9,6 +9,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.errors import SumtkError
@@ -22,6 +23,13 @@ FORMAT = 1
 HEADER, WEIGHTS = "model.json", "model.safetensors"
 _CONTENTS = r"model\.safetensors|vocabulary\.txt|pipeline\.json|bpe\.codes|pretrained"
 _CURE = "Copy the folder again, or take another of the run's models."
+
+
+class _WithoutRandomFills(TorchFunctionMode):
+    """Spares a model the time of drawing weights that stored ones are about to replace."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return args[0].zero_() if func is Tensor.normal_ else func(*args, **(kwargs or {}))
 
 
 @dataclasses.dataclass
@@ -66,7 +74,8 @@ class Checkpoint:
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
-        checkpoint, weights = cls.load_parts(path, {})
+        with _WithoutRandomFills():
+            checkpoint, weights = cls.load_parts(path, {})
         if any(set_weights(checkpoint.model, weights)):
             raise SumtkError(f"{model_folder(path) / WEIGHTS} does not hold this model's weights. {_CURE}")
         checkpoint.model.eval()

@@ -1,10 +1,12 @@
 """The entry point. Only the subcommand that was asked for is imported."""
 
+import gc
 import io
 import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Annotated
 
@@ -58,6 +60,17 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
     return app
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Importing torch makes a million objects that live for good. Searching them for garbage would add a second."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages spare torch most page faults on large tensors
@@ -68,7 +81,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log.setLevel(logging.INFO)
     try:
         try:
-            build_app(arguments)(arguments, prog_name="sumtk")
+            with _without_collection():
+                app = build_app(arguments)
+            app(arguments, prog_name="sumtk")
         finally:
             sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has had enough
