@@ -84,10 +84,10 @@ def test_a_few_pairs_are_learnt(arch, changes):
     for _ in range(300):
         optimizer.zero_grad()
         loss = -target_scores(model, pairs).mean()
-        loss.backward()
-        optimizer.step()
         if loss < 0.05:
             break
+        loss.backward()
+        optimizer.step()
     for _ in range(40 if list(model.buffers()) else 0):  # running statistics lag behind such fast learning
         target_scores(model, pairs)
     batch = batch_of(model.eval(), pairs)
