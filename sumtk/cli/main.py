@@ -1,18 +1,17 @@
 """The entry point. Only the subcommand that was asked for is imported."""
 
-import gc
 import io
 import logging
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from sumtk import __version__
+from sumtk.cli.process import tune_process
 from sumtk.errors import SumtkError, is_out_of_memory
 
 # Each is a module of this package with a function `command`, or `make_command(arguments)` if its flags vary.
@@ -60,20 +59,9 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
     return app
 
 
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Importing torch makes a million objects that live for good. Searching them for garbage would add a second."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages spare torch most page faults on large tensors
+    tune_process(arguments)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -81,9 +69,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log.setLevel(logging.INFO)
     try:
         try:
-            with _without_collection():
-                app = build_app(arguments)
-            app(arguments, prog_name="sumtk")
+            build_app(arguments)(arguments, prog_name="sumtk")
         finally:
             sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has had enough
