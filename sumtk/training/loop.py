@@ -79,12 +79,17 @@ class Loop:
             f"{self.world.size} process(es) on {self.world.device.type}, from update {update}"
         )
 
+    def _write_end(self) -> None:
+        spent = {name: getattr(self.standing, name) for name in ("update", "seconds", "cpu_seconds")}
+        self.journal.write("end", spent | {"reason": self.stop_reason()})
+
     def run(self) -> None:
         standing = self.standing
         if standing.validated == standing.update and (reason := self.stop_reason()):
             log.info(
                 "Nothing to do: the run ended at update %d because %s. Raise that to go on.", standing.update, reason
             )
+            self._write_end()  # resuming took the log back to the checkpoint
             return
         self._announce()
         with self._catching_signals():
@@ -103,15 +108,7 @@ class Loop:
         if self._interrupted:
             log.info("Stopped at update %d and saved. Go on with --resume.", standing.update)
             raise SystemExit(128 + (self.signal or signal.SIGTERM))
-        self.journal.write(
-            "end",
-            {
-                "update": standing.update,
-                "seconds": standing.seconds,
-                "cpu_seconds": standing.cpu_seconds,
-                "reason": self.stop_reason(),
-            },
-        )
+        self._write_end()
         log.info("The run ended because %s. Its best model is %s.", self.stop_reason(), self.folder.best)
 
     @contextmanager

@@ -55,6 +55,7 @@ def test_resuming_explains_itself(sumtk, corpus):
         "Nothing to do: the run ended at update 2 because it reached --max-update 2"
         in sumtk("train", corpus, "--resume").err
     )
+    assert [entry["update"] for entry in events("checkpoints", "end")] == [2]
     assert "--lr was 0.001, and is 0.5" in sumtk("train", corpus, "--resume", "--lr", 0.5, "--max-update", 3).err
     assert events("checkpoints", "train")[-1]["lr"] == 0.5
     assert "--batch-size was 8 in this run" in sumtk("train", corpus, "--resume", "--batch-size", 2, fails=True).err
