@@ -42,11 +42,11 @@ decode() { # RUN NAME INPUT [GENERATE_ARGUMENT...]: writes RUN/NAME.hyp
     echo "$wanted" >"$done"
 }
 
-compare() { # NAME SCORE_ARGUMENT... -- RUN...: prints one table, and writes each RUN/NAME.json
+compare() { # NAME SCORE_ARGUMENT... -- RUN...: prints one table, and writes each RUN/NAME.json and .jsonl
     local name=$1 arguments=() table=()
     while shift && [ "$1" != -- ]; do arguments+=("$1"); done
     for run in "${@:2}"; do
-        sumtk score --hyp "$run/$name.hyp" "${arguments[@]}" --json >"$run/$name.json"
+        sumtk score --hyp "$run/$name.hyp" "${arguments[@]}" --per-example "$run/$name.jsonl" --json >"$run/$name.json"
         table+=(--hyp "$run/$name.hyp" --name "$(basename "$run")")
     done
     sumtk score "${table[@]}" "${arguments[@]}"
