@@ -13,14 +13,14 @@ from torch.overrides import TorchFunctionMode
 
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.errors import SumtkError
-from sumtk.files import atomic_file, atomic_folder, read_header, write_header
+from sumtk.files import atomic_file, atomic_folder, write_header
+from sumtk.model_header import FORMAT, HEADER, model_folder, read_model_header
 from sumtk.nn.model import Model
 from sumtk.options import build
 from sumtk.registry import ARCHITECTURES
 from sumtk.text.pipeline import Pipeline
 
-FORMAT = 1
-HEADER, WEIGHTS = "model.json", "model.safetensors"
+WEIGHTS = "model.safetensors"
 _CONTENTS = r"model\.safetensors|vocabulary\.txt|pipeline\.json|bpe\.codes|pretrained"
 _CURE = "Copy the folder again, or take another of the run's models."
 
@@ -95,20 +95,6 @@ class Checkpoint:
             raise SumtkError(f"{folder / WEIGHTS} is cut short or is not a safetensors file. {_CURE}") from error
         stored = (header[key] for key in ("max_source_len", "search", "training", "corpus_vocabulary_hash"))
         return cls(header["arch"], architecture(options, vocabulary), Pipeline.load(folder), *stored), weights
-
-
-def require_new(output: Path) -> None:
-    if output.exists() and (output.is_file() or any(output.iterdir())):
-        raise SumtkError(f"{output} exists already. Remove it, or name another --output.")
-
-
-def model_folder(path: Path) -> Path:
-    """`path` itself or, if it is a run's folder, the run's best model, or its last before any validation."""
-    return next((folder for folder in (path, path / "best", path / "last") if (folder / HEADER).exists()), path)
-
-
-def read_model_header(path: Path) -> dict[str, Any]:
-    return read_header(model_folder(path) / HEADER, FORMAT, "model", "Name a folder that sumtk train wrote.")
 
 
 def weights_of(module: nn.Module) -> dict[str, Tensor]:

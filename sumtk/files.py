@@ -99,3 +99,8 @@ def read_header(path: Path, format_number: int, kind: str, cure: str) -> dict[st
             f"{format_number}. Upgrade sumtk."
         )
     return header
+
+
+def require_new(output: Path) -> None:
+    if output.exists() and (output.is_file() or any(output.iterdir())):
+        raise SumtkError(f"{output} exists already. Remove it, or name another --output.")

@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
-from sumtk.checkpoint import Checkpoint, require_new, set_weights, weights_of
+from sumtk.checkpoint import Checkpoint, set_weights, weights_of
 from sumtk.cli.flags import UserDir
 from sumtk.errors import SumtkError
+from sumtk.files import require_new
 from sumtk.registry import import_user_dir
 from sumtk.training.folder import RunFolder
 

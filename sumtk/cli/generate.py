@@ -17,7 +17,7 @@ from sumtk.options import build, fields
 from sumtk.progress import progress
 from sumtk.summarizer import Summarizer
 from sumtk.summarizer.options import GenerateOptions
-from sumtk.summarizer.results import Result
+from sumtk.summarizer.results import Summarized
 from sumtk.text.readers import count_lines
 
 log = logging.getLogger("sumtk")
@@ -28,7 +28,7 @@ FLAGS = [
 ]
 
 
-def _as_json(result: Result) -> str:
+def _as_json(result: Summarized) -> str:
     found = [
         {"summary": each.text, "score": each.score, "log_prob": each.log_prob, "summary_truncated": each.cut}
         for each in result.summaries

@@ -1,7 +1,6 @@
 """`sumtk preprocess`."""
 
 import dataclasses
-import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +9,7 @@ import typer
 
 from sumtk.cli.flags import with_flags
 from sumtk.errors import SumtkError
+from sumtk.model_header import model_folder, read_model_header
 from sumtk.options import build, fields, flag
 from sumtk.text.pairs import Input, InputOptions
 from sumtk.text.pipeline import Pipeline, PipelineOptions, check_language
@@ -40,7 +40,8 @@ def command(
     vocabulary_hash = None
     if like:
         _refuse(given, [*fields(PipelineOptions), "min_count", "bpe_merges"], "with --like: the model decides it")
-        pipeline, vocabulary_hash = _model_pipeline(like)
+        vocabulary_hash = read_model_header(like)["vocabulary_hash"]
+        pipeline = Pipeline.load(model_folder(like))
     else:
         pipeline = Pipeline(**dataclasses.asdict(build(PipelineOptions, given, given)))
         check_language(pipeline.language)
@@ -71,13 +72,3 @@ def _refuse(given: Mapping[str, Any], names: Iterable[str], reason: str) -> None
     for name in names:
         if name in given:
             raise SumtkError(f"{flag('no_' + name if given[name] is False else name)} has no effect {reason}.")
-
-
-def _model_pipeline(path: Path) -> tuple[Pipeline, str]:
-    for folder in (path, path / "best"):
-        if (header := folder / "model.json").is_file():
-            try:
-                return Pipeline.load(folder), json.loads(header.read_bytes())["vocabulary_hash"]
-            except (ValueError, KeyError, TypeError) as error:
-                raise SumtkError(f"{header} is damaged ({error}). Copy the model again.") from error
-    raise SumtkError(f"{path} holds no model. Give --like a model folder, or the --save-dir of a run.")

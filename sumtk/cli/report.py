@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from sumtk.files import atomic_file
-from sumtk.summarizer.results import Result
+from sumtk.summarizer.results import Summarized
 
 _FAINTEST = 0.01  # lower weights are left out, which keeps the page small for long articles
 
 
-def _section(result: Result) -> str:
+def _section(result: Summarized) -> str:
     source, summary = result.source, result.summaries[0]
     if summary.trace is None:
         return '<section><p class="note">A blank input.</p></section>\n'
@@ -43,7 +43,7 @@ def _section(result: Result) -> str:
 
 
 @contextmanager
-def open_report(path: Path) -> Iterator[Callable[[Result], object]]:
+def open_report(path: Path) -> Iterator[Callable[[Summarized], object]]:
     """Yield a function that adds one result to the page."""
     head, tail = (files("sumtk.cli") / "report.html").read_text(encoding="utf-8").split("<!-- sections -->")
     with atomic_file(path) as partial, partial.open("w", encoding="utf-8") as file:

@@ -9,27 +9,28 @@ from typing import Annotated, Any, Literal
 import typer
 
 from sumtk.cli.flags import with_flags
-from sumtk.cli.score_input import Reading, read_references, read_texts, shown
+from sumtk.cli.score_input import ScoreReading, read_references, read_texts, shown
 from sumtk.cli.score_tables import System, print_report
 from sumtk.errors import SumtkError
 from sumtk.files import atomic_file
 from sumtk.options import build, fields
 from sumtk.scoring import Scorer, score
-from sumtk.scoring.extraction import describe, lead_baseline
+from sumtk.scoring.extraction import describe
+from sumtk.scoring.lead import lead_baseline
 from sumtk.scoring.measures import DEFAULT_MEASURES
-from sumtk.scoring.protocols import Settings
+from sumtk.scoring.protocols import RougeSettings
 
 log = logging.getLogger("sumtk")
 Protocol = Literal["gigaword", "duc2004", "cnndm", "lcsts", "unicode"]
 # Their defaults are the protocol's, so the help shows none.
-OVERRIDES = [replace(field, default=None) for field in fields(Settings).values()]
+OVERRIDES = [replace(field, default=None) for field in fields(RougeSettings).values()]
 
 
 def _flag(help: str, *names: str, panel: str | None = None, **more: Any) -> Any:
     return typer.Option(*names, help=help, rich_help_panel=panel, **more)
 
 
-@with_flags(("Reading files", fields(Reading).values()), ("Overriding the protocol", OVERRIDES))
+@with_flags(("Reading files", fields(ScoreReading).values()), ("Overriding the protocol", OVERRIDES))
 def command(
     ref: Annotated[
         list[Path], _flag("References, one per line or row. Repeat it for several per example.", metavar="PATH")
@@ -82,8 +83,8 @@ def command(
         raise SumtkError("Only one input can come from stdin. Name a file for the others.")
     if per_example and per_example.is_file() and any(path.exists() and per_example.samefile(path) for path in inputs):
         raise SumtkError(f"--per-example would overwrite the input {per_example}. Name another file.")
-    reading = build(Reading, given)
-    overrides = {key: value for key, value in given.items() if key in fields(Settings)}
+    reading = build(ScoreReading, given)
+    overrides = {key: value for key, value in given.items() if key in fields(RougeSettings)}
     scorer = Scorer(protocol, **overrides)
 
     references = read_references(ref, reading)

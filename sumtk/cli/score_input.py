@@ -8,7 +8,7 @@ from typing import Literal
 
 from sumtk.errors import SumtkError
 from sumtk.options import option
-from sumtk.text.readers import read_column
+from sumtk.text.readers import ReadOptions, read_column
 
 log = logging.getLogger("sumtk")
 STDIN = Path("-")
@@ -16,21 +16,18 @@ Flag = Literal["hyp", "ref", "source"]
 
 
 @dataclass(frozen=True)
-class Reading:
+class ScoreReading(ReadOptions):
     hyp_field: str | None = option(None, "The summaries' field in a table: a name, or a number from 1.")
     ref_field: str | None = option(None, "The references' field in a table.")
     source_field: str | None = option(None, "The inputs' field in a table.")
     target_sentences: bool = option(False, "A list in the reference field is sentences, not several references.")
-    encoding: str = option("utf-8", "Of every input file.")
-    header: bool = option(True, "Whether the first row of a CSV or TSV file names its fields.")
-    min_rating: int | None = option(None, "Of an LCSTS file, read only the pairs rated this or more.", min=1, max=5)
 
 
 def shown(path: Path) -> str:
     return "stdin" if path == STDIN else str(path)
 
 
-def read_references(paths: list[Path], reading: Reading) -> list[list[str]]:
+def read_references(paths: list[Path], reading: ScoreReading) -> list[list[str]]:
     columns = [_read(path, "ref", reading) for path in paths]
     if not columns[0]:
         raise SumtkError(f"{shown(paths[0])} is empty. Give a file with one reference on each line or row.")
@@ -46,24 +43,20 @@ def read_references(paths: list[Path], reading: Reading) -> list[list[str]]:
     return kept
 
 
-def read_texts(path: Path, flag: Flag, reading: Reading, references: Path, count: int) -> list[str]:
+def read_texts(path: Path, flag: Flag, reading: ScoreReading, references: Path, count: int) -> list[str]:
     texts = [value if isinstance(value, str) else _mark(value) for value in _read(path, flag, reading)]
     _check_count(path, len(texts), references, count)
     return texts
 
 
-def _read(path: Path, flag: Flag, reading: Reading) -> list[str | list[str]]:
+def _read(path: Path, flag: Flag, reading: ScoreReading) -> list[str | list[str]]:
     if path == STDIN and sys.stdin.isatty():
         raise SumtkError("There are no summaries to score. Name their file with --hyp, or pipe them in.")
     file = None if path == STDIN else path
     role: Literal["source", "target"] = "source" if flag == "source" else "target"
     field = getattr(reading, f"{flag}_field")
     try:
-        return list(
-            read_column(
-                file, role, field, encoding=reading.encoding, header=reading.header, min_rating=reading.min_rating
-            )
-        )
+        return list(read_column(file, role, field, reading))
     except SumtkError as error:  # the reader names the flag that `preprocess` has
         raise SumtkError(str(error).replace("--target-field", f"--{flag}-field")) from error
 

@@ -9,29 +9,19 @@ from pathlib import Path
 from sumtk.errors import SumtkError
 from sumtk.options import option
 from sumtk.summarizer import Summarizer
-from sumtk.text.readers import read_column
+from sumtk.text.readers import ReadOptions, read_column
 from sumtk.text.source import Source
 from sumtk.text.tags import read_tags, side_files
 
 
 @dataclass(frozen=True)
-class SourceReading:
+class SourceReading(ReadOptions):
     source_field: str | None = option(None, "The input's field in a table: a name, or a number from 1.")
-    header: bool = option(True, "The table's first row names its fields.")
-    encoding: str = option("utf-8", "The encoding of the files that are read.")
-    min_rating: int | None = option(None, "Of an LCSTS file, read only the pairs rated this or more.", min=1, max=5)
 
 
 def read_sources(path: Path | None, reading: SourceReading, summarizer: Summarizer) -> Iterator[Source]:
     pipeline = summarizer.pipeline
-    texts = read_column(
-        path,
-        "source",
-        reading.source_field,
-        encoding=reading.encoding,
-        header=reading.header,
-        min_rating=reading.min_rating,
-    )
+    texts = read_column(path, "source", reading.source_field, reading)
     if pipeline.tags != "files" or not any(model.reads_tags for model in summarizer.models):
         yield from map(pipeline.encode, texts)
     elif path is None or not side_files(path):

@@ -4,11 +4,12 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from sumtk.checkpoint import Checkpoint, require_new
+from sumtk.checkpoint import Checkpoint
 from sumtk.cli.flags import Device, UserDir, with_flags
 from sumtk.cli.generate import FLAGS
 from sumtk.cli.sources import SourceReading, read_sources
 from sumtk.errors import SumtkError
+from sumtk.files import require_new
 from sumtk.scoring import Scorer
 from sumtk.summarizer import Summarizer
 from sumtk.summarizer.mert import tune

@@ -8,7 +8,7 @@ from sumtk.options import option
 from sumtk.registry import CRITERIA
 
 
-def _divergence(step: Step) -> Tensor:
+def summed_divergence(step: Step) -> Tensor:
     return step.real(kl_from_prior(step.output.facts["mean"], step.output.facts["log_variance"])).sum()
 
 
@@ -25,19 +25,6 @@ class KL(Criterion):
     needs = ("mean", "log_variance")
 
     def forward(self, step: Step) -> Term:
-        divergence = _divergence(step)
+        divergence = summed_divergence(step)
         warmth = min(1.0, step.update / max(self.options.kl_warmup_updates, 1))
         return Term(warmth * divergence, step.per_token("kl", divergence))
-
-
-@CRITERIA.register("vib")
-class VIB(Criterion):
-    """The same divergence as the compression term of a variational information bottleneck (Alemi et al. 2017)."""
-
-    default_weight = 1e-3
-    needs = ("mean", "log_variance")
-    implies = {"bottleneck": True}
-
-    def forward(self, step: Step) -> Term:
-        divergence = _divergence(step)
-        return Term(divergence, step.per_token("vib", divergence))

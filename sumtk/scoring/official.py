@@ -15,7 +15,7 @@ import numpy as np
 
 from sumtk.errors import SumtkError
 from sumtk.scoring.measures import WEIGHT
-from sumtk.scoring.protocols import Settings
+from sumtk.scoring.protocols import RougeSettings
 from sumtk.scoring.tokens import characters, tokenize
 
 SCRIPT = "ROUGE-1.5.5.pl"
@@ -43,7 +43,7 @@ Text = list[str]  # its sentences
 
 
 def score_officially(
-    settings: Settings,
+    settings: RougeSettings,
     hypotheses: list[Text],
     references: list[list[Text]],
     measures: Sequence[str],
@@ -71,7 +71,7 @@ def score_officially(
     return examples, intervals if own_resamples else None
 
 
-def _refuse_unsupported(settings: Settings, references: list[list[Text]], measures: Sequence[str]) -> None:
+def _refuse_unsupported(settings: RougeSettings, references: list[list[Text]], measures: Sequence[str]) -> None:
     problem = ""
     if settings.tokens == "unicode":
         problem = "pyrouge always stems and reads only a-z and 0-9, so it cannot score unicode tokens"
@@ -118,7 +118,7 @@ def _stage_script(scratch: Path, home: Path, wordnet: bool) -> None:
     _run(["perl", "-MDB_File", "-e", _BUILD_TABLE], scratch, b"".join(path.read_bytes() for path in lists))
 
 
-def _write_texts(scratch: Path, pairs: list[tuple[Text, list[Text]]], settings: Settings) -> None:
+def _write_texts(scratch: Path, pairs: list[tuple[Text, list[Text]]], settings: RougeSettings) -> None:
     numbers: defaultdict[str, str] = defaultdict(lambda: str(len(numbers)))
 
     def write(name: str, text: Text) -> None:
@@ -139,7 +139,7 @@ def _gaps(measures: Sequence[str]) -> set[str]:
     return {measure.removeprefix("rougeS").removeprefix("U") for measure in measures if measure.startswith("rougeS")}
 
 
-def _arguments(settings: Settings, measures: Sequence[str], resamples: int) -> str:
+def _arguments(settings: RougeSettings, measures: Sequence[str], resamples: int) -> str:
     order = max((measure[-1] for measure in measures if measure[5:].isdigit()), default="1")
     choice = "B" if settings.multi_ref == "best" else "A"
     arguments = [f"-e rouge/data -a -d -c 95 -r {resamples} -n {order} -p {settings.alpha} -f {choice}"]

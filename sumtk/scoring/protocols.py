@@ -10,7 +10,7 @@ from sumtk.options import build, fields, option
 
 
 @dataclasses.dataclass(frozen=True)
-class Settings:
+class RougeSettings:
     tokens: Literal["ascii", "characters", "unicode"] = option(
         "ascii", "Runs of a-z and 0-9 as in the Perl script, single characters, or words of any script."
     )
@@ -37,24 +37,24 @@ class Settings:
     report: Literal["f1", "recall", "precision"] = option("f1", "The figure that tables show and tests compare.")
 
 
-PROTOCOLS: Mapping[str, Settings] = MappingProxyType(
+PROTOCOLS: Mapping[str, RougeSettings] = MappingProxyType(
     {
-        "gigaword": Settings(),
-        "duc2004": Settings(byte_limit=75, report="recall"),
-        "cnndm": Settings(wordnet=True, split_sentences=True),
-        "lcsts": Settings(tokens="characters", stem=False),
-        "unicode": Settings(tokens="unicode", stem=False, split_sentences=True),
+        "gigaword": RougeSettings(),
+        "duc2004": RougeSettings(byte_limit=75, report="recall"),
+        "cnndm": RougeSettings(wordnet=True, split_sentences=True),
+        "lcsts": RougeSettings(tokens="characters", stem=False),
+        "unicode": RougeSettings(tokens="unicode", stem=False, split_sentences=True),
     }
 )
 
 
-def resolve(protocol: str, overrides: Mapping[str, Any]) -> Settings:
+def resolve(protocol: str, overrides: Mapping[str, Any]) -> RougeSettings:
     """A protocol's settings with single ones replaced."""
     if protocol not in PROTOCOLS:
         raise SumtkError(f"There is no protocol {protocol!r}. Choose one of {', '.join(PROTOCOLS)}.")
     for name in overrides:
-        if name not in fields(Settings):
-            raise SumtkError(f"There is no scoring setting {name!r}. Choose among {', '.join(fields(Settings))}.")
+        if name not in fields(RougeSettings):
+            raise SumtkError(f"There is no scoring setting {name!r}. Choose among {', '.join(fields(RougeSettings))}.")
     values = dataclasses.asdict(PROTOCOLS[protocol])
     # What a new value makes meaningless in the protocol gives way to it.
     if overrides.get("tokens") == "characters":
@@ -63,7 +63,7 @@ def resolve(protocol: str, overrides: Mapping[str, Any]) -> Settings:
         values["wordnet"] = False
     if overrides.get("word_limit"):
         values["byte_limit"] = 0
-    settings = build(Settings, {**values, **overrides}, overrides)
+    settings = build(RougeSettings, {**values, **overrides}, overrides)
     if settings.byte_limit and settings.word_limit:
         raise SumtkError("Give --byte-limit or --word-limit, not both.")
     return settings

@@ -16,6 +16,11 @@ def marked_sentences(text: str) -> list[str]:
     return [line for line in text.split("\n") if line]  # not stripped: the script's limits count the spaces
 
 
+def unmarked(text: str) -> str:
+    """The text on one line, without its tags."""
+    return " ".join(marked_sentences(text))
+
+
 def sentences_of(text: str, split: bool, language: str = "en") -> list[str]:
     """The marked sentences, or with `split` those found in a text that has no marks."""
     marked = marked_sentences(text)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-from sumtk.scoring.protocols import Settings
+from sumtk.scoring.protocols import RougeSettings
 from sumtk.scoring.stemmer import stem
 
 UNKNOWN = re.compile(r"<unk>|<UNK>|(?<![A-Za-z0-9])UNK(?![A-Za-z0-9])")
@@ -52,7 +52,7 @@ TOKENIZERS: dict[str, Callable[[str], list[str]]] = {
 }
 
 
-def tokenize(sentences: list[str], settings: Settings) -> Tokens:
+def tokenize(sentences: list[str], settings: RougeSettings) -> Tokens:
     def tokens_of(sentence: str) -> list[str]:
         words = TOKENIZERS[settings.tokens](sentence)
         return [stem(word, settings.wordnet) for word in words] if settings.stem else words
@@ -93,3 +93,9 @@ def _limit_bytes(sentences: list[str], limit: int) -> tuple[str, list[str]]:
         if len(encoded) >= limit:
             break
     return " ".join(flat), cut
+
+
+def word_ends(line: str, settings: RougeSettings) -> list[int]:
+    """Where each unit of length ends: words as spaces part them, or characters where a script has no spaces."""
+    word = r"\S" if settings.tokens == "characters" else rf"{UNSPACED}\p{{M}}*|[\S--{UNSPACED}]+"
+    return [found.end() for found in unicode_pattern(f"{UNKNOWN.pattern}|{word}").finditer(line)]

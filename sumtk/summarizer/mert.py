@@ -13,7 +13,7 @@ from sumtk.progress import progress
 from sumtk.scoring import Scorer
 from sumtk.search.extractive import Extractive
 from sumtk.summarizer.options import GenerateOptions
-from sumtk.summarizer.results import Result
+from sumtk.summarizer.results import Summarized
 from sumtk.summarizer.summarizer import Summarizer
 from sumtk.text.source import Source
 
@@ -76,7 +76,7 @@ def optimise(pools: Sequence[Pool], weights: np.ndarray, random: np.random.Gener
     return max(found, key=lambda each: each[0])[1]
 
 
-def _lines(summarizer: Summarizer, result: Result, options: GenerateOptions) -> np.ndarray:
+def _lines(summarizer: Summarizer, result: Summarized, options: GenerateOptions) -> np.ndarray:
     """[C, 5]: each summary's log-probability without bonuses, and its features, all over its length penalty."""
     extractive = Extractive(summarizer.batch([result.source]).source.cpu(), options.extractive_weights)
     ids = pad([each.ids for each in result.summaries])

@@ -27,7 +27,7 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class Result:
+class Summarized:
     source: Source
     truncated: bool  # the input was longer than the model reads
     summaries: list[Summary]  # best first

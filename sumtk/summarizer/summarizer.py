@@ -4,7 +4,7 @@ import itertools
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, overload
 
@@ -21,13 +21,14 @@ from sumtk.nn.packing import freeze
 from sumtk.options import build, fields
 from sumtk.registry import import_user_dir
 from sumtk.search.constraints import Barred
-from sumtk.search.decoder import StepScorer
+from sumtk.search.decoder import Hypothesis, StepScorer
 from sumtk.search.run import search
 from sumtk.summarizer.options import GenerateOptions
-from sumtk.summarizer.results import Result, Summary
+from sumtk.summarizer.results import Summarized, Summary, Trace
 from sumtk.summarizer.tracing import trace
 from sumtk.text.lines import MAX_TEXT
 from sumtk.text.source import Source
+from sumtk.text.writer import Writer
 
 log = logging.getLogger("sumtk")
 _BATCHES_PER_WINDOW = 16  # inputs are sorted by length within a window, so memory does not grow with their number
@@ -40,6 +41,7 @@ class Summarizer:
         first = checkpoints[0]
         self.checkpoints, self.device, self.vocabulary = checkpoints, device, first.model.vocabulary
         self.pipeline = next((each.pipeline for each in checkpoints if each.pipeline.tags), first.pipeline)
+        self._writer = Writer(self.pipeline, self.vocabulary.ids)
         self.models = [each.model.to(device) for each in checkpoints]
         self._batcher = max(self.models, key=lambda model: len(model.vocabulary.tags)).batcher()
         for model in self.models:
@@ -53,11 +55,9 @@ class Summarizer:
         if user_dir:
             import_user_dir(user_dir)
         chosen, checkpoints = choose_device(device), [Checkpoint.load(Path(each)) for each in (path, *more)]
+        first = checkpoints[0]
         for name, other in zip(more, checkpoints[1:], strict=True):
-            if (other.model.vocabulary.hash, other.pipeline) != (
-                checkpoints[0].model.vocabulary.hash,
-                checkpoints[0].pipeline,
-            ):
+            if other.model.vocabulary.hash != first.model.vocabulary.hash or other.pipeline != first.pipeline:
                 raise SumtkError(
                     f"{name} has another vocabulary or text pipeline than {path}. "
                     "Train an ensemble's members on one corpus, with one --vocab-size."
@@ -105,7 +105,9 @@ class Summarizer:
             raise SumtkError(f"--shortlist has no effect on {first.arch}, which has no output vocabulary.")
         return build(GenerateOptions, values | checked, given)
 
-    def results(self, sources: Iterable[Source], options: GenerateOptions, traces: bool = False) -> Iterator[Result]:
+    def results(
+        self, sources: Iterable[Source], options: GenerateOptions, traces: bool = False
+    ) -> Iterator[Summarized]:
         """One result for each source, in order, reading only a window ahead."""
         size = 1 if options.batch_size == 1 else options.batch_size * _BATCHES_PER_WINDOW
         cut = ((each.cut(options.max_source_len), len(each.tokens) > options.max_source_len) for each in sources)
@@ -122,19 +124,19 @@ class Summarizer:
                 )
                 found.update(zip(indices.tolist(), summaries, strict=True))
             for at, (source, truncated) in enumerate(window):
-                yield Result(source, truncated, found.get(at, [Summary("", None, None, False, [])]))
+                yield Summarized(source, truncated, found.get(at, [Summary("", None, None, False, [])]))
 
     @cached_property
     def _number_ids(self) -> dict[str, int]:
         join = self.vocabulary.segmenter.join
         words = ((word, at) for unit, at in self.vocabulary.ids.items() if "#" in unit for word in join([unit], [])[0])
-        return {word: at for word, at in words if self.pipeline.is_number(word)}
+        return {word: at for word, at in words if self._writer.is_number(word)}
 
     def _bar_numbers(self, sources: Sequence[Source]) -> list[StepScorer]:
         """A masked number may be written only if the source has digits to put in it."""
         barred = [
             [] if allowed is None else [at for word, at in self._number_ids.items() if word not in allowed]
-            for allowed in map(self.pipeline.allowed_numbers, sources)
+            for allowed in map(self._writer.allowed_numbers, sources)
         ]
         return [Barred(pad(barred).to(self.device))] if any(barred) else []
 
@@ -149,29 +151,34 @@ class Summarizer:
         memories = [model.encode(batch) for model in self.models]
         found = search(self.models, memories, options, [] if options.bare else self._bar_numbers(sources), numbers)
         tokens = [[batch.words(row, each.ids)[0] for each in own] for row, own in enumerate(found)]
-        wanted = [
-            row
+        needs_attention = partial(self._writer.needs_attention, replace_unk=options.replace_unk)
+        wanted = {
+            row: found[row]
             for row, source in enumerate(sources)
-            if traces
-            or any(self.pipeline.needs_attention(each, source, replace_unk=options.replace_unk) for each in tokens[row])
+            if traces or any(needs_attention(each, source) for each in tokens[row])
+        }
+        traced = trace(self.models, memories, batch, wanted)
+        return [
+            [
+                self._write(source, hypothesis, words, how, options, traces)
+                for hypothesis, words, how in itertools.zip_longest(found[row], tokens[row], traced.get(row, ()))
+            ]
+            for row, source in enumerate(sources)
         ]
-        traced = trace(self.models, memories, batch, {row: found[row] for row in wanted})
 
-        def finish(row: int, rank: int) -> Summary:
-            hypothesis, how = found[row][rank], traced[row][rank] if row in traced else None
-            written = tokens[row][rank], sources[row], how.attention[-1] if how and how.attention is not None else None
-            bare, replace_unk, known = options.bare, options.replace_unk, self.vocabulary.ids
-            text = self.pipeline.finish(*written, bare=bare, replace_unk=replace_unk, known=known)
-            if how and traces:
-                filled = self.pipeline.fill(*written, bare, replace_unk, known)
-                how = replace(
-                    how,
-                    tokens=[
-                        filled.get(at) or self.pipeline.plain([each]) or each for at, each in enumerate(how.tokens)
-                    ],
-                )
-            return Summary(
-                text, hypothesis.score, hypothesis.log_prob, hypothesis.cut, hypothesis.ids, how if traces else None
-            )
-
-        return [[finish(row, rank) for rank in range(len(own))] for row, own in enumerate(found)]
+    def _write(
+        self,
+        source: Source,
+        hypothesis: Hypothesis,
+        tokens: list[str],
+        how: Trace | None,
+        options: GenerateOptions,
+        keep_trace: bool,
+    ) -> Summary:
+        attention = how.attention[-1] if how and how.attention is not None else None
+        style = {"bare": options.bare, "replace_unk": options.replace_unk}
+        text = self._writer.line(tokens, source, attention, **style)
+        kept = None
+        if how and keep_trace:
+            kept = replace(how, tokens=self._writer.labels(tokens, source, attention, **style))
+        return Summary(text, hypothesis.score, hypothesis.log_prob, hypothesis.cut, hypothesis.ids, kept)

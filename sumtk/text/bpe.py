@@ -55,7 +55,7 @@ def join(tokens: Iterable[str]) -> list[str]:
     return [word for word in (*words, start) if word]
 
 
-class Segmenter:
+class Splitter:
     def __init__(self, codes: str) -> None:
         from subword_nmt.apply_bpe import BPE
 

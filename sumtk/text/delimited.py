@@ -10,7 +10,7 @@ from itertools import chain, islice
 from typing import Any
 
 from sumtk.errors import SumtkError
-from sumtk.text.columns import MISSING, Request, Rows
+from sumtk.text.fields import MISSING, Request, Rows
 from sumtk.text.lines import CR_ALONE, MAX_ROW, MAX_TEXT, read_lines
 
 Row = tuple[int, list[str]]  # the line where it starts, and its cells

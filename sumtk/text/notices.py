@@ -9,7 +9,7 @@ import regex
 
 from sumtk.text.pairs import Pair
 from sumtk.text.pipeline import Pipeline
-from sumtk.text.tokenizing import Tally
+from sumtk.text.tokenizing import Census
 
 log = logging.getLogger("sumtk")
 
@@ -36,24 +36,24 @@ def examine(pipeline: Pipeline, sample: Sequence[Pair], name: str) -> Pipeline:
     )
 
 
-def describe(split: str, tally: Tally) -> None:
-    dropped = tally.dropped.total()
-    line = f"{split}: {tally.rows:,} pairs read, {tally.rows - dropped:,} kept, {dropped:,} dropped"
+def describe(split: str, census: Census) -> None:
+    dropped = census.dropped.total()
+    line = f"{split}: {census.rows:,} pairs read, {census.rows - dropped:,} kept, {dropped:,} dropped"
     if dropped:
-        line += " (" + ", ".join(f"{count:,} {reason}" for reason, count in tally.dropped.items()) + ")"
-    if tally.lines > tally.rows - dropped:
-        line += f"; {tally.lines:,} lines, one for each reference"
-    if tally.events["empty"]:
-        line += f"; {tally.events['empty']:,} with an empty side keep their place"
-    if tally.lines:
-        sides = zip(("source", "target"), tally.longest, strict=True)
-        lengths = (f"{side}s {tally.events[side + ' words'] / tally.lines:.1f} (longest {n:,})" for side, n in sides)
+        line += " (" + ", ".join(f"{count:,} {reason}" for reason, count in census.dropped.items()) + ")"
+    if census.lines > census.rows - dropped:
+        line += f"; {census.lines:,} lines, one for each reference"
+    if census.events["empty"]:
+        line += f"; {census.events['empty']:,} with an empty side keep their place"
+    if census.lines:
+        sides = zip(("source", "target"), census.longest, strict=True)
+        lengths = (f"{side}s {census.events[side + ' words'] / census.lines:.1f} (longest {n:,})" for side, n in sides)
         line += ". Mean words, none cut: " + ", ".join(lengths)
     log.info("%s.", line)
 
 
-def report_overlap(tallies: Mapping[str, Tally]) -> None:
-    hashes = {split: np.frombuffer(tally.hashes, np.uint64).reshape(-1, 2).T for split, tally in tallies.items()}
+def report_overlap(censuses: Mapping[str, Census]) -> None:
+    hashes = {split: np.frombuffer(census.hashes, np.uint64).reshape(-1, 2).T for split, census in censuses.items()}
     train = [np.sort(column) for column in hashes["train"]]
     for split, (sources, pairs) in hashes.items():
         if repeats := np.count_nonzero(np.diff(train[1] if split == "train" else np.sort(pairs)) == 0):

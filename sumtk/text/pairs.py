@@ -10,24 +10,21 @@ from typing import Any, NamedTuple
 
 from sumtk.errors import SumtkError
 from sumtk.options import option
-from sumtk.text.columns import Request, Role
+from sumtk.text.fields import Role
 from sumtk.text.lines import read_lines
-from sumtk.text.readers import TABLES, format_of, read_fields
+from sumtk.text.readers import TABLES, ReadOptions, format_of, read_fields
 from sumtk.text.tags import read_tags, side_files
 
 _USUAL_SUFFIXES = (("src", "tgt"), ("source", "target"), ("article", "title"))
 
 
 @dataclass(frozen=True)
-class InputOptions:
+class InputOptions(ReadOptions):
     source_suffix: str = option("src", "What marks the source's file among line-aligned files.")
     target_suffix: str = option("tgt", "What marks the target's file.")
     source_field: str | None = option(None, "A table's field of sources: a name, or a number from 1.")
     target_field: str | None = option(None, "A table's field of summaries: a name, or a number from 1.")
-    header: bool = option(True, "Whether CSV and TSV files have a row of names.")
     target_sentences: bool = option(False, "A list in the target field holds sentences, not references.")
-    encoding: str = option("utf-8", "The encoding of the files.")
-    min_rating: int | None = option(None, "Keep LCSTS pairs rated at least this (the standard is 3).", min=1, max=5)
 
 
 class Pair(NamedTuple):
@@ -86,7 +83,7 @@ class Input:
     def _from_table(self, quiet: bool) -> Iterator[Pair]:
         options = self.options
         fields: dict[Role, str | None] = {"source": options.source_field, "target": options.target_field}
-        rows = read_fields(Request(self.source, fields, options.encoding, options.header, options.min_rating, quiet))
+        rows = read_fields(options.request(self.source, fields, quiet))
         for number, (source, target) in enumerate(rows, 1):
             if isinstance(target, str):
                 target = [target]

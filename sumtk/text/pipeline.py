@@ -1,26 +1,21 @@
-"""The way from a user's text to a model's tokens and back. It is stored with every text folder, corpus and model."""
+"""The way from a user's text to a model's tokens. It is stored with every text folder, corpus and model."""
 
 import dataclasses
 import re
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from sumtk.errors import SumtkError
 from sumtk.files import read_header, write_header
 from sumtk.options import option
-from sumtk.text import bpe, restoring, tokenizers
+from sumtk.text import bpe, tokenizers
 from sumtk.text.source import Source
 from sumtk.text.tags import given_tags, spacy_tags
 from sumtk.text.tokens import SENTENCE_END, SENTENCE_MARKS, SENTENCE_START, UNKNOWN, number_sentences
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from sumtk.text.finishing import Finisher
 
 FORMAT = 1
 _DIGIT = re.compile(r"\d")
@@ -141,7 +136,7 @@ class Pipeline(PipelineOptions):
     @cached_property
     def pieces(self) -> Callable[[str], tuple[str, ...]]:
         """A word's tokens: itself, or its BPE pieces."""
-        return lru_cache(_CACHED_WORDS)(bpe.Segmenter(self.codes)) if self.codes else lambda word: (word,)
+        return lru_cache(_CACHED_WORDS)(bpe.Splitter(self.codes)) if self.codes else lambda word: (word,)
 
     def words(self, sentences: Sequence[str], marked: bool) -> list[str]:
         """The tokens of `sentences` before BPE, without the cost of tracing them to the input."""
@@ -183,66 +178,6 @@ class Pipeline(PipelineOptions):
                     source.tags[kind].extend([values[min(letters, len(values) - 1)]] * len(pieces))
                 position, letters = position + size, letters + size
         return source if marked else dataclasses.replace(source, sentences=number_sentences(source.tokens)[1])
-
-    def is_number(self, token: str) -> bool:
-        return self.mask_digits and "#" in token
-
-    def allowed_numbers(self, source: Source) -> set[str] | None:
-        """The masked numbers whose digits `source` can supply, or None if any may be written."""
-        if not self.mask_digits:
-            return None
-        numbers = restoring.numbers_in(source)
-        if not self.raw and not _DIGIT.search(source.text) and (self.arrived_masked or numbers):
-            return None
-        return set(numbers)
-
-    def needs_attention(self, tokens: Sequence[str], source: Source, *, replace_unk: bool) -> bool:
-        if (self.raw or replace_unk) and UNKNOWN in tokens:
-            return True
-        return self.mask_digits and restoring.has_choice_of_numbers(tokens, source)
-
-    def fill(
-        self,
-        tokens: Sequence[str],
-        source: Source,
-        attention: "np.ndarray | None",
-        bare: bool,
-        replace_unk: bool,
-        known: Container[str] | None,
-    ) -> dict[int, str]:
-        """The input's words that `finish` writes for masked and unknown tokens, by index."""
-        filled = restoring.restore_numbers(tokens, source, attention) if self.mask_digits and not bare else {}
-        if replace_unk or (self.raw and not bare):
-            filled |= restoring.fill_unknowns(tokens, source, attention, known, bool(self.codes))
-        return filled
-
-    def finish(
-        self,
-        tokens: Sequence[str],
-        source: Source,
-        attention: "np.ndarray | None",
-        *,
-        bare: bool = False,
-        replace_unk: bool = False,
-        known: Container[str] | None = None,
-    ) -> str:
-        """One line of output. `attention` is [tokens, source tokens].
-
-        `known` is the model's vocabulary: an unknown word is then sought first among the words outside it.
-        """
-        if attention is not None and attention.shape != (len(tokens), len(source.tokens)):
-            raise ValueError(f"attention of {attention.shape} for {len(tokens)} by {len(source.tokens)} tokens")
-        filled = self.fill(tokens, source, attention, bare, replace_unk, known)
-        if self.raw and not bare:
-            return self._finisher(tokens, filled, source)
-        return self.plain([filled.get(index, token) for index, token in enumerate(tokens)], keep_spaces=True)
-
-    @cached_property
-    def _finisher(self) -> "Finisher":
-        from sumtk.text.finishing import Finisher
-
-        casing = self.casing if self.lowercase else None
-        return Finisher(self.tokenizer, self.language, bool(self.codes), self.mask_digits, casing)
 
     def plain(self, tokens: Sequence[str], *, keep_spaces: bool = False) -> str:
         """Tokens as a scorer should see them: whole words, `UNK` for the unknown one, and the sentence marks."""

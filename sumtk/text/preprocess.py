@@ -14,7 +14,7 @@ from sumtk.errors import SumtkError
 from sumtk.files import atomic_folder
 from sumtk.options import option
 from sumtk.progress import progress
-from sumtk.text import bpe, report
+from sumtk.text import bpe, notices
 from sumtk.text.casing import usual_forms
 from sumtk.text.drawing import Draw, write_originals
 from sumtk.text.folder import HEADER, TextFolder
@@ -24,7 +24,7 @@ from sumtk.text.pipeline import Pipeline
 from sumtk.text.rewriting import Rewriting
 from sumtk.text.tags import side_files, spacy_model
 from sumtk.text.tokenizers import moses_tokenizer
-from sumtk.text.tokenizing import Tally, Tokenizing
+from sumtk.text.tokenizing import Census, Tokenizing
 from sumtk.text.tokens import SENTENCE_MARKS, UNKNOWN
 
 log = logging.getLogger("sumtk")
@@ -60,13 +60,13 @@ def preprocess(
     workers = options.workers or all_cores()
     _check(inputs, destination, pipeline)
     with atomic_folder(destination, HEADER, _CONTENTS) as folder:
-        tallies: dict[str, Tally] = {}
+        censuses: dict[str, Census] = {}
         words_only = dataclasses.replace(pipeline, codes="")
         for split, origin, pairs, drawn in _splits(inputs, options, pipeline.tags == "files"):
             rest = iter(pairs)
             sample = list(islice(rest, _SAMPLE_PAIRS))
             if split == "train":
-                examined = report.examine(pipeline, sample, str(origin.source))
+                examined = notices.examine(pipeline, sample, str(origin.source))
             work = Tokenizing(
                 words_only,
                 split,
@@ -81,24 +81,24 @@ def preprocess(
                 write_originals(folder / "test.raw", sample)
                 if short := len(every) - len(sample):
                     log.info("test: %s of the drawn pairs are dropped by --min-source-len.", f"{short:,}")
-            tallies[split] = _tokenize(work, chain(sample, rest), folder, workers, like is None)
-            report.describe(split, tallies[split])
-            if not tallies[split].lines:
+            censuses[split] = _tokenize(work, chain(sample, rest), folder, workers, like is None)
+            notices.describe(split, censuses[split])
+            if not censuses[split].lines:
                 raise SumtkError(f"No {split} pair is left of {origin.source}. Check its fields, and any filter.")
-        report.report_overlap(tallies)
+        notices.report_overlap(censuses)
 
         kept = None
         if like is None:
-            pipeline = _learn(examined, tallies["train"], options.bpe_merges)
-            kept = _frequent(pipeline, tallies["train"].words, options.min_count)
-        for split, tally in tallies.items():
+            pipeline = _learn(examined, censuses["train"], options.bpe_merges)
+            kept = _frequent(pipeline, censuses["train"].words, options.min_count)
+        for split, census in censuses.items():
             rewriting = Rewriting(pipeline, kept if split == "train" else None)
             if pipeline.codes or rewriting.kept is not None:
                 source = folder / f"{split}.src"
-                rewriting.rewrite(source, list(side_files(source).values()), tally.lines, workers)
+                rewriting.rewrite(source, list(side_files(source).values()), census.lines, workers)
                 for target in sorted(folder.glob(f"{split}.tgt*")):
-                    rewriting.rewrite(target, [], tally.lines, workers)
-        TextFolder(folder, pipeline, tuple(tallies), kept is not None, like).save()
+                    rewriting.rewrite(target, [], census.lines, workers)
+        TextFolder(folder, pipeline, tuple(censuses), kept is not None, like).save()
     log.info("Wrote %s.", destination)
 
 
@@ -147,26 +147,26 @@ def _size(pair: Pair) -> int:
     return 50 + (len(pair.source) if isinstance(pair.source, str) else sum(map(len, pair.source)))
 
 
-def _tokenize(work: Tokenizing, pairs: Iterable[Pair], folder: Path, workers: int, learning: bool) -> Tally:
-    pipeline, total = work.pipeline, Tally()
+def _tokenize(work: Tokenizing, pairs: Iterable[Pair], folder: Path, workers: int, learning: bool) -> Census:
+    pipeline, total = work.pipeline, Census()
     learns_case = learning and pipeline.raw and pipeline.lowercase
     parts = chunks(pairs, _size, 50_000 if pipeline.raw or pipeline.tags else 500_000)
     jobs = ((chunk, learns_case and number < _CASING_CHUNKS) for number, chunk in enumerate(parts))
     files: dict[str, BinaryIO] = {}
     with ExitStack() as stack:
         advance = stack.enter_context(progress(f"Tokenizing {work.split}", None, "pairs"))
-        for blocks, tally in ordered_map(work, jobs, workers):
+        for blocks, census in ordered_map(work, jobs, workers):
             for suffix in blocks.keys() - files.keys():  # a further reference may first appear late in the file
                 files[suffix] = stack.enter_context((folder / f"{work.split}.{suffix}").open("wb"))
                 files[suffix].write(b"\n" * total.lines)
             for suffix, file in files.items():
-                file.write(blocks.get(suffix, b"\n" * tally.lines))
-            total.add(tally)
-            advance(tally.rows)
+                file.write(blocks.get(suffix, b"\n" * census.lines))
+            total.add(census)
+            advance(census.rows)
     return total
 
 
-def _learn(pipeline: Pipeline, train: Tally, merges: int | None) -> Pipeline:
+def _learn(pipeline: Pipeline, train: Census, merges: int | None) -> Pipeline:
     codes = ""
     if merges:
         log.info("Learning %s BPE merges.", f"{merges:,}")

@@ -1,20 +1,34 @@
 """Texts from a user's file, whatever its format."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from sumtk.errors import SumtkError
+from sumtk.options import option
 from sumtk.text import records
-from sumtk.text.columns import MISSING, Request, Role, Rows
 from sumtk.text.delimited import read_delimited
+from sumtk.text.fields import MISSING, Request, Role, Rows
 from sumtk.text.lines import MAX_TEXT, name_of, read_lines
-
-__all__ = ["count_lines", "format_of", "read_column", "read_fields", "read_lines"]
 
 _FORMATS = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".parquet": "parquet"}
 TABLES = ".csv, .tsv, .jsonl, .json or .parquet"
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What every command that reads a user's files takes."""
+
+    encoding: str = option("utf-8", "The encoding of the files that are read.")
+    header: bool = option(True, "The first row of a CSV or TSV file names its fields.")
+    min_rating: int | None = option(
+        None, "Of an LCSTS file, read only the pairs rated this or more. The standard sets take 3.", min=1, max=5
+    )
+
+    def request(self, path: Path, fields: Mapping[Role, str | None], quiet: bool = False) -> Request:
+        return Request(path, fields, self.encoding, self.header, self.min_rating, quiet)
 
 
 def format_of(path: Path | None, encoding: str = "utf-8") -> str:
@@ -41,23 +55,15 @@ def count_lines(path: Path | None, encoding: str = "utf-8") -> int | None:
     return sum(1 for _ in read_lines(path, encoding))
 
 
-def read_column(
-    path: Path | None,
-    role: Role,
-    field: str | None = None,
-    *,
-    encoding: str = "utf-8",
-    header: bool = True,
-    min_rating: int | None = None,
-) -> Iterator[str | list[str]]:
+def read_column(path: Path | None, role: Role, field: str | None, options: ReadOptions) -> Iterator[str | list[str]]:
     """The lines of a plain file (None is standard input), or one field of a table."""
-    if path is not None and format_of(path, encoding) != "lines":
-        return (row[0] for row in read_fields(Request(path, {role: field}, encoding, header, min_rating)))
+    if path is not None and format_of(path, options.encoding) != "lines":
+        return (row[0] for row in read_fields(options.request(path, {role: field})))
     if field is not None:
         raise SumtkError(
             f"--{role}-field has no effect on {name_of(path)}, which is plain lines. Name a {TABLES} file."
         )
-    return read_lines(path, encoding)
+    return read_lines(path, options.encoding)
 
 
 def read_fields(request: Request) -> Iterator[list[str | list[str]]]:

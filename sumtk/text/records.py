@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 from sumtk.errors import SumtkError, import_extra
-from sumtk.text.columns import MISSING, Request, Rows, plain_name
+from sumtk.text.fields import MISSING, Request, Rows, plain_name
 from sumtk.text.lines import MAX_ROW, read_lines
 
 MAX_JSON = 200_000_000  # characters in a JSON file, which unlike the others is read whole

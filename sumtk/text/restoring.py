@@ -3,15 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Container, Sequence
-from typing import TYPE_CHECKING
+
+import numpy as np
 
 from sumtk.text.bpe import JOINER
 from sumtk.text.source import Source
 from sumtk.text.tokenizers import NUMBER
 from sumtk.text.tokens import SENTENCE_MARKS, UNKNOWN
-
-if TYPE_CHECKING:
-    import numpy as np
 
 _CONTEXT = 6
 _DIGIT, _NUMBER, _SHAPE = re.compile(r"\d"), re.compile(NUMBER), re.compile(r"#+(?:[.,]#+)*")
@@ -41,7 +39,7 @@ def has_choice_of_numbers(tokens: Sequence[str], source: Source) -> bool:
     return any(len({spelling for _, spelling in numbers.get(shape, ())}) > 1 for shape in shapes)
 
 
-def _fit(tokens: Sequence[str], index: int, source: Source, position: int, attention: "np.ndarray | None") -> float:
+def _fit(tokens: Sequence[str], index: int, source: Source, position: int, attention: np.ndarray | None) -> float:
     """How well a source position suits an output one: by attention or, without it, by the neighbours they share."""
     if attention is not None:
         return float(attention[index, position])
@@ -55,7 +53,7 @@ def _fit(tokens: Sequence[str], index: int, source: Source, position: int, atten
     return shared
 
 
-def restore_numbers(tokens: Sequence[str], source: Source, attention: "np.ndarray | None") -> dict[int, str]:
+def restore_numbers(tokens: Sequence[str], source: Source, attention: np.ndarray | None) -> dict[int, str]:
     """The spelling of each masked token that the source can supply, by its index."""
     masked = [index for index, token in enumerate(tokens) if "#" in token]
     numbers = numbers_in(source) if masked else {}
@@ -90,7 +88,7 @@ def restore_numbers(tokens: Sequence[str], source: Source, attention: "np.ndarra
 
 
 def fill_unknowns(
-    tokens: Sequence[str], source: Source, attention: "np.ndarray | None", known: Container[str] | None, pieces: bool
+    tokens: Sequence[str], source: Source, attention: np.ndarray | None, known: Container[str] | None, pieces: bool
 ) -> dict[int, str]:
     """A word of the source for each unknown token, by its index: never punctuation or a special token."""
     unknown = [index for index, token in enumerate(tokens) if token == UNKNOWN]

@@ -1,40 +1,20 @@
 """The first pass of `preprocess`, a chunk of pairs at a time: words before BPE, their counts, and what was dropped."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from itertools import groupby
 
 from sumtk.errors import SumtkError
 from sumtk.text.casing import count_forms
+from sumtk.text.gigaword_filter import passes_gigaword_filter
 from sumtk.text.pairs import Pair
 from sumtk.text.pipeline import Pipeline
-from sumtk.text.tokens import SENTENCE_END, SENTENCE_MARKS, SENTENCE_START
-
-# The words and signs by which Rush et al. tell a wire service's note from a headline. Theirs match inside words too.
-_NOT_A_HEADLINE = re.compile(
-    r"\?|\(|\)|-lrb-|-rrb-|i|:|-|by|adds|adv[#\d]{2}|ap|attention|background|byline|corrects|dateline|djlfx|edits"
-    r"|embargo(ed)?|gmt|grafs|incorporates|inserts|ny[#\d]{3}|overline|quotes|recasts|repetition|retransmitting"
-    r"|thruout|undated|updates?|urgent|writethru",
-    re.IGNORECASE,
-)
-
-
-def passes_gigaword_filter(source: Sequence[str], target: Sequence[str]) -> bool:
-    source, target = ([word.lower() for word in side if word not in SENTENCE_MARKS] for side in (source, target))
-    return (
-        "." in source
-        and 11 <= len(source) <= 99
-        and 4 <= len(target) <= 49
-        and any(len(word) >= 4 and word != "<unk>" for word in {*source} & {*target})
-        and not any(map(_NOT_A_HEADLINE.fullmatch, target))
-    )
+from sumtk.text.tokens import SENTENCE_END, SENTENCE_START
 
 
 @dataclass
-class Tally:
+class Census:
     """What is known of a split, or of one chunk of it."""
 
     rows: int = 0
@@ -46,7 +26,7 @@ class Tally:
     longest: tuple[int, int] = (0, 0)
     hashes: bytearray = field(default_factory=bytearray)  # 8 bytes for each line's source, then 8 for its pair
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "Census") -> None:
         self.rows += other.rows
         self.lines += other.lines
         self.events.update(other.events)
@@ -66,23 +46,23 @@ class Tokenizing:
     min_source_len: int = 1
     gigaword_filter: bool = False
 
-    def __call__(self, job: tuple[list[Pair], bool]) -> tuple[dict[str, bytes], Tally]:
+    def __call__(self, job: tuple[list[Pair], bool]) -> tuple[dict[str, bytes], Census]:
         """The chunk's lines for each file suffix. The job's flag asks for a count of cased forms."""
         pairs, count_case = job
-        tally = Tally(rows=len(pairs))
+        census = Census(rows=len(pairs))
         columns: dict[str, list[str]] = defaultdict(list)
         seen: list[str] = []
         for pair in pairs:
             source, tags = self._source(pair)
             targets = [words for words in map(self._target, pair.references) if words]
-            if not (targets := self._usable(source, targets, tally)):
+            if not (targets := self._usable(source, targets, census)):
                 continue
             if self.split == "train":
                 seen += source
                 for target in targets:
                     seen += target
                 if count_case:
-                    tally.forms.update(
+                    census.forms.update(
                         count_forms(pair.source if isinstance(pair.source, str) else " ".join(pair.source))
                     )
             line = " ".join(source)
@@ -92,12 +72,12 @@ class Tokenizing:
                     columns[f"src.{kind}"].append(" ".join(values))
                 for number, reference in enumerate(references):
                     column = columns[f"tgt.{number}" if number else "tgt"]
-                    column += [""] * (tally.lines - len(column))
+                    column += [""] * (census.lines - len(column))
                     column.append(" ".join(reference))
-                _note(tally, source, references[0], line, columns["tgt"][-1])
-        tally.words.update(seen)
-        padded = {suffix: lines + [""] * (tally.lines - len(lines) + 1) for suffix, lines in columns.items()}
-        return {suffix: "\n".join(lines).encode() for suffix, lines in padded.items()}, tally
+                _note(census, source, references[0], line, columns["tgt"][-1])
+        census.words.update(seen)
+        padded = {suffix: lines + [""] * (census.lines - len(lines) + 1) for suffix, lines in columns.items()}
+        return {suffix: "\n".join(lines).encode() for suffix, lines in padded.items()}, census
 
     def _source(self, pair: Pair) -> tuple[list[str], dict[str, list[str]]]:
         sentences, marked = self.pipeline.sentences(pair.source)
@@ -123,21 +103,21 @@ class Tokenizing:
         lone = len(sentences) == 1 and (self.pipeline.raw or SENTENCE_START not in text)
         return self.pipeline.words(sentences, marked and not lone)
 
-    def _usable(self, source: list[str], targets: list[list[str]], tally: Tally) -> list[list[str]]:
+    def _usable(self, source: list[str], targets: list[list[str]], census: Census) -> list[list[str]]:
         """The references to keep: none if the pair is dropped."""
         if self.keep_all:
-            tally.events["empty"] += not (source and targets)
+            census.events["empty"] += not (source and targets)
             return targets or [[]]
         if not (source and targets):
-            tally.dropped["with an empty side"] += 1
+            census.dropped["with an empty side"] += 1
         elif self.min_source_len > 1 and _length(source) < self.min_source_len:
-            tally.dropped["by --min-source-len"] += 1
+            census.dropped["by --min-source-len"] += 1
         elif not self.gigaword_filter:
             return targets
         elif kept := [target for target in targets if passes_gigaword_filter(source, target)]:
             return kept
         else:
-            tally.dropped["by --gigaword-filter"] += 1
+            census.dropped["by --gigaword-filter"] += 1
         return []
 
 
@@ -145,15 +125,15 @@ def _length(words: list[str]) -> int:
     return len(words) - 2 * words.count(SENTENCE_START) if words and words[0] == SENTENCE_START else len(words)
 
 
-def _note(tally: Tally, source: list[str], target: list[str], source_line: str, target_line: str) -> None:
+def _note(census: Census, source: list[str], target: list[str], source_line: str, target_line: str) -> None:
     lengths = _length(source), _length(target)
-    tally.lines += 1
-    tally.events["source words"] += lengths[0]
-    tally.events["target words"] += lengths[1]
-    tally.events["multi-sentence"] += len(target) - lengths[1] > 2
-    tally.longest = max(tally.longest[0], lengths[0]), max(tally.longest[1], lengths[1])
+    census.lines += 1
+    census.events["source words"] += lengths[0]
+    census.events["target words"] += lengths[1]
+    census.events["multi-sentence"] += len(target) - lengths[1] > 2
+    census.longest = max(census.longest[0], lengths[0]), max(census.longest[1], lengths[1])
     if source:
         digest = blake2b(source_line.encode(), digest_size=8)
-        tally.hashes += digest.digest()
+        census.hashes += digest.digest()
         digest.update(b"\n" + target_line.encode())
-        tally.hashes += digest.digest()
+        census.hashes += digest.digest()

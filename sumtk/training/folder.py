@@ -9,9 +9,10 @@ from typing import Any
 import torch
 from filelock import FileLock, Timeout
 
-from sumtk.checkpoint import HEADER, Checkpoint
+from sumtk.checkpoint import Checkpoint
 from sumtk.errors import SumtkError
 from sumtk.files import atomic_file
+from sumtk.model_header import HEADER
 
 FORMAT = 1
 

@@ -2,11 +2,7 @@
 
 import dataclasses
 import logging
-import math
-import signal
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -18,8 +14,10 @@ from sumtk.progress import progress
 from sumtk.training.batches import Batches
 from sumtk.training.folder import RunFolder
 from sumtk.training.journal import Journal
-from sumtk.training.schedule import Standing, learning_rate, rate_after_cuts
+from sumtk.training.limits import share_done, stop_reason
+from sumtk.training.schedule import Standing, learning_rate
 from sumtk.training.settings import Settings
+from sumtk.training.signals import StopRequest
 from sumtk.training.updater import Updater
 from sumtk.training.validation import validate
 
@@ -42,25 +40,14 @@ class Loop:
 
     def __post_init__(self) -> None:
         self.world = self.train.world
-        self.signal = 0  # the one that asked the run to stop
+        self._stop = StopRequest()
         self._out_of_time = self._interrupted = False  # as all processes agreed
         self._launched = self._saved_at = self._logged_at = time.monotonic()
         self._cpu_at_save = time.process_time()
         self._tokens, self._rate = 0.0, 0.0
 
     def stop_reason(self) -> str | None:
-        run, standing = self.settings.run, self.standing
-        total = self.settings.train.total_num_update if self.settings.train.lr_scheduler == "linear" else None
-        reasons = {
-            f"it reached --max-update {run.max_update}": run.max_update is not None
-            and standing.update >= run.max_update,
-            f"it reached --max-epoch {run.max_epoch}": standing.epoch > (run.max_epoch or math.inf),
-            f"it reached --max-minutes {run.max_minutes}": self._out_of_time,
-            f"its rate fell to 0 at --total-num-update {total}": standing.update >= (total or math.inf),
-            f"it made no gain in --patience {run.patience} validations": 0 < run.patience <= standing.stale,
-            "its rate fell below --stop-min-lr": rate_after_cuts(self.settings.train, standing) < run.stop_min_lr,
-        }
-        return next((reason for reason, holds in reasons.items() if holds), None)
+        return stop_reason(self.settings, self.standing, self._out_of_time)
 
     def restore(self, state: dict[str, Any]) -> None:
         self.standing = Standing(**state["standing"])
@@ -92,7 +79,7 @@ class Loop:
             self._write_end()  # resuming took the log back to the checkpoint
             return
         self._announce()
-        with self._catching_signals():
+        with self._stop.listening():
             if standing.validation_due:
                 self._validate()
             while not (self._interrupted or self.stop_reason()):
@@ -107,23 +94,9 @@ class Loop:
             self.world.gather(None)  # a launcher may kill the writer once any other process has exited
         if self._interrupted:
             log.info("Stopped at update %d and saved. Go on with --resume.", standing.update)
-            raise SystemExit(128 + (self.signal or signal.SIGTERM))
+            raise SystemExit(self._stop.exit_status)
         self._write_end()
         log.info("The run ended because %s. Its best model is %s.", self.stop_reason(), self.folder.best)
-
-    @contextmanager
-    def _catching_signals(self) -> Iterator[None]:
-        def note(number: int, frame: object) -> None:
-            if self.signal == number == signal.SIGINT:  # a second Ctrl-C does not wait
-                raise KeyboardInterrupt
-            self.signal = number
-
-        before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
 
     def _run_epoch(self) -> None:
         run, standing = self.settings.run, self.standing
@@ -138,9 +111,8 @@ class Loop:
                     self.checkpoint.model.constrain(ended)
                 if standing.update % run.log_interval == 0 or ended:
                     self._log()
-                standing.validation_due = (ended and standing.epoch % run.validate_interval == 0) or _every(
-                    run.validate_interval_updates, standing.update
-                )
+                by_epoch = ended and _every(run.validate_interval, standing.epoch)
+                standing.validation_due = by_epoch or _every(run.validate_interval_updates, standing.update)
                 if ended:
                     standing.epoch, standing.position = standing.epoch + 1, 0
                 if standing.validation_due:
@@ -153,22 +125,13 @@ class Loop:
                 if self._interrupted or self.stop_reason():
                     return
 
-    def _elapsed(self, batches_in_epoch: int) -> float:
-        """The share of the run that is done, for linear decay. The clock counts only if nothing else ends the run."""
-        run, standing = self.settings.run, self.standing
-        if total := self.settings.train.total_num_update:
-            return standing.update / total
-        if not (run.max_update or run.max_epoch):
-            return (time.monotonic() - self._launched) / 60 / (run.max_minutes or math.inf)
-        epochs = standing.epoch - 1 + standing.position / batches_in_epoch
-        return max(standing.update / (run.max_update or math.inf), epochs / (run.max_epoch or math.inf))
-
     def _update(self, batches: dict[int, Batch], batches_in_epoch: int) -> None:
         options, limit = self.settings.train, self.settings.run.max_minutes
-        late = limit is not None and time.monotonic() - self._launched >= 60 * limit
+        minutes = (time.monotonic() - self._launched) / 60
+        late = limit is not None and minutes >= limit
         own = [sum(len(batch.real) for batch in batches.values()), sum(map(len, batches.values()))]
-        elapsed = self._elapsed(batches_in_epoch) if self.world.rank == 0 else 0.0
-        tokens, pairs, elapsed, any_late, signals = self.world.sum([*own, elapsed, late, self.signal])
+        elapsed = share_done(self.settings, self.standing, batches_in_epoch, minutes) if self.world.rank == 0 else 0.0
+        tokens, pairs, elapsed, any_late, signals = self.world.sum([*own, elapsed, late, self._stop.signal])
         self._out_of_time, self._interrupted = bool(any_late), bool(signals)
         rates = [
             group.lr_scale * learning_rate(options, self.standing, elapsed, group.warmup_updates)
@@ -227,7 +190,7 @@ class Loop:
         """Saves first, so that a failure here costs no training."""
         standing, started = self.standing, time.monotonic()
         self._save()
-        result = validate(self.checkpoint, self.updater, self.valid, standing.update, lambda: self.signal)
+        result = validate(self.checkpoint, self.updater, self.valid, standing.update, lambda: self._stop.signal)
         if result is None:
             self._interrupted = True
             return
@@ -247,5 +210,5 @@ class Loop:
         self._logged_at += time.monotonic() - started
 
 
-def _every(interval: int, update: int) -> bool:
-    return interval > 0 and update % interval == 0
+def _every(interval: int, count: int) -> bool:
+    return interval > 0 and count % interval == 0

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from sumtk.checkpoint import Checkpoint, model_folder, read_model_header, set_weights
+from sumtk.checkpoint import Checkpoint, set_weights
 from sumtk.data.corpus import Corpus
 from sumtk.data.vocabulary import EOS, PAD
 from sumtk.errors import SumtkError
+from sumtk.model_header import model_folder, read_model_header
 from sumtk.options import flag
 from sumtk.registry import ARCHITECTURES
 from sumtk.training.batches import Batches

@@ -1,6 +1,5 @@
 """One update: gradients summed over batches and processes, clipped, and applied if they are finite."""
 
-import itertools
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -18,7 +17,7 @@ from sumtk.data.example import Example
 from sumtk.errors import is_out_of_memory
 from sumtk.nn.devices import training_dtype
 from sumtk.training.objective import TINY_EXAMPLE, Objective
-from sumtk.training.options import TrainOptions
+from sumtk.training.optimizers import make_optimizer
 from sumtk.training.settings import Settings
 from sumtk.training.tally import Tally
 from sumtk.training.world import World
@@ -31,28 +30,6 @@ def seed_noise(device: torch.device, *numbers: int) -> None:
     torch.default_generator.manual_seed(seed)
     if device.type == "cuda":
         torch.cuda.manual_seed(seed)
-
-
-def make_optimizer(groups: Sequence[Sequence[nn.Parameter]], options: TrainOptions) -> torch.optim.Optimizer:
-    common: dict[str, Any] = {
-        "params": [{"params": group} for group in groups],
-        "lr": options.lr,
-        "weight_decay": options.weight_decay,
-    }
-    match options.optimizer:
-        case "adam":
-            return torch.optim.AdamW(**common, betas=(0.9, options.adam_beta2), eps=options.adam_eps, fused=True)
-        case "sgd":
-            return torch.optim.SGD(**common, fused=True)
-        case "nag":
-            optimizer = torch.optim.SGD(**common, momentum=options.momentum, nesterov=True, fused=True)
-            for parameter in itertools.chain(*groups):  # a skipped first step would leave these uninitialised
-                optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
-            return optimizer
-        case "adagrad":
-            return torch.optim.Adagrad(**common, initial_accumulator_value=0.1)
-        case "adadelta":
-            return torch.optim.Adadelta(**common, rho=0.95, eps=1e-6)
 
 
 class Updater:

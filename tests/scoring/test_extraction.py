@@ -1,7 +1,8 @@
 import pytest
 
 from sumtk.scoring import Scorer
-from sumtk.scoring.extraction import describe, lead_baseline
+from sumtk.scoring.extraction import describe
+from sumtk.scoring.lead import lead_baseline
 from sumtk.scoring.sentences import marked_sentences
 
 

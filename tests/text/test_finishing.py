@@ -3,12 +3,13 @@ import pytest
 
 from sumtk.text.bpe import learn_codes
 from sumtk.text.pipeline import Pipeline
+from sumtk.text.writer import Writer
 
 CASING = "the of a in to shares general General Japan U.S"
 RAW, TOKENIZED = Pipeline(casing=CASING), Pipeline(tokenizer="none", arrived_masked=True)
 
 
-def finish(pipeline, text, output, looks=None, **options):
+def finish(pipeline, text, output, looks=None, known=None, **options):
     """`looks` maps an output position to the source words that it attends to, most first."""
     source, tokens, attention = pipeline.encode(text), output.split(), None
     if looks is not None:
@@ -16,7 +17,7 @@ def finish(pipeline, text, output, looks=None, **options):
         for index, words in looks.items():
             for rank, word in enumerate(words.split(), 1):
                 attention[index, source.surface.index(word)] = 1 / (rank + index / 10)
-    return pipeline.finish(tokens, source, attention, **options)
+    return Writer(pipeline, known).line(tokens, source, attention, **options)
 
 
 @pytest.mark.parametrize("tokenizer", ["moses", "ptb", "char"])
@@ -70,16 +71,16 @@ def test_numbers_follow_shape_and_attention_without_repeats():
 
 def test_allowed_numbers():
     def allowed(pipeline, text):
-        return pipeline.allowed_numbers(pipeline.encode(text))
+        return Writer(pipeline).allowed_numbers(pipeline.encode(text))
 
     assert allowed(RAW, "C# rose 2.5 in a 10-day run") == {"#.#", "##-day", "##"}
     assert allowed(RAW, "No figures") == set()
-    assert RAW.allowed_numbers(RAW.encode("from 1 to 22").cut(2)) == {"#"}
+    assert Writer(RAW).allowed_numbers(RAW.encode("from 1 to 22").cut(2)) == {"#"}
     assert allowed(TOKENIZED, "rose 2.5") == {"#.#"}
     assert allowed(Pipeline(tokenizer="none"), "rose") == set()
     assert allowed(TOKENIZED, "rose #.#") is allowed(TOKENIZED, "rose") is None
     assert allowed(Pipeline(mask_digits=False), "rose 2.5") is None
-    assert [RAW.is_number(token) for token in RAW.encode("# 5th").tokens] == [False, True]
+    assert [Writer(RAW).is_number(token) for token in RAW.encode("# 5th").tokens] == [False, True]
 
 
 def test_unknown_words_are_never_filled_with_punctuation_or_special_tokens():
@@ -100,7 +101,7 @@ def test_tokens_stay_tokens():
 
 def test_attention_is_needed_only_where_there_is_a_choice():
     def needs(pipeline, text, output, replace_unk=False):
-        return pipeline.needs_attention(output.split(), pipeline.encode(text), replace_unk=replace_unk)
+        return Writer(pipeline).needs_attention(output.split(), pipeline.encode(text), replace_unk=replace_unk)
 
     assert needs(RAW, "1 or 2", "#") and needs(RAW, "a", "<unk>") and needs(TOKENIZED, "a", "<unk>", True)
     assert not (needs(RAW, "1 or 22", "#") or needs(TOKENIZED, "# or #", "# <unk>"))

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from sumtk.errors import SumtkError
 from sumtk.text.bpe import learn_codes
 from sumtk.text.pipeline import Pipeline
+from sumtk.text.writer import Writer
 
 CODES = learn_codes(Counter({"lower": 5, "low": 5, "newest": 5, "a@@": 9, "x<unk>": 9, "y<unk>": 9, "x<t>": 9}), 40)
 PIPELINES = [
@@ -100,7 +101,8 @@ def test_protocols():
 def test_tokenized_text_loads_no_heavy_library():
     script = (
         "import sys, sumtk.cli.preprocess; from sumtk.text.pipeline import Pipeline\n"
-        "p = Pipeline(tokenizer='none'); p.finish(['#', '<unk>'], p.encode('a 1'), None, replace_unk=True)\n"
+        "from sumtk.text.writer import Writer\n"
+        "p = Pipeline(tokenizer='none'); Writer(p).line(['#', '<unk>'], p.encode('a 1'), None, replace_unk=True)\n"
         "assert not {'sacremoses', 'torch', 'pyarrow', 'spacy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
@@ -117,12 +119,12 @@ def test_any_text_gives_aligned_tokens_and_one_line(pipeline, text, other, seed)
     if not pipeline.codes:
         assert "".join(source.surface).replace(" ", "") == source.text.replace(" ", "")
 
-    generator = np.random.default_rng(seed)
+    generator, writer = np.random.default_rng(seed), Writer(pipeline)
     tokens = [*source.tokens, *pipeline.encode(other).tokens, "<unk>", "<t>", "</t>"]
     tokens = [tokens[index] for index in generator.permutation(len(tokens))]
     for attention in (None, generator.random((len(tokens), len(source.tokens)))):
         for bare in (False, True):
-            line = pipeline.finish(tokens, source, attention, bare=bare, replace_unk=seed < 5)
+            line = writer.line(tokens, source, attention, bare=bare, replace_unk=seed < 5)
             assert len(f"{line}.".splitlines()) == 1
             line.encode()
             if pipeline.raw and pipeline.mask_digits and not bare:

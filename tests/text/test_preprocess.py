@@ -8,7 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sumtk.text.folder import TextFolder
-from sumtk.text.tokenizing import passes_gigaword_filter
+from sumtk.text.gigaword_filter import passes_gigaword_filter
+from sumtk.text.writer import Writer
 
 NONE = ("--tokenizer", "none", "--min-count", 1)
 SPLITS = ("--train", "train", "--valid", "valid")
@@ -101,8 +102,10 @@ def test_the_usual_case_of_words_is_learnt_from_the_sources(run):
     run(*SPLITS)
     pipeline = TextFolder.open(Path("text")).pipeline
     source = pipeline.encode("New Delhi grew. Prices Of Rice rose.")
-    assert pipeline.finish(["japan", "and", "new", "delhi", "prices"], source, None) == "Japan and New Delhi prices"
-    assert pipeline.finish(["to", "japan"], source, None) == "To Japan"
+    assert (
+        Writer(pipeline).line(["japan", "and", "new", "delhi", "prices"], source, None) == "Japan and New Delhi prices"
+    )
+    assert Writer(pipeline).line(["to", "japan"], source, None) == "To Japan"
 
 
 def test_split_sentences(run):
@@ -181,21 +184,22 @@ def test_bpe_with_nothing_to_merge(run, text):
     assert read("train.src") == [text]
 
 
-def test_like_reuses_a_models_pipeline(run):
-    run(*SPLITS, "--bpe-merges", 3, "--no-lowercase", "--destdir", "run/best")
-    write("run/best/model.json", [json.dumps({"format": 1, "vocabulary_hash": "abc"})])
+@pytest.mark.parametrize("model", ["run/best", "run/last"])
+def test_like_reuses_a_models_pipeline(run, model):
+    run(*SPLITS, "--bpe-merges", 3, "--no-lowercase", "--destdir", model)
+    write(f"{model}/model.json", [json.dumps({"format": 1, "vocabulary_hash": "abc"})])
     pairs("train", ["Acme Ox"], ["Ox"])
     run(*SPLITS, "--like", "run")
     folder = TextFolder.open(Path("text"))
     assert (folder.like, folder.thresholded, read("train.src")) == ("abc", False, ["Acme O@@ x"])
-    assert folder.pipeline == TextFolder.open(Path("run/best")).pipeline
+    assert folder.pipeline == TextFolder.open(Path(model)).pipeline
 
 
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
         ("--like run --no-lowercase", "--no-lowercase has no effect"),
-        ("--like nowhere", "holds no model"),
+        ("--like nowhere", "nowhere is not a model"),
         ("--source-field text", "--source-field has no effect"),
         ("--no-header", "--no-header has no effect"),
         ("--min-rating 3", "--min-rating has no effect"),

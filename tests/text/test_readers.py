@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sumtk.errors import SumtkError
-from sumtk.text.lines import MAX_TEXT
-from sumtk.text.readers import read_column, read_lines
+from sumtk.text.lines import MAX_TEXT, read_lines
+from sumtk.text.readers import ReadOptions, read_column
 
 SOURCES = ['Zoë said, "sales rose"; others did not.', "Rain fell.\nRoads closed."]
 TARGETS = ["Sales rise, says Zoë", "Rain\nClosures"]
@@ -34,7 +34,8 @@ def saved(tmp_path):
 
 
 def columns(path, source=None, target=None, **options):
-    return list(read_column(path, "source", source, **options)), list(read_column(path, "target", target, **options))
+    options = ReadOptions(**options)
+    return list(read_column(path, "source", source, options)), list(read_column(path, "target", target, options))
 
 
 def test_lines_end_only_at_line_feeds(saved):
@@ -164,4 +165,4 @@ def test_a_field_at_the_limit_is_read(saved):
 
 def test_a_field_of_a_plain_file_is_refused(saved):
     with pytest.raises(SumtkError, match="--source-field has no effect"):
-        read_column(saved("a.txt", "a\n"), "source", "text")
+        read_column(saved("a.txt", "a\n"), "source", "text", ReadOptions())
