@@ -36,8 +36,11 @@ train() { # RUN CONFIG [TRAIN_ARGUMENT...]
 }
 
 decode() { # RUN NAME INPUT [GENERATE_ARGUMENT...]: writes RUN/NAME.hyp
-    local wanted="${*:3} ${GENERATE_FLAGS:-}" done=$1/$2.decoded
-    [ ! "$done" -nt "$1/best/model.safetensors" ] || [ "$(cat "$done")" != "$wanted" ] || return 0
+    local wanted="${*:3} ${GENERATE_FLAGS:-}" done=$1/$2.decoded model
+    for model in "$1" "${@:4}"; do # an argument may be a further run, of an ensemble
+        [ ! "$model/best/model.safetensors" -nt "$done" ] || rm -f "$done"
+    done
+    [ ! -e "$done" ] || [ "$(cat "$done")" != "$wanted" ] || return 0
     sumtk generate "$1" --output "$1/$2.hyp" --input "${@:3}" ${GENERATE_FLAGS:-}
     echo "$wanted" >"$done"
 }

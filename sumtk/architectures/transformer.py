@@ -45,7 +45,7 @@ class Transformer(Model):
         "batch_size": 512,
     }
     search_defaults = {"beam": 4, "lenpen": 0.6, "lenpen_offset": 5}
-    presets = {"small": {"layers": 2, "heads": 4, "ffn_dim": 256, "dropout": 0.1, "lr": 2e-3, "warmup_updates": 100}}
+    presets = {"small": {"layers": 2, "heads": 4, "ffn_dim": 256, "dropout": 0.1, "lr": 5e-3, "warmup_updates": 100}}
 
     def __init__(self, options: TransformerOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)

@@ -59,6 +59,35 @@ def test_gigaword_by_the_releases_file_names_then_duc_and_again(tmp_path):
     assert {len(line.split()) for line in (tmp_path / "work/small-seass/duc2004.hyp").read_text().splitlines()} == {18}
 
 
+def test_huangs_study_and_the_figures_collected_from_it(tmp_path, sumtk):
+    for seed, split in enumerate(("train", "valid", "test")):
+        write_pairs(tmp_path / split, 40, seed)
+    for number in range(4):
+        (tmp_path / f"test.tgt.{number}").symlink_to("test.tgt")
+    recipe(tmp_path, "huang/run.sh", "small", ".", ".", "1", ARCHS="s2s", WORK="runs/gigaword")
+    names = [f"huang-small-1-s2s-{each}" for each in ("no-bottleneck", "bottleneck")]
+    # Two updates teach neither model anything, so the second gets the first's summaries and four right ones.
+    worse, better = (tmp_path / f"runs/gigaword/{name}/test-beam12.hyp" for name in names)
+    lines = (tmp_path / "test.tgt").read_text().splitlines()[:4] + worse.read_text().splitlines()[4:]
+    better.write_text("\n".join(lines) + "\n")
+    score = "score", "--ref", "test.tgt", "--json"
+    alone = sumtk(*score, "--hyp", better, "--per-example", better.with_suffix(".jsonl")).out
+    better.with_suffix(".json").write_text(alone)
+    scored = json.loads(sumtk(*score, "--hyp", worse, "--hyp", better).out)["systems"][1]
+    assert 0.001 < scored["p_values"]["rouge1"] < 0.5
+
+    figures = runpy.run_path(str(RECIPES / "results/collect.py"))["collect"](tmp_path / "runs")
+    without, found = (figures[f"gigaword/{name}"] for name in names)
+    assert found["parameters"] - without["parameters"] == 2 * (8 * 8 + 8)  # the mean's layer and the variance's
+    assert found["test-beam12"]["rouge"][0][0] == pytest.approx(scored["rouge1"]["f1"], abs=1e-3)
+    assert found["test-beam12"]["p_values"] == {names[0]: pytest.approx([*scored["p_values"].values()], abs=1e-4)}
+    assert list(found["duc2004-beam1"]["p_values"]) == names[:1]
+
+
+def test_the_results_page_shows_the_recorded_figures():
+    subprocess.run([sys.executable, RECIPES / "results/build.py", "--check"], check=True)
+
+
 @pytest.mark.parametrize(("name", "system"), [("cnndm", "pointer_generator+coverage"), ("lcsts", "cgu")])
 def test_a_few_updates_on_real_data(real_data, tmp_path, name, system):
     for path in (real_data / name).iterdir():
