@@ -65,7 +65,7 @@ class CGU(Model):
         "max_epoch": 20,
     }
     search_defaults = {"beam": 12}
-    presets = {"small": {"layers": 1, "dropout": 0.1, "lr": 2e-3}}
+    presets = {"small": {"layers": 1, "dropout": 0.1, "lr": 5e-3}}
 
     def __init__(self, options: CGUOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
