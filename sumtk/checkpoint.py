@@ -14,8 +14,8 @@ from torch.overrides import TorchFunctionMode
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.errors import SumtkError
 from sumtk.files import atomic_file, atomic_folder, write_header
+from sumtk.model.base import Model
 from sumtk.model_header import FORMAT, HEADER, model_folder, read_model_header
-from sumtk.nn.model import Model
 from sumtk.options import build
 from sumtk.registry import ARCHITECTURES
 from sumtk.text.pipeline import Pipeline

@@ -3,14 +3,14 @@
 from sumtk.criteria.base import Criterion, Step, Term
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import BOS, EOS, FIRST_WORD, PAD, UNK, Vocabulary
-from sumtk.nn.attention import Attention
-from sumtk.nn.contract import Memory, Output
-from sumtk.nn.embedding import Embedding
-from sumtk.nn.heads import PointerHead, make_head
-from sumtk.nn.model import AttentionOptions, CopyOptions, Model, ModelOptions
-from sumtk.nn.nest import unroll
-from sumtk.nn.pointer import PointerCore
-from sumtk.nn.recurrent import GRU, LSTM, Encoder
+from sumtk.layers.embedding import Embedding
+from sumtk.layers.pointer import PointerCore
+from sumtk.layers.recurrent import GRU, LSTM, Encoder
+from sumtk.model.attention import Attention
+from sumtk.model.base import AttentionOptions, CopyOptions, Model, ModelOptions
+from sumtk.model.contract import Memory, Output
+from sumtk.model.heads import PointerHead, make_head
+from sumtk.model.nest import unroll
 from sumtk.options import option
 from sumtk.registry import ARCHITECTURES, ATTENTION, CRITERIA
 from sumtk.search.options import SearchOptions

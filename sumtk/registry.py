@@ -35,8 +35,8 @@ class Registry:
     def all(self) -> dict[str, Any]:
         if not self._discovered:
             self._discovered = True
-            for module in pkgutil.iter_modules(importlib.import_module(self._package).__path__):
-                importlib.import_module(f"{self._package}.{module.name}")
+            for module in pkgutil.walk_packages(importlib.import_module(self._package).__path__, f"{self._package}."):
+                importlib.import_module(module.name)
             for plugin in entry_points(group=ENTRY_POINT_GROUP):
                 plugin.load()
         return dict(sorted(self._classes.items()))

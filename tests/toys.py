@@ -13,10 +13,10 @@ import torch
 
 from sumtk.data.example import Example
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.nn.columns import Columns
+from sumtk.model.columns import Columns
 from sumtk.options import build, fields
 from sumtk.registry import ARCHITECTURES
-from sumtk.text.tokens import number_sentences
+from sumtk.sentences import number_sentences
 
 WORDS = [*"abcdefgh", "."]
 TINY = {"embed_dim": 12, "hidden_dim": 16, "layers": 2, "heads": 2, "ffn_dim": 16, "dropout": 0.0, "embed_std": 0.5}

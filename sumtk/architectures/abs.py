@@ -15,11 +15,11 @@ from torch.nn import functional as F
 
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import BOS, Vocabulary
-from sumtk.nn.attention import Keys, attend, dot_scores
-from sumtk.nn.contract import Memory, Output
-from sumtk.nn.embedding import Embedding
-from sumtk.nn.heads import make_head
-from sumtk.nn.model import Model, ModelOptions
+from sumtk.layers.embedding import Embedding
+from sumtk.model.attention import Keys, attend, dot_scores
+from sumtk.model.base import Model, ModelOptions
+from sumtk.model.contract import Memory, Output
+from sumtk.model.heads import make_head
 from sumtk.options import option
 from sumtk.registry import ARCHITECTURES
 

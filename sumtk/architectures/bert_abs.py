@@ -14,16 +14,16 @@ from torch import Tensor, nn
 
 from sumtk.data.batch import Batch
 from sumtk.data.corpus import Corpus
-from sumtk.data.pretrained import PretrainedSegmenter, from_pretrained
 from sumtk.data.vocabulary import FIRST_WORD, Vocabulary
 from sumtk.errors import SumtkError, import_extra
-from sumtk.nn.contract import Memory, Output
-from sumtk.nn.embedding import Embedding
-from sumtk.nn.heads import make_head
-from sumtk.nn.initialise import initialise_matrices
-from sumtk.nn.model import CopyOptions, Group, Model
-from sumtk.nn.transformer import Shape, TransformerDecoder
+from sumtk.layers.embedding import Embedding
+from sumtk.layers.initialise import initialise_matrices
+from sumtk.layers.transformer import Shape, TransformerDecoder
+from sumtk.model.base import CopyOptions, Group, Model
+from sumtk.model.contract import Memory, Output
+from sumtk.model.heads import make_head
 from sumtk.options import option
+from sumtk.pretrained.word_pieces import PretrainedSegmenter, from_pretrained
 from sumtk.registry import ARCHITECTURES
 
 

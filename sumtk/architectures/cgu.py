@@ -14,12 +14,12 @@ from torch.nn import functional as F
 
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.nn.contract import Memory, Output
-from sumtk.nn.embedding import Embedding
-from sumtk.nn.heads import make_head
-from sumtk.nn.masked_norm import MaskedBatchNorm
-from sumtk.nn.model import AttentionOptions, Model
-from sumtk.nn.recurrent import Encoder, LSTMStack
+from sumtk.layers.embedding import Embedding
+from sumtk.layers.masked_norm import MaskedBatchNorm
+from sumtk.layers.recurrent import Encoder, LSTMStack
+from sumtk.model.base import AttentionOptions, Model
+from sumtk.model.contract import Memory, Output
+from sumtk.model.heads import make_head
 from sumtk.options import option
 from sumtk.registry import ARCHITECTURES
 

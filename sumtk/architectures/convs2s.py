@@ -16,11 +16,11 @@ from torch.nn.utils.parametrizations import weight_norm
 
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.nn.attention import Keys, attend, dot_scores
-from sumtk.nn.contract import Memory, Output
-from sumtk.nn.embedding import Embedding, LearnedPositions
-from sumtk.nn.heads import make_head
-from sumtk.nn.model import CopyOptions, Model
+from sumtk.layers.embedding import Embedding, LearnedPositions
+from sumtk.model.attention import Keys, attend, dot_scores
+from sumtk.model.base import CopyOptions, Model
+from sumtk.model.contract import Memory, Output
+from sumtk.model.heads import make_head
 from sumtk.options import option
 from sumtk.registry import ARCHITECTURES
 

@@ -13,14 +13,14 @@ from torch import Tensor, nn
 
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.nn.contract import Memory, Output
-from sumtk.nn.embedding import Embedding
-from sumtk.nn.gaussian import Gaussian
-from sumtk.nn.heads import make_head
-from sumtk.nn.initialise import initialise_matrices
-from sumtk.nn.model import AttentionOptions, Model
-from sumtk.nn.nest import unroll
-from sumtk.nn.recurrent import GRU, Encoder, shifted
+from sumtk.layers.embedding import Embedding
+from sumtk.layers.gaussian import Gaussian
+from sumtk.layers.initialise import initialise_matrices
+from sumtk.layers.recurrent import GRU, Encoder, shifted
+from sumtk.model.base import AttentionOptions, Model
+from sumtk.model.contract import Memory, Output
+from sumtk.model.heads import make_head
+from sumtk.model.nest import unroll
 from sumtk.options import option
 from sumtk.registry import ARCHITECTURES
 

@@ -18,15 +18,15 @@ from sumtk.data.batch import Batch
 from sumtk.data.corpus import Corpus
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.data.word_vectors import read_word_vectors
-from sumtk.nn.attention import Attended, Keys, by_source
-from sumtk.nn.contract import Memory, Output
-from sumtk.nn.embedding import Embedding, LearnedPositions
-from sumtk.nn.feeding import FeedingDecoder
-from sumtk.nn.heads import make_head
-from sumtk.nn.initialise import initialise_matrices
-from sumtk.nn.model import Model, QueryOptions
-from sumtk.nn.recurrent import GRU, Encoder
-from sumtk.nn.term_weights import BINS, TermWeights
+from sumtk.layers.embedding import Embedding, LearnedPositions
+from sumtk.layers.feeding import FeedingDecoder
+from sumtk.layers.initialise import initialise_matrices
+from sumtk.layers.recurrent import GRU, Encoder
+from sumtk.layers.term_weights import BINS, TermWeights
+from sumtk.model.attention import Attended, Keys, by_source
+from sumtk.model.base import Model, QueryOptions
+from sumtk.model.contract import Memory, Output
+from sumtk.model.heads import make_head
 from sumtk.options import option
 from sumtk.registry import ARCHITECTURES, ATTENTION
 

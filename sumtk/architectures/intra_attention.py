@@ -13,12 +13,12 @@ from torch import Tensor, nn
 
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.nn.attention import at_least_float32
-from sumtk.nn.contract import Memory, Output
-from sumtk.nn.embedding import Embedding
-from sumtk.nn.heads import make_head
-from sumtk.nn.model import AttentionOptions, Model
-from sumtk.nn.recurrent import LSTM, Encoder, half
+from sumtk.layers.embedding import Embedding
+from sumtk.layers.recurrent import LSTM, Encoder, direction_width
+from sumtk.model.attention import at_least_float32
+from sumtk.model.base import AttentionOptions, Model
+from sumtk.model.contract import Memory, Output
+from sumtk.model.heads import make_head
 from sumtk.registry import ARCHITECTURES
 
 
@@ -43,7 +43,7 @@ class IntraAttention(Model):
         super().__init__(options, vocabulary)
         embed, hidden = options.embed_dim, options.hidden_dim
         self.embedding, self.dropout = Embedding(len(vocabulary), embed, scaled=True), nn.Dropout(options.dropout)
-        self.encoder, self.decoder = Encoder("lstm", embed, half(hidden)), LSTM(embed, hidden)
+        self.encoder, self.decoder = Encoder("lstm", embed, direction_width(hidden)), LSTM(embed, hidden)
         self.attention = options.make_attention(hidden, hidden, hidden)
         self.past_query = nn.Linear(hidden, hidden, bias=False)
         shared = nn.Sequential(nn.Linear(embed, 3 * hidden, bias=False), nn.Tanh())  # W_out = tanh(E W_proj)

@@ -13,11 +13,11 @@ from torch import Tensor, nn
 
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.nn.contract import Memory, Output
-from sumtk.nn.embedding import Embedding, add_sinusoids
-from sumtk.nn.heads import PointerHead
-from sumtk.nn.model import Model, ModelOptions
-from sumtk.nn.pointer import PointerCore
+from sumtk.layers.embedding import Embedding, add_sinusoids
+from sumtk.layers.pointer import PointerCore
+from sumtk.model.base import Model, ModelOptions
+from sumtk.model.contract import Memory, Output
+from sumtk.model.heads import PointerHead
 from sumtk.registry import ARCHITECTURES
 
 

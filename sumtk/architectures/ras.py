@@ -13,14 +13,14 @@ from torch import Tensor, nn
 
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.nn.contract import Memory, Output
-from sumtk.nn.embedding import Embedding, LearnedPositions
-from sumtk.nn.feeding import FeedingDecoder
-from sumtk.nn.heads import make_head
-from sumtk.nn.initialise import initialise_uniform
-from sumtk.nn.model import Model, QueryOptions
-from sumtk.nn.recurrent import LSTM
-from sumtk.nn.transformer import resize
+from sumtk.layers.embedding import Embedding, LearnedPositions
+from sumtk.layers.feeding import FeedingDecoder
+from sumtk.layers.initialise import initialise_uniform
+from sumtk.layers.recurrent import LSTM
+from sumtk.layers.transformer import resize
+from sumtk.model.base import Model, QueryOptions
+from sumtk.model.contract import Memory, Output
+from sumtk.model.heads import make_head
 from sumtk.options import option
 from sumtk.registry import ARCHITECTURES
 

@@ -13,13 +13,13 @@ from torch import Tensor, nn
 
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.nn.contract import Memory, Output
-from sumtk.nn.embedding import Embedding
-from sumtk.nn.feeding import FeedingDecoder
-from sumtk.nn.heads import make_head
-from sumtk.nn.initialise import initialise_matrices
-from sumtk.nn.model import AttentionOptions, Model
-from sumtk.nn.recurrent import GRU, Encoder, half
+from sumtk.layers.embedding import Embedding
+from sumtk.layers.feeding import FeedingDecoder
+from sumtk.layers.initialise import initialise_matrices
+from sumtk.layers.recurrent import GRU, Encoder, direction_width
+from sumtk.model.base import AttentionOptions, Model
+from sumtk.model.contract import Memory, Output
+from sumtk.model.heads import make_head
 from sumtk.registry import ARCHITECTURES
 
 
@@ -47,12 +47,12 @@ class SEASS(Model):
         super().__init__(options, vocabulary)
         size, embed, hidden = len(vocabulary), options.embed_dim, options.hidden_dim
         self.source_words, self.target_words = Embedding(size, embed), Embedding(size, embed)
-        self.encoder = Encoder("gru", embed, half(hidden))
-        self.select, self.bridge = nn.Linear(2 * hidden, hidden), nn.Linear(half(hidden), hidden)
+        self.encoder = Encoder("gru", embed, direction_width(hidden))
+        self.select, self.bridge = nn.Linear(2 * hidden, hidden), nn.Linear(direction_width(hidden), hidden)
         attention = options.make_attention(hidden, hidden, hidden)
         self.decoder: Any = FeedingDecoder(GRU(embed + hidden, hidden), attention, hidden, current_query=True)
         self.readout, self.dropout = nn.Linear(embed + 2 * hidden, hidden), nn.Dropout(options.dropout)
-        self.head = make_head(size, half(hidden), options.copy, gate_dim=embed + 2 * hidden)
+        self.head = make_head(size, direction_width(hidden), options.copy, gate_dim=embed + 2 * hidden)
         initialise_matrices(self, lambda weight: nn.init.xavier_normal_(weight, gain=3**0.5))
 
     def constrain(self, end_of_epoch: bool) -> None:

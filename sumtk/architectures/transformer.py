@@ -12,11 +12,11 @@ from torch import Tensor, nn
 
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.nn.contract import Memory, Output
-from sumtk.nn.embedding import Embedding, add_sinusoids
-from sumtk.nn.heads import make_head
-from sumtk.nn.model import CopyOptions, Model
-from sumtk.nn.transformer import EncoderLayer, Shape, TransformerDecoder, resize
+from sumtk.layers.embedding import Embedding, add_sinusoids
+from sumtk.layers.transformer import EncoderLayer, Shape, TransformerDecoder, resize
+from sumtk.model.base import CopyOptions, Model
+from sumtk.model.contract import Memory, Output
+from sumtk.model.heads import make_head
 from sumtk.options import option
 from sumtk.registry import ARCHITECTURES
 

@@ -3,7 +3,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-from sumtk.nn.attention import Attention, at_least_float32, by_source
+from sumtk.model.attention import Attention, at_least_float32, by_source
 from sumtk.registry import ATTENTION
 
 # The most elements in one [B, K*T, S, width] temporary. When a CPU decodes, it should stay in the cache.

@@ -1,6 +1,6 @@
 from torch import Tensor, nn
 
-from sumtk.nn.attention import Attention, dot_scores
+from sumtk.model.attention import Attention, dot_scores
 from sumtk.registry import ATTENTION
 
 

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from sumtk.attention.additive import Additive
-from sumtk.nn.attention import Attended, Keys, attend, by_source
-from sumtk.nn.nest import unroll
+from sumtk.model.attention import Attended, Keys, attend, by_source
+from sumtk.model.nest import unroll
 from sumtk.registry import ATTENTION
 
 

@@ -1,7 +1,7 @@
 from torch import Tensor
 
 from sumtk.errors import SumtkError
-from sumtk.nn.attention import Attention, dot_scores
+from sumtk.model.attention import Attention, dot_scores
 from sumtk.registry import ATTENTION
 
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from sumtk.attention.bilinear import Bilinear
-from sumtk.nn.attention import Attended, Keys, at_least_float32, attend
+from sumtk.model.attention import Attended, Keys, at_least_float32, attend
 from sumtk.registry import ATTENTION
 
 

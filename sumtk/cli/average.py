@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from sumtk.checkpoint import Checkpoint, set_weights, weights_of
 from sumtk.cli.flags import UserDir
 from sumtk.errors import SumtkError
 from sumtk.files import require_new
 from sumtk.registry import import_user_dir
+from sumtk.training.average import average
 from sumtk.training.folder import RunFolder
 
 
@@ -30,20 +30,5 @@ def command(
         raise SumtkError(
             "Averaging needs two models or more. Name them, or name a run that was trained with --keep-last."
         )
-    first = Checkpoint.load(paths[0])
-    sums = {name: weight.double() for name, weight in weights_of(first.model).items()}
-    for path in paths[1:]:
-        other = Checkpoint.load(path).model
-        if (type(other), other.options, other.vocabulary.hash) != (
-            type(first.model),
-            first.model.options,
-            first.model.vocabulary.hash,
-        ):
-            raise SumtkError(
-                f"{path} differs from {paths[0]} in its architecture, options or vocabulary. Name models of one run."
-            )
-        for name, weight in weights_of(other).items():
-            sums[name] += weight
-    set_weights(first.model, {name: total / len(paths) for name, total in sums.items()})
-    first.save(output)
+    average(paths).save(output)
     logging.getLogger("sumtk").info("Wrote %s, the mean of %d models.", output, len(paths))

@@ -9,16 +9,15 @@ from typing import Annotated, Any, Literal, TextIO
 import typer
 
 from sumtk.cli.flags import Device, UserDir, with_flags
-from sumtk.cli.report import open_report
-from sumtk.cli.sources import SourceReading, read_sources
+from sumtk.cli.sources import SourceReading, count_sources, read_sources
 from sumtk.errors import SumtkError
 from sumtk.files import atomic_file, is_stream
 from sumtk.options import build, fields
 from sumtk.progress import progress
+from sumtk.reports.attention_page import open_report
 from sumtk.summarizer import Summarizer
 from sumtk.summarizer.options import GenerateOptions
 from sumtk.summarizer.results import Summarized
-from sumtk.text.readers import count_lines
 
 log = logging.getLogger("sumtk")
 _BY_MODEL = {"beam", "lenpen", "lenpen_offset", "min_len", "max_len", "no_repeat_ngram_size", "max_source_len"}
@@ -78,7 +77,7 @@ def command(
         add_to_report = stack.enter_context(open_report(report)) if report else None
         advance = None  # a bar would garble summaries that go to the same terminal
         if not typing and not file.isatty():
-            advance = stack.enter_context(progress("summarizing", count_lines(input, reading.encoding), "inputs"))
+            advance = stack.enter_context(progress("summarizing", count_sources(input, reading), "inputs"))
         results = summarizer.results(read_sources(input, reading, summarizer), options, traces=report is not None)
         for count, result in enumerate(results, 1):
             line = _as_json(result) if format == "jsonl" else "\t".join(each.text for each in result.summaries)

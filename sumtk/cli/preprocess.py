@@ -11,10 +11,10 @@ from sumtk.cli.flags import with_flags
 from sumtk.errors import SumtkError
 from sumtk.model_header import model_folder, read_model_header
 from sumtk.options import build, fields, flag
-from sumtk.text.pairs import Input, InputOptions
+from sumtk.preparing.preprocess import PreprocessOptions, preprocess
+from sumtk.reading.pairs import Input, InputOptions
+from sumtk.reading.readers import format_of
 from sumtk.text.pipeline import Pipeline, PipelineOptions, check_language
-from sumtk.text.preprocess import PreprocessOptions, preprocess
-from sumtk.text.readers import format_of
 
 SPLIT = "a prefix P (for P.src and P.tgt), a source file, a table, or a folder of .story files"
 
@@ -36,15 +36,18 @@ def command(
     given: dict[str, Any],
 ) -> None:
     """Tokenize pairs of texts and summaries into a text folder."""
-    reading, options = build(InputOptions, given, given), build(PreprocessOptions, given, given)
+    reading = build(InputOptions, given, given)
     vocabulary_hash = None
     if like:
         _refuse(given, [*fields(PipelineOptions), "min_count", "bpe_merges"], "with --like: the model decides it")
         vocabulary_hash = read_model_header(like)["vocabulary_hash"]
         pipeline = Pipeline.load(model_folder(like))
     else:
+        if given.get("tokenizer") == "verbatim":
+            given = _verbatim(given)
         pipeline = Pipeline(**dataclasses.asdict(build(PipelineOptions, given, given)))
         check_language(pipeline.language)
+    options = build(PreprocessOptions, given, given)
     paths = {"train": train, "valid": valid, "test": test}
     inputs = {split: Input.find(path, reading) for split, path in paths.items() if path}
 
@@ -66,6 +69,14 @@ def command(
     if valid and not (options.valid_size or options.test_size):
         _refuse(given, ["seed"], "with --valid, unless --valid-size or --test-size draws pairs from it")
     preprocess(inputs, destdir, pipeline, options, vocabulary_hash)
+
+
+def _verbatim(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The flags, with those added that keep a text as it is written."""
+    unchanged = {"lowercase": False, "mask_digits": False, "min_count": 1, "bpe_merges": None}
+    changing = [name for name, value in unchanged.items() if given.get(name, value) != value]
+    _refuse(given, changing, "with --tokenizer verbatim, which keeps the text as written")
+    return {**given, **unchanged}
 
 
 def _refuse(given: Mapping[str, Any], names: Iterable[str], reason: str) -> None:

@@ -10,10 +10,10 @@ import typer
 
 from sumtk.cli.flags import with_flags
 from sumtk.cli.score_input import ScoreReading, read_references, read_texts, shown
-from sumtk.cli.score_tables import System, print_report
 from sumtk.errors import SumtkError
 from sumtk.files import atomic_file
 from sumtk.options import build, fields
+from sumtk.reports.score_tables import System, print_report
 from sumtk.scoring import Scorer, score
 from sumtk.scoring.extraction import describe
 from sumtk.scoring.lead import lead_baseline

@@ -8,7 +8,7 @@ from typing import Literal
 
 from sumtk.errors import SumtkError
 from sumtk.options import option
-from sumtk.text.readers import ReadOptions, read_column
+from sumtk.reading.readers import ReadOptions, read_column
 
 log = logging.getLogger("sumtk")
 STDIN = Path("-")

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from sumtk.errors import SumtkError
 from sumtk.options import option
+from sumtk.reading.readers import ReadOptions, count_lines, read_column
+from sumtk.reading.tag_files import read_tags, side_files
 from sumtk.summarizer import Summarizer
-from sumtk.text.readers import ReadOptions, read_column
 from sumtk.text.source import Source
-from sumtk.text.tags import read_tags, side_files
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,15 @@ class SourceReading(ReadOptions):
     source_field: str | None = option(None, "The input's field in a table: a name, or a number from 1.")
 
 
+def count_sources(path: Path | None, reading: SourceReading) -> int | None:
+    """For the progress bar: how many inputs there are, if that is cheap to find out."""
+    return count_lines(path, reading.encoding)
+
+
 def read_sources(path: Path | None, reading: SourceReading, summarizer: Summarizer) -> Iterator[Source]:
     pipeline = summarizer.pipeline
     texts = read_column(path, "source", reading.source_field, reading)
-    if pipeline.tags != "files" or not any(model.reads_tags for model in summarizer.models):
+    if pipeline.tags != "files" or not summarizer.reads_tags:
         yield from map(pipeline.encode, texts)
     elif path is None or not side_files(path):
         logging.getLogger("sumtk").warning(

@@ -10,10 +10,10 @@ from sumtk.cli.generate import FLAGS
 from sumtk.cli.sources import SourceReading, read_sources
 from sumtk.errors import SumtkError
 from sumtk.files import require_new
+from sumtk.reading.lines import read_lines
 from sumtk.scoring import Scorer
 from sumtk.summarizer import Summarizer
 from sumtk.summarizer.mert import tune
-from sumtk.text.lines import read_lines
 
 _SEARCH = {"beam", "lenpen", "min_len", "max_len", "no_repeat_ngram_size", "shortlist", "replace_unk", "batch_size"}
 

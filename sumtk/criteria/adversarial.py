@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from sumtk.criteria.base import Criterion, Statistics, Step, Term
 from sumtk.criteria.policy import draw, policy_loss
 from sumtk.data.vocabulary import PAD, Vocabulary
-from sumtk.nn.embedding import Embedding
+from sumtk.layers.embedding import Embedding
 from sumtk.options import option
 from sumtk.registry import CRITERIA
 from sumtk.text.pipeline import Pipeline

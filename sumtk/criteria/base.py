@@ -9,9 +9,9 @@ from torch import Tensor, nn
 
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.nn.contract import Memory, Output
-from sumtk.nn.heads import Scores
-from sumtk.nn.model import Model
+from sumtk.model.base import Model
+from sumtk.model.contract import Memory, Output
+from sumtk.model.heads import TargetScores
 from sumtk.text.pipeline import Pipeline
 
 Statistics = dict[str, tuple[Tensor, Tensor | float]]  # name -> (a sum, its count); the log shows their ratio
@@ -24,7 +24,7 @@ class Step(NamedTuple):
     batch: Batch
     memory: Memory
     output: Output
-    scores: Scores
+    scores: TargetScores
     update: int  # counted from 1
 
     def real(self, per_token: Tensor) -> Tensor:

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from sumtk.criteria.base import Criterion, Step, Term
-from sumtk.nn.gaussian import kl_from_prior
+from sumtk.layers.gaussian import kl_from_prior
 from sumtk.options import option
 from sumtk.registry import CRITERIA
 

@@ -10,15 +10,16 @@ from pathlib import Path
 import numpy as np
 
 from sumtk.data.corpus import FORMAT, HEADER
-from sumtk.data.ragged import Rows, write_rows
+from sumtk.data.ragged import RaggedArray, write_rows
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.errors import SumtkError
 from sumtk.files import atomic_folder, write_header
 from sumtk.progress import progress
+from sumtk.reading.lines import MAX_ROW, read_lines
+from sumtk.reading.tag_files import KINDS
+from sumtk.sentences import number_sentences
 from sumtk.text.folder import TextFolder
-from sumtk.text.lines import MAX_ROW, read_lines
-from sumtk.text.tags import KINDS
-from sumtk.text.tokens import SENTENCE_MARKS, SENTENCE_START, number_sentences
+from sumtk.text.tokens import SENTENCE_MARKS, SENTENCE_START
 
 log = logging.getLogger("sumtk")
 _CONTENTS = r"pipeline\.json|bpe\.codes|vocabulary\.txt|.*\.(ids|offsets)"
@@ -64,11 +65,11 @@ def _write_sources(path: Path, folder: Path, word_id: Callable[[str], int]) -> N
             append_starts(starts)
 
 
-def _write(path: Path, folder: Path, token_id: Callable[[str], int]) -> Rows:
+def _write(path: Path, folder: Path, token_id: Callable[[str], int]) -> RaggedArray:
     with write_rows(folder, path.name) as append:
         for tokens in _lines(path, "writing"):
             append(map(token_id, tokens))
-    return Rows(folder, path.name)
+    return RaggedArray(folder, path.name)
 
 
 def binarize(text_dir: Path, destdir: Path) -> None:
@@ -81,7 +82,7 @@ def binarize(text_dir: Path, destdir: Path) -> None:
         for split in text.splits:
             source_file, target_files = text.path / f"{split}.src", _target_files(text.path, split)
             _write_sources(source_file, folder, vocabulary.ids.__getitem__)
-            sources = Rows(folder, source_file.name)
+            sources = RaggedArray(folder, source_file.name)
             for path in target_files:
                 if (lines := len(_write(path, folder, vocabulary.ids.__getitem__))) != len(sources):
                     raise SumtkError(

@@ -4,12 +4,12 @@ from bisect import bisect_right
 from pathlib import Path
 
 from sumtk.data.example import Example, Segmenter
-from sumtk.data.ragged import Rows
+from sumtk.data.ragged import RaggedArray
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.errors import SumtkError
 from sumtk.files import read_header
+from sumtk.sentences import number_sentences
 from sumtk.text.pipeline import Pipeline
-from sumtk.text.tokens import number_sentences
 
 FORMAT = 1
 HEADER = "corpus.json"
@@ -18,10 +18,10 @@ _CURE = "Make it with sumtk binarize."
 
 class Split:
     def __init__(self, folder: Path, name: str, references: int, vocabulary: Vocabulary) -> None:
-        self.sources, self.targets = Rows(folder, f"{name}.src"), Rows(folder, f"{name}.tgt")
-        self._starts = Rows(folder, f"{name}.src.starts")
-        self._more_targets = [Rows(folder, f"{name}.tgt.{number}") for number in range(1, references)]
-        self._tags = {kind: Rows(folder, f"{name}.src.{kind}") for kind in vocabulary.tags}
+        self.sources, self.targets = RaggedArray(folder, f"{name}.src"), RaggedArray(folder, f"{name}.tgt")
+        self._starts = RaggedArray(folder, f"{name}.src.starts")
+        self._more_targets = [RaggedArray(folder, f"{name}.tgt.{number}") for number in range(1, references)]
+        self._tags = {kind: RaggedArray(folder, f"{name}.src.{kind}") for kind in vocabulary.tags}
         self._vocabulary = vocabulary
 
     def __len__(self) -> int:

@@ -38,7 +38,7 @@ def _map(path: Path, dtype: np.dtype) -> np.ndarray:
     return np.asarray(np.memmap(path, dtype, "r")) if path.stat().st_size else np.zeros(0, dtype)
 
 
-class Rows:
+class RaggedArray:
     def __init__(self, folder: Path, name: str) -> None:
         self.ids = _map(folder / f"{name}.ids", ID)
         self.offsets = _map(folder / f"{name}.offsets", OFFSET)

@@ -7,7 +7,7 @@ import numpy as np
 
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.errors import SumtkError
-from sumtk.text.lines import read_lines
+from sumtk.reading.lines import read_lines
 
 
 def read_word_vectors(path: Path, vocabulary: Vocabulary, dim: int) -> tuple[list[int], np.ndarray]:

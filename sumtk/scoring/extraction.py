@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from sumtk.scoring.measures import ngrams, ratio
 from sumtk.scoring.scorer import Scorer
-from sumtk.scoring.sentences import unmarked
-from sumtk.scoring.tokens import UNKNOWN, characters, unicode_words, word_ends
+from sumtk.scoring.tokens import UNKNOWN_WORD, characters, unicode_words, word_ends
+from sumtk.sentences import unmarked
 
 NOVEL_ORDERS = (1, 2, 3)
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*|(?<![A-Za-z#])#+(?:[.,]#+)*(?![#\d])")
@@ -28,7 +28,7 @@ def describe(summaries: Sequence[str], sources: Sequence[str], scorer: Scorer) -
         trigrams = ngrams(tokens, 3)
         totals["repeated"] += len(trigrams) - len(set(trigrams))
         totals["length"] += len(word_ends(summary, scorer.settings))
-        totals["unknown"] += len(UNKNOWN.findall(summary))
+        totals["unknown"] += len(UNKNOWN_WORD.findall(summary))
         totals["unsupported"] += _has_unsupported_number(summary, source)
     return {
         "length": totals["length"] / len(summaries),

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from sumtk.scoring.scorer import Scorer
-from sumtk.scoring.sentences import marked_sentences, split_sentences, unmarked
 from sumtk.scoring.tokens import word_ends
+from sumtk.sentences import marked_sentences, split_sentences, unmarked
 
 
 def lead_baseline(sources: Sequence[str], references: Sequence[Sequence[str]], scorer: Scorer) -> tuple[str, list[str]]:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from sumtk.scoring.scorer import Scorer
+from sumtk.sentences import seems_several_sentences
 
-_INNER_END = re.compile(r"(?:\s[.!?]|\w{4}[.!?])\s+(?:\S+\s+){3}|[。！？].{8}")
 _LONGEST_SENTENCE = 50  # words; a longer one in most summaries means that their punctuation is gone
 _MASKED_NUMBER = re.compile(r"(?<![\w#])#[#.,]*(?!\S)")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
@@ -57,7 +57,7 @@ def _missing_sentence_ends(scorer: Scorer, sides: dict[str, list[Text]]) -> Iter
     for side, texts in sides.items():
         whole = [text[0] for text in texts if len(text) == 1]
         suspects = sum(
-            len(text.split()) > _LONGEST_SENTENCE or bool(not split and _INNER_END.search(text)) for text in whole
+            len(text.split()) > _LONGEST_SENTENCE or (not split and seems_several_sentences(text)) for text in whole
         )
         if suspects > len(texts) / 3:
             yield (

@@ -7,8 +7,8 @@ from typing import Any
 from sumtk.errors import SumtkError
 from sumtk.scoring.measures import Counts, find_measure, ratio
 from sumtk.scoring.protocols import resolve
-from sumtk.scoring.sentences import sentences_of
 from sumtk.scoring.tokens import Tokens, tokenize
+from sumtk.sentences import sentences_of
 
 FIGURES = ("precision", "recall", "f1")
 Figures = tuple[float, ...]  # in the order of FIGURES, from 0 to 1

@@ -5,7 +5,7 @@ import json
 
 from sumtk import __version__
 from sumtk.scoring.scorer import Scorer
-from sumtk.scoring.sentences import marked_sentences
+from sumtk.sentences import marked_sentences
 
 
 def hash_references(references: list[list[str]]) -> str:

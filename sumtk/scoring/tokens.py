@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 from sumtk.scoring.protocols import RougeSettings
 from sumtk.scoring.stemmer import stem
 
-UNKNOWN = re.compile(r"<unk>|<UNK>|(?<![A-Za-z0-9])UNK(?![A-Za-z0-9])")
+UNKNOWN_WORD = re.compile(r"<unk>|<UNK>|(?<![A-Za-z0-9])UNK(?![A-Za-z0-9])")
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
 _CHARACTER = re.compile(r"<unk>|\S")
 _ASCII_SPACE = re.compile(r"\s+", re.ASCII)
 # Scripts that put no space between words. Line-break class SA is Thai, Lao, Khmer, Burmese and their kin.
-UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]&&[\p{L}\p{N}]]"
+UNSPACED_LETTER = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]&&[\p{L}\p{N}]]"
 
 
 class Tokens(NamedTuple):
@@ -36,12 +36,12 @@ def ascii_words(text: str) -> list[str]:
 
 
 def characters(text: str) -> list[str]:
-    return _CHARACTER.findall(UNKNOWN.sub("<unk>", text))
+    return _CHARACTER.findall(UNKNOWN_WORD.sub("<unk>", text))
 
 
 def unicode_words(text: str) -> list[str]:
-    letter = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}]"
-    pattern = unicode_pattern(rf"{UNSPACED}\p{{M}}*|{letter}[{letter}\p{{M}}\p{{Join_Control}}]*")
+    letter = rf"[[\p{{L}}\p{{N}}]--{UNSPACED_LETTER}]"
+    pattern = unicode_pattern(rf"{UNSPACED_LETTER}\p{{M}}*|{letter}[{letter}\p{{M}}\p{{Join_Control}}]*")
     return pattern.findall(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()))
 
 
@@ -97,5 +97,5 @@ def _limit_bytes(sentences: list[str], limit: int) -> tuple[str, list[str]]:
 
 def word_ends(line: str, settings: RougeSettings) -> list[int]:
     """Where each unit of length ends: words as spaces part them, or characters where a script has no spaces."""
-    word = r"\S" if settings.tokens == "characters" else rf"{UNSPACED}\p{{M}}*|[\S--{UNSPACED}]+"
-    return [found.end() for found in unicode_pattern(f"{UNKNOWN.pattern}|{word}").finditer(line)]
+    word = r"\S" if settings.tokens == "characters" else rf"{UNSPACED_LETTER}\p{{M}}*|[\S--{UNSPACED_LETTER}]+"
+    return [found.end() for found in unicode_pattern(f"{UNKNOWN_WORD.pattern}|{word}").finditer(line)]

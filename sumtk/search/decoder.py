@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from sumtk.data.vocabulary import BOS, FIRST_WORD, PAD
-from sumtk.nn.columns import Columns
-from sumtk.nn.contract import Memory
-from sumtk.nn.heads import Bound
-from sumtk.nn.model import Model
-from sumtk.nn.nest import select_rows
+from sumtk.model.base import Model
+from sumtk.model.columns import Columns
+from sumtk.model.contract import Memory
+from sumtk.model.heads import HeadCache
+from sumtk.model.nest import select_rows
 
 
 class Hypothesis(NamedTuple):
@@ -35,7 +35,7 @@ class StepScorer(Protocol):
 class _Member:
     model: Model
     memory: Memory
-    bound: Bound
+    bound: HeadCache
     state: Any
 
 

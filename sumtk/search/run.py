@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from sumtk.data.vocabulary import BOS, EOS, PAD
-from sumtk.nn.contract import Memory, Output
-from sumtk.nn.model import Model
-from sumtk.nn.nest import select_rows
+from sumtk.model.base import Model
+from sumtk.model.contract import Memory, Output
+from sumtk.model.nest import select_rows
 from sumtk.search.beam import beam_search
 from sumtk.search.constraints import MinimumLength, NoRepeatedNgram
 from sumtk.search.decoder import Decoder, Hypothesis, StepScorer

@@ -16,19 +16,19 @@ from sumtk.data.batch import Batch, pad
 from sumtk.data.example import Example
 from sumtk.data.plan import cut_batches
 from sumtk.errors import SumtkError
-from sumtk.nn.devices import choose_device
-from sumtk.nn.packing import freeze
+from sumtk.finishing.writer import Writer
 from sumtk.options import build, fields
+from sumtk.reading.lines import MAX_TEXT
 from sumtk.registry import import_user_dir
+from sumtk.runtime.devices import choose_device
+from sumtk.runtime.packing import freeze
 from sumtk.search.constraints import Barred
 from sumtk.search.decoder import Hypothesis, StepScorer
 from sumtk.search.run import search
 from sumtk.summarizer.options import GenerateOptions
 from sumtk.summarizer.results import Summarized, Summary, Trace
 from sumtk.summarizer.tracing import trace
-from sumtk.text.lines import MAX_TEXT
 from sumtk.text.source import Source
-from sumtk.text.writer import Writer
 
 log = logging.getLogger("sumtk")
 _BATCHES_PER_WINDOW = 16  # inputs are sorted by length within a window, so memory does not grow with their number
@@ -43,6 +43,7 @@ class Summarizer:
         self.pipeline = next((each.pipeline for each in checkpoints if each.pipeline.tags), first.pipeline)
         self._writer = Writer(self.pipeline, self.vocabulary.ids)
         self.models = [each.model.to(device) for each in checkpoints]
+        self.reads_tags = any(model.reads_tags for model in self.models)
         self._batcher = max(self.models, key=lambda model: len(model.vocabulary.tags)).batcher()
         for model in self.models:
             freeze(model)

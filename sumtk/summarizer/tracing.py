@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from sumtk.data.batch import Batch, pad
-from sumtk.nn.contract import Memory
-from sumtk.nn.model import Model
-from sumtk.nn.nest import select_rows
+from sumtk.model.base import Model
+from sumtk.model.contract import Memory
+from sumtk.model.nest import select_rows
 from sumtk.search.decoder import Hypothesis
 from sumtk.search.run import replay
 from sumtk.summarizer.results import Trace

@@ -1,1 +1,1 @@
-"""Reading users' files, and the reversible way from their text to tokens."""
+"""The stored pipeline: from strings to a model's tokens."""

@@ -12,20 +12,23 @@ from typing import Any, Literal
 from sumtk.errors import SumtkError
 from sumtk.files import read_header, write_header
 from sumtk.options import option
+from sumtk.sentences import number_sentences, split_sentences
 from sumtk.text import bpe, tokenizers
 from sumtk.text.source import Source
 from sumtk.text.tags import given_tags, spacy_tags
-from sumtk.text.tokens import SENTENCE_END, SENTENCE_MARKS, SENTENCE_START, UNKNOWN, number_sentences
+from sumtk.text.tokens import SENTENCE_END, SENTENCE_MARKS, SENTENCE_START, UNKNOWN, escape, unescape
 
-FORMAT = 1
+FORMAT = 2
 _DIGIT = re.compile(r"\d")
 _CACHED_WORDS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
 class PipelineOptions:
-    tokenizer: Literal["moses", "ptb", "char", "none"] = option(
-        "moses", "Moses, Penn Treebank style, characters, or none for text that is already tokenized."
+    tokenizer: Literal["moses", "ptb", "char", "none", "verbatim"] = option(
+        "moses",
+        "Moses, Penn Treebank style, characters, none for text that is already tokenized, "
+        "or verbatim to keep the text as written, for t5 and bart.",
     )
     language: str = option("en", "The text's language code, for tokenizing, splitting sentences and ROUGE.")
     lowercase: bool = option(True, "Lowercase. Summaries of raw text get their case back from the input.")
@@ -79,6 +82,11 @@ class Pipeline(PipelineOptions):
         return self.tokenizer != "none"
 
     @property
+    def verbatim(self) -> bool:
+        """Tokens are whatever stands between spaces, unchanged."""
+        return self.tokenizer == "verbatim"
+
+    @property
     def protocol(self) -> str:
         if self.script == "han" or self.language == "zh" or (self.tokenizer == "char" and self.language == "en"):
             return "lcsts"
@@ -104,14 +112,12 @@ class Pipeline(PipelineOptions):
         if not self.raw:
             numbered = zip(*number_sentences(text.split()), strict=True)
             return [" ".join(word for word, _ in group) for _, group in groupby(numbered, lambda pair: pair[1])]
-        from sumtk.scoring.sentences import split_sentences
-
         sentences = [part for part in map(str.strip, split_sentences(text, self.language)) if part]
         whole = "".join(sentences).replace(" ", "") == text.replace(" ", "")
         return sentences if whole else [text]
 
     def _cut(self, sentence: str) -> list[str]:
-        if self.tokenizer == "none":
+        if self.tokenizer in ("none", "verbatim"):
             return sentence.split()
         if self.tokenizer == "char":
             return tokenizers.characters(sentence, self.mask_digits)
@@ -121,6 +127,8 @@ class Pipeline(PipelineOptions):
     def _form(self) -> Callable[[str], str]:
         @lru_cache(_CACHED_WORDS)
         def form(word: str) -> str:
+            if self.verbatim:
+                return escape(word)
             if word == "UNK":
                 return UNKNOWN
             if word == "#" and self.raw and self.mask_digits:
@@ -184,7 +192,9 @@ class Pipeline(PipelineOptions):
         words = ["UNK" if token == UNKNOWN else token for token in tokens]
         if self.codes:
             words = bpe.join(words)
-        if self.raw:
+        if self.verbatim:
+            words = list(map(unescape, words))
+        elif self.raw:
             words = ["#" if word == tokenizers.HASH else word for word in words]
         if self.tokenizer == "char" and not keep_spaces:
             if self.protocol != "lcsts":  # scored by word

@@ -3,33 +3,14 @@
 Both give a tag to every character but the spaces, so that any tokenizer's words can look theirs up.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
-from itertools import zip_longest
-from pathlib import Path
 from typing import Any
 
 from sumtk.errors import SumtkError, import_extra
-from sumtk.text.lines import MAX_ROW, read_lines
+from sumtk.reading.tag_files import KINDS
 from sumtk.text.tokenizers import clean
 from sumtk.text.tokens import SENTENCE_MARKS
-
-KINDS = ("pos", "ner")
-
-
-def side_files(source: Path) -> dict[str, Path]:
-    """The tag files that exist next to a source file: SOURCE.pos and SOURCE.ner."""
-    paths = {kind: source.with_name(f"{source.name.removesuffix('.gz')}.{kind}") for kind in KINDS}
-    return {kind: path for kind, path in paths.items() if path.is_file()}
-
-
-def read_tags(source: Path, encoding: str = "utf-8") -> Iterator[dict[str, list[str]]]:
-    """For each line or row of `source`, the tags in its side files."""
-    paths = side_files(source)
-    for number, lines in enumerate(zip_longest(*(read_lines(p, encoding, limit=MAX_ROW) for p in paths.values())), 1):
-        if None in lines:
-            raise SumtkError(f"{list(paths.values())[lines.index(None)]} has no line {number}. Tag every source.")
-        yield {kind: line.split() for kind, line in zip(paths, lines, strict=True)}
 
 
 def given_tags(text: str, tags: Mapping[str, Sequence[str]], marks: bool) -> dict[str, list[str]]:

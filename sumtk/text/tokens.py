@@ -1,28 +1,17 @@
 """The few tokens with a meaning of their own in a text folder. Padding, start and end have ids but no spelling."""
 
-from collections.abc import Iterable
+from sumtk.sentences import SENTENCE_END, SENTENCE_MARKS, SENTENCE_START
+
+__all__ = ["SENTENCE_END", "SENTENCE_MARKS", "SENTENCE_START", "UNKNOWN", "escape", "unescape"]
 
 UNKNOWN = "<unk>"
-SENTENCE_START, SENTENCE_END = "<t>", "</t>"
-SENTENCE_MARKS = (SENTENCE_START, SENTENCE_END)
-_FULL_STOPS = frozenset(".!?。！？")
+_ESCAPE = "\u200b"  # a zero-width space, which cleaning removes from users' text
 
 
-def number_sentences(tokens: Iterable[str]) -> tuple[list[str], list[int]]:
-    """A source's tokens without sentence marks, and the number of each one's sentence, from 0.
+def escape(word: str) -> str:
+    """The token for a word of verbatim text, where a literal `<unk>` or `<t>` is just text."""
+    return _ESCAPE + word if word == UNKNOWN or word in SENTENCE_MARKS else word
 
-    In a source with no marks, a sentence ends at a token that is a full stop, `!` or `?`.
-    """
-    tokens = list(tokens)
-    marked = SENTENCE_START in tokens
-    words, numbers = [], []
-    number, ended = -1, True
-    for token in tokens:
-        if token in SENTENCE_MARKS:
-            ended = True
-            continue
-        number += ended
-        words.append(token)
-        numbers.append(number)
-        ended = not marked and token in _FULL_STOPS
-    return words, numbers
+
+def unescape(token: str) -> str:
+    return token.removeprefix(_ESCAPE)

@@ -17,7 +17,7 @@ from sumtk.training.world import World
 _UPDATES_AHEAD = 2
 
 
-class Batches:
+class SplitBatches:
     def __init__(self, split: Split, batcher: Batcher, options: TrainOptions, world: World) -> None:
         self.split, self.batcher, self.options, self.world = split, batcher, options, world
         sources, targets = split.sources.lengths, split.targets.lengths

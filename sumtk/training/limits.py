@@ -2,11 +2,11 @@
 
 import math
 
-from sumtk.training.schedule import Standing, rate_after_cuts
+from sumtk.training.schedule import TrainState, rate_after_cuts
 from sumtk.training.settings import Settings
 
 
-def stop_reason(settings: Settings, standing: Standing, out_of_time: bool) -> str | None:
+def stop_reason(settings: Settings, standing: TrainState, out_of_time: bool) -> str | None:
     """The end of the sentence "The run ended because", or None while it goes on."""
     run, train = settings.run, settings.train
     total = train.total_num_update if train.lr_scheduler == "linear" else None
@@ -21,7 +21,7 @@ def stop_reason(settings: Settings, standing: Standing, out_of_time: bool) -> st
     return next((reason for reason, holds in reasons.items() if holds), None)
 
 
-def share_done(settings: Settings, standing: Standing, batches_in_epoch: int, minutes: float) -> float:
+def share_done(settings: Settings, standing: TrainState, batches_in_epoch: int, minutes: float) -> float:
     """From 0 to 1, for linear decay. The `minutes` since launch count only if nothing else ends the run."""
     run = settings.run
     if total := settings.train.total_num_update:

@@ -11,11 +11,11 @@ from sumtk.checkpoint import Checkpoint
 from sumtk.data.batch import Batch
 from sumtk.errors import SumtkError
 from sumtk.progress import progress
-from sumtk.training.batches import Batches
+from sumtk.training.batches import SplitBatches
 from sumtk.training.folder import RunFolder
 from sumtk.training.journal import Journal
 from sumtk.training.limits import share_done, stop_reason
-from sumtk.training.schedule import Standing, learning_rate
+from sumtk.training.schedule import TrainState, learning_rate
 from sumtk.training.settings import Settings
 from sumtk.training.signals import StopRequest
 from sumtk.training.updater import Updater
@@ -31,11 +31,11 @@ class Loop:
     settings: Settings
     checkpoint: Checkpoint
     updater: Updater
-    train: Batches
-    valid: Batches
+    train: SplitBatches
+    valid: SplitBatches
     folder: RunFolder
     journal: Journal
-    standing: Standing
+    standing: TrainState
     corpus_hash: str
 
     def __post_init__(self) -> None:
@@ -50,7 +50,7 @@ class Loop:
         return stop_reason(self.settings, self.standing, self._out_of_time)
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.standing = Standing(**state["standing"])
+        self.standing = TrainState(**state["standing"])
         if state["settings"]["lr"] != self.settings.train.lr:
             self.standing.cuts = 0  # they were cuts of the old rate
         self.updater.restore(state)

@@ -10,9 +10,9 @@ from sumtk.data.batch import Batch
 from sumtk.data.example import Example
 from sumtk.data.vocabulary import BOS, PAD
 from sumtk.errors import SumtkError
-from sumtk.nn.columns import Columns
-from sumtk.nn.contract import Memory
-from sumtk.nn.model import Model
+from sumtk.model.base import Model
+from sumtk.model.columns import Columns
+from sumtk.model.contract import Memory
 from sumtk.registry import CRITERIA
 from sumtk.text.pipeline import Pipeline
 from sumtk.training.settings import Settings

@@ -7,7 +7,7 @@ from sumtk.training.options import TrainOptions
 
 
 @dataclass
-class Standing:
+class TrainState:
     """With the weights and the optimisers, all that a resumed run needs: batches and noise follow from the seed."""
 
     update: int = 0
@@ -36,14 +36,14 @@ class Standing:
             self.cuts, self.stale_since_cut = self.cuts + 1, 0
 
 
-def rate_after_cuts(options: TrainOptions, standing: Standing) -> float:
+def rate_after_cuts(options: TrainOptions, standing: TrainState) -> float:
     cuts = standing.cuts
     if options.lr_scheduler == "fixed" and options.force_anneal:
         cuts = max(0, standing.epoch - options.force_anneal + 1)
     return options.lr * options.lr_shrink**cuts
 
 
-def learning_rate(options: TrainOptions, standing: Standing, elapsed: float, warmup: int | None = None) -> float:
+def learning_rate(options: TrainOptions, standing: TrainState, elapsed: float, warmup: int | None = None) -> float:
     """The rate of the next update. `elapsed` is the share of the run that lies before it."""
     update, warmup = standing.update + 1, max(options.warmup_updates if warmup is None else warmup, 1)
     factor = min(1.0, update / warmup)

@@ -104,6 +104,7 @@ def resolve(given: Mapping[str, Any], stored: Mapping[str, Any] | None = None) -
     values = defaults(arch, given.pop("preset", None))
     if _LIMITS & given.keys():  # a limit of the user's own replaces the default ones
         values = {name: value for name, value in values.items() if name not in _LIMITS}
+    values |= ARCHITECTURES[arch].dependent_defaults(stored | given)
     values |= stored
     asked = _weights(fields(TrainOptions)["criterion"].check(given.get("criterion", values.get("criterion", ()))))
     if "criterion" not in stored:

@@ -1,86 +1,20 @@
-"""Setting a run up: from scratch, from a trained model, or from where it stopped."""
+"""Starting a run: from scratch, from a trained model, or from where it stopped."""
 
-import dataclasses
 import logging
 from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
-
-from sumtk.checkpoint import Checkpoint, set_weights
 from sumtk.data.corpus import Corpus
-from sumtk.data.vocabulary import EOS, PAD
 from sumtk.errors import SumtkError
 from sumtk.model_header import model_folder, read_model_header
-from sumtk.options import flag
-from sumtk.registry import ARCHITECTURES
-from sumtk.training.batches import Batches
+from sumtk.training.assembly import make_loop
 from sumtk.training.folder import RunFolder
-from sumtk.training.journal import Journal
-from sumtk.training.loop import Loop
-from sumtk.training.objective import Objective
-from sumtk.training.schedule import Standing
-from sumtk.training.settings import Settings, fine_tuning_settings, resolve, resumed_settings
-from sumtk.training.updater import Updater
-from sumtk.training.world import World, is_leader, join_world
+from sumtk.training.settings import fine_tuning_settings, resolve, resumed_settings
+from sumtk.training.world import is_leader, join_world
 
 log = logging.getLogger("sumtk")
-
-
-def _from_scratch(settings: Settings, corpus: Corpus) -> Checkpoint:
-    architecture = ARCHITECTURES[settings.arch]
-    vocabulary = corpus.vocabulary.for_model(settings.train.vocab_size, architecture.segmenter(settings.model, None))
-    model = architecture(settings.model, vocabulary)
-    with torch.no_grad():
-        model.prepare(corpus)
-    return Checkpoint(settings.arch, model, corpus.pipeline, 0, {}, {}, corpus.vocabulary.hash)
-
-
-def _from_model(settings: Settings, corpus: Corpus, path: Path) -> Checkpoint:
-    checkpoint, weights = Checkpoint.load_parts(path, dataclasses.asdict(settings.model))
-    related = (
-        corpus.vocabulary.hash == checkpoint.corpus_vocabulary_hash or corpus.like == checkpoint.model.vocabulary.hash
-    )
-    if not related or corpus.pipeline != checkpoint.pipeline:
-        raise SumtkError(
-            f"{corpus.folder} was made with another vocabulary or text pipeline than the model {path}. "
-            f"Prepare it with sumtk preprocess --like {path}, then binarize."
-        )
-    new, unused = set_weights(checkpoint.model, weights)
-    if new:
-        log.info("New parameters, not in %s: %s", path, ", ".join(new))
-    if unused:
-        log.warning("These parameters of %s are not used: %s", path, ", ".join(unused))
-    return checkpoint
-
-
-def _output_limits(data: Batches) -> dict[str, int]:
-    """From the 1st percentile to the longest of a spread of training targets, in the model's own units."""
-    sample = data.spread(5000)
-    lengths = []
-    for part in np.array_split(sample, len(sample) // 256 + 1):
-        targets = data.batcher(data.examples(part)).targets
-        lengths += ((targets != PAD) & (targets != EOS)).sum(1).tolist()
-    return {"min_len": max(1, int(np.percentile(lengths, 1))), "max_len": max(1, *lengths)}
-
-
-def _open_split(corpus: Corpus, name: str, checkpoint: Checkpoint, settings: Settings, world: World) -> Batches:
-    options = settings.train
-    batcher = checkpoint.model.batcher(options.train_shortlist if name == "train" else 0)
-    data = Batches(corpus.splits[name], batcher, options, world) if name in corpus.splits else None
-    if data is None or not len(data.usable):
-        raise SumtkError(
-            f"{corpus.folder} has no {name} pair with both a source and a target. Run sumtk preprocess again."
-        )
-    log.info(
-        "%s: kept %d pairs, dropped %d with an empty side; cut %d sources at %d tokens and %d targets at %d",
-        *(name, len(data.usable), len(data.split) - len(data.usable)),
-        *(data.cut_sources, options.max_source_len, data.cut_targets, options.max_target_len),
-    )
-    return data
 
 
 def _stored_state(folder: RunFolder, corpus: Corpus, resume: bool, overwrite: bool) -> dict[str, Any] | None:
@@ -106,25 +40,6 @@ def _stored_state(folder: RunFolder, corpus: Corpus, resume: bool, overwrite: bo
     return None
 
 
-def _make_loop(settings: Settings, corpus: Corpus, folder: RunFolder, start: Path | None, world: World) -> Loop:
-    torch.manual_seed(settings.train.seed)
-    checkpoint = _from_model(settings, corpus, start) if start else _from_scratch(settings, corpus)
-    model, values = checkpoint.model, settings.values()
-    for name in ("train_shortlist", "label_smoothing"):
-        if values.get(name) and not model.head.generates:
-            raise SumtkError(f"{flag(name)} has no effect on {settings.arch}, which has no output vocabulary.")
-    if model.head.copies and corpus.thresholded:
-        log.warning(
-            "Rare words of this corpus are UNK, so copying them cannot be learnt. Preprocess with --min-count 1."
-        )
-    data, valid = (_open_split(corpus, name, checkpoint, settings, world) for name in ("train", "valid"))
-    checkpoint.max_source_len, checkpoint.training = settings.train.max_source_len, values
-    checkpoint.search = {**model.search_defaults, **_output_limits(data)}
-    updater = Updater(Objective(model, settings, corpus.pipeline).to(world.device), settings, world, data.make)
-    journal = Journal(folder.log if world.rank == 0 else None, settings.run.tensorboard_logdir)
-    return Loop(settings, checkpoint, updater, data, valid, folder, journal, Standing(), corpus.hash)
-
-
 def train(
     data_dir: Path, save_dir: Path, given: Mapping[str, Any], resume: bool, overwrite: bool, init_from: Path | None
 ) -> None:
@@ -140,7 +55,7 @@ def train(
         settings = fine_tuning_settings(given, read_model_header(init_from)) if init_from else resolve(given)
 
     with join_world(settings.run) as world:
-        loop = _make_loop(settings, corpus, folder, folder.last if state else init_from, world)
+        loop = make_loop(settings, corpus, folder, folder.last if state else init_from, world)
         world.gather(None)  # every process has read the folder before the first writes to it
         with folder.claim() if world.rank == 0 else nullcontext():
             if state:

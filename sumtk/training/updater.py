@@ -15,7 +15,7 @@ from sumtk.criteria.base import Statistics
 from sumtk.data.batch import Batch
 from sumtk.data.example import Example
 from sumtk.errors import is_out_of_memory
-from sumtk.nn.devices import training_dtype
+from sumtk.runtime.devices import training_dtype
 from sumtk.training.objective import TINY_EXAMPLE, Objective
 from sumtk.training.optimizers import make_optimizer
 from sumtk.training.settings import Settings

@@ -11,7 +11,7 @@ from sumtk.options import build
 from sumtk.scoring import Scorer
 from sumtk.search.options import SearchOptions
 from sumtk.search.run import search
-from sumtk.training.batches import Batches
+from sumtk.training.batches import SplitBatches
 from sumtk.training.tally import Tally
 from sumtk.training.updater import Updater, seed_noise
 
@@ -35,7 +35,7 @@ class Validation(NamedTuple):
 
 @torch.no_grad()
 def validate(
-    checkpoint: Checkpoint, updater: Updater, data: Batches, update: int, interrupted: Callable[[], object]
+    checkpoint: Checkpoint, updater: Updater, data: SplitBatches, update: int, interrupted: Callable[[], object]
 ) -> Validation | None:
     """None if any process was interrupted."""
     world, options, model, plain = data.world, data.options, checkpoint.model, checkpoint.pipeline.plain

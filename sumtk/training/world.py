@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import torch
 import torch.distributed as dist
 
-from sumtk.nn.devices import choose_device
+from sumtk.runtime.devices import choose_device
 from sumtk.training.options import RunOptions
 
 T = TypeVar("T")

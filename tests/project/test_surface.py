@@ -29,8 +29,11 @@ def losses(then, now, path=""):
     elif isinstance(then, list) and isinstance(now, list):
         if call_breaks(then, now) if not path.endswith("/choices") else not set(then) <= set(now):
             yield path
-    elif then != now and not (path.endswith("/required") and not now):
-        yield path
+    elif then != now:
+        became_optional = path.endswith("/required") and not now
+        became_repeatable = path.endswith("/type") and (then, now) == ("str", "list")
+        if not (became_optional or became_repeatable):
+            yield path
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.stem)

@@ -9,9 +9,9 @@ from toys import EXAMPLES, batch_of, distributions, example, tiny_model
 
 from sumtk.data.batch import pad
 from sumtk.data.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
-from sumtk.nn.contract import Memory, Output
-from sumtk.nn.heads import SoftmaxHead
-from sumtk.nn.model import Model
+from sumtk.model.base import Model
+from sumtk.model.contract import Memory, Output
+from sumtk.model.heads import SoftmaxHead
 from sumtk.search.beam import top_k
 from sumtk.search.constraints import Barred
 from sumtk.search.extractive import Extractive

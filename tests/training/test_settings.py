@@ -5,7 +5,7 @@ from runs import SMALL, events
 
 from sumtk.errors import SumtkError
 from sumtk.training.options import TrainOptions
-from sumtk.training.schedule import Standing, learning_rate
+from sumtk.training.schedule import TrainState, learning_rate
 from sumtk.training.settings import resolve
 
 
@@ -72,7 +72,7 @@ def test_refusals(given, message):
 
 def rates(updates, total=10, warmup=None, **options):
     options = TrainOptions(lr=1, **options)
-    return [learning_rate(options, Standing(update=at - 1), (at - 1) / total, warmup) for at in updates]
+    return [learning_rate(options, TrainState(update=at - 1), (at - 1) / total, warmup) for at in updates]
 
 
 def test_schedules_by_hand():
@@ -82,11 +82,11 @@ def test_schedules_by_hand():
         [0.5, 1, 1, 0.2]
     )
     annealed = TrainOptions(lr=1, lr_scheduler="fixed", force_anneal=3)
-    assert [learning_rate(annealed, Standing(epoch=epoch), 0) for epoch in (2, 3, 4)] == [1, 0.5, 0.25]
+    assert [learning_rate(annealed, TrainState(epoch=epoch), 0) for epoch in (2, 3, 4)] == [1, 0.5, 0.25]
 
 
 def test_the_plateau_schedule_cuts_after_its_patience():
-    options, standing, seen = TrainOptions(lr=1, lr_patience=1), Standing(), []
+    options, standing, seen = TrainOptions(lr=1, lr_patience=1), TrainState(), []
     for figure in (5, 4, 4, math.nan, 6, 3, 7, 7):
         standing.record(figure, options)
         seen.append(learning_rate(options, standing, 0))

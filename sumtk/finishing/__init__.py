@@ -1,0 +1,1 @@
+"""A model's tokens back to text: digits, unknown words, spacing and case."""

@@ -1,0 +1,1 @@
+"""Network blocks that several papers share. `sumtk.model` explains the letters for shapes."""

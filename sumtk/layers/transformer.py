@@ -1,0 +1,113 @@
+"""Transformer layers, normalised before each block, on torch's fused attention."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from sumtk.errors import SumtkError
+from sumtk.layers.embedding import add_sinusoids
+from sumtk.model.attention import at_least_float32, by_source
+
+KeysAndValues = tuple[Tensor, Tensor]  # [rows, heads, length, width / heads] each
+
+
+class Shape(NamedTuple):
+    width: int
+    heads: int
+    feed_forward: int
+    dropout: float
+
+
+class MultiHead(nn.Module):
+    def __init__(self, shape: Shape, memory_dim: int | None = None) -> None:
+        super().__init__()
+        if shape.width % shape.heads:
+            raise SumtkError(f"--heads {shape.heads} does not divide the model's width of {shape.width}.")
+        self.heads = shape.heads
+        self.norm = nn.LayerNorm(shape.width)
+        self.query, self.output = nn.Linear(shape.width, shape.width), nn.Linear(shape.width, shape.width)
+        self.key_value = nn.Linear(memory_dim or shape.width, 2 * shape.width)
+        self.dropout = nn.Dropout(shape.dropout)
+
+    def _split(self, states: Tensor) -> Tensor:
+        return states.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+
+    def _add(self, states: Tensor, mixed: Tensor) -> Tensor:
+        return states + self.dropout(self.output(mixed.transpose(1, 2).reshape(states.shape)))
+
+    def project(self, states: Tensor) -> KeysAndValues:
+        keys, values = self.key_value(states).chunk(2, dim=-1)
+        return self._split(keys), self._split(values)
+
+    def attend_to_self(
+        self, states: Tensor, mask: Tensor | None, cache: KeysAndValues | None = None
+    ) -> tuple[Tensor, KeysAndValues]:
+        normed = self.norm(states)
+        keys, values = self.project(normed)
+        if cache:
+            keys, values = torch.cat([cache[0], keys], dim=2), torch.cat([cache[1], values], dim=2)
+        mixed = F.scaled_dot_product_attention(self._split(self.query(normed)), keys, values, mask)
+        return self._add(states, mixed), (keys, values)
+
+    def attend_to_source(self, states: Tensor, source: KeysAndValues, mask: Tensor, show: bool) -> tuple[Tensor, Any]:
+        """With `show`, also the heads' mean weights [N, T, S], which the fused kernel does not give."""
+        queries, allowed = self._split(by_source(self.query(self.norm(states)), len(mask))), mask[:, None, None]
+        if not show:
+            return self._add(states, F.scaled_dot_product_attention(queries, *source, allowed)), None
+        scores = at_least_float32(queries @ source[0].mT) * queries.size(-1) ** -0.5
+        weights = scores.masked_fill(~allowed, -torch.inf).softmax(-1)
+        return self._add(states, weights.to(source[1].dtype) @ source[1]), weights.mean(1).view(*states.shape[:2], -1)
+
+
+def _feed_forward(shape: Shape) -> nn.Module:
+    layers = nn.Linear(shape.width, shape.feed_forward), nn.ReLU(), nn.Linear(shape.feed_forward, shape.width)
+    return nn.Sequential(nn.LayerNorm(shape.width), *layers, nn.Dropout(shape.dropout))
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.own, self.feed_forward = MultiHead(shape), _feed_forward(shape)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        states = self.own.attend_to_self(states, mask[:, None, None])[0]
+        return states + self.feed_forward(states)
+
+
+class _DecoderLayer(nn.Module):
+    def __init__(self, shape: Shape, memory_dim: int) -> None:
+        super().__init__()
+        self.own, self.source, self.feed_forward = MultiHead(shape), MultiHead(shape, memory_dim), _feed_forward(shape)
+
+
+class TransformerDecoder(nn.Module):
+    """Its state is every layer's cached keys and values, or None at the start."""
+
+    def __init__(self, shape: Shape, layers: int, embed_dim: int, memory_dim: int) -> None:
+        super().__init__()
+        self.enter, self.leave = resize(embed_dim, shape.width), resize(shape.width, embed_dim)
+        self.layers: Any = nn.ModuleList(_DecoderLayer(shape, memory_dim) for _ in range(layers))
+        self.norm, self.dropout = nn.LayerNorm(shape.width), nn.Dropout(shape.dropout)
+
+    def project(self, encoded: Tensor) -> list[KeysAndValues]:
+        return [tuple(part.contiguous() for part in layer.source.project(encoded)) for layer in self.layers]
+
+    def forward(
+        self, embedded: Tensor, source: list[KeysAndValues], mask: Tensor, cache: list[KeysAndValues] | None
+    ) -> tuple[Tensor, Tensor, list[KeysAndValues]]:
+        """Hidden vectors as wide as the embeddings, the last layer's attention, and the new state."""
+        length, past = embedded.size(1), cache[0][0].size(2) if cache else 0
+        causal = mask.new_ones(length, past + length).tril(past) if length > 1 else None
+        states, caches = self.dropout(add_sinusoids(self.enter(embedded), past)), []
+        for number, layer in enumerate(self.layers):
+            states, own = layer.own.attend_to_self(states, causal, cache[number] if cache else None)
+            states, attention = layer.source.attend_to_source(states, source[number], mask, layer is self.layers[-1])
+            states = states + layer.feed_forward(states)
+            caches.append(own)
+        return self.leave(self.norm(states)), attention, caches
+
+
+def resize(before: int, after: int) -> nn.Module:
+    return nn.Identity() if before == after else nn.Linear(before, after, bias=False)

@@ -1,0 +1,1 @@
+"""The two passes of `preprocess`: from pairs to a text folder."""

@@ -1,0 +1,204 @@
+"""From users' pairs to a text folder, in two streaming passes."""
+
+import dataclasses
+import logging
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import BinaryIO
+
+from sumtk.errors import SumtkError
+from sumtk.files import atomic_folder
+from sumtk.finishing.casing import usual_forms
+from sumtk.options import option
+from sumtk.preparing import notices
+from sumtk.preparing.held_out import Draw, write_originals
+from sumtk.preparing.parallel import all_cores, chunks, ordered_map
+from sumtk.preparing.rewriting import Rewriting
+from sumtk.preparing.tokenizing import SplitCounts, Tokenizing
+from sumtk.progress import progress
+from sumtk.reading.pairs import Input, Pair
+from sumtk.reading.tag_files import side_files
+from sumtk.text import bpe
+from sumtk.text.folder import HEADER, TextFolder
+from sumtk.text.pipeline import Pipeline
+from sumtk.text.tags import spacy_model
+from sumtk.text.tokenizers import moses_tokenizer
+from sumtk.text.tokens import SENTENCE_MARKS, UNKNOWN
+
+log = logging.getLogger("sumtk")
+_CONTENTS = r"pipeline\.json|bpe\.codes|(train|valid|test|test\.raw)\.(src|tgt)(\.(\d+|pos|ner))?"
+_SAMPLE_PAIRS = 500
+_CASING_CHUNKS = 400  # the usual case of words is settled long before a large corpus ends
+
+
+@dataclass(frozen=True)
+class PreprocessOptions:
+    min_count: int = option(5, "Write <unk> in train for tokens seen there fewer times. Use 1 for --copy.", min=1)
+    bpe_merges: int | None = option(None, "Learn this many BPE merges from train, and cut words into pieces.", min=1)
+    min_source_len: int = option(1, "Drop pairs whose source has fewer words. A --test file keeps them all.", min=1)
+    gigaword_filter: bool = option(False, "Keep only train and valid pairs that pass Rush et al.'s headline filter.")
+    valid_size: int | None = option(
+        None, "Draw this many validation pairs from --valid or, without it, from train (5%, up to 2,000).", min=1
+    )
+    test_size: float | None = option(
+        None, "Draw this many test pairs, or below 1 this share, from --valid or, without it, from train.", min=1e-9
+    )
+    seed: int = option(1, "The seed for drawing pairs.", min=0)
+    workers: int | None = option(None, "Processes to use. All cores by default.", min=1)
+
+
+def preprocess(
+    inputs: Mapping[str, Input],
+    destination: Path,
+    pipeline: Pipeline,
+    options: PreprocessOptions,
+    like: str | None = None,
+) -> None:
+    """Write the text folder. With `like`, a model's vocabulary hash, `pipeline` is that model's and stays as it is."""
+    workers = options.workers or all_cores()
+    _check(inputs, destination, pipeline)
+    with atomic_folder(destination, HEADER, _CONTENTS) as folder:
+        split_counts: dict[str, SplitCounts] = {}
+        words_only = dataclasses.replace(pipeline, codes="")
+        for split, origin, pairs, drawn in _splits(inputs, options, pipeline.tags == "files"):
+            rest = iter(pairs)
+            sample = list(islice(rest, _SAMPLE_PAIRS))
+            if split == "train":
+                examined = notices.examine(pipeline, sample, str(origin.source))
+            work = Tokenizing(
+                words_only,
+                split,
+                str(origin.source),
+                keep_all=split == "test",
+                min_source_len=options.min_source_len,
+                gigaword_filter=options.gigaword_filter,
+            )
+            if split == "test" and drawn:
+                every = [*sample, *rest]
+                sample = [p for p in every if len(words_only.encode(p.source).tokens) >= options.min_source_len]
+                write_originals(folder / "test.raw", sample)
+                if short := len(every) - len(sample):
+                    log.info("test: %s of the drawn pairs are dropped by --min-source-len.", f"{short:,}")
+            split_counts[split] = _tokenize(work, chain(sample, rest), folder, workers, like is None)
+            notices.describe(split, split_counts[split])
+            if not split_counts[split].lines:
+                raise SumtkError(f"No {split} pair is left of {origin.source}. Check its fields, and any filter.")
+        notices.report_overlap(split_counts)
+
+        kept = None
+        if like is None:
+            pipeline = _learn(examined, split_counts["train"], options.bpe_merges)
+            kept = _frequent(pipeline, split_counts["train"].words, options.min_count)
+        for split, counts in split_counts.items():
+            rewriting = Rewriting(pipeline, kept if split == "train" else None)
+            if pipeline.codes or rewriting.kept is not None:
+                source = folder / f"{split}.src"
+                rewriting.rewrite(source, list(side_files(source).values()), counts.lines, workers)
+                for target in sorted(folder.glob(f"{split}.tgt*")):
+                    rewriting.rewrite(target, [], counts.lines, workers)
+        TextFolder(folder, pipeline, tuple(split_counts), kept is not None, like).save()
+    log.info("Wrote %s.", destination)
+
+
+def _check(inputs: Mapping[str, Input], destination: Path, pipeline: Pipeline) -> None:
+    """Refuse what can be refused before any work, and load the libraries once, before the workers fork."""
+    for origin in inputs.values():
+        if origin.source.resolve().is_relative_to(destination.resolve()):
+            raise SumtkError(
+                f"{origin.source} is inside {destination}, which would be replaced. Use another --destdir."
+            )
+        kinds, wanted = (side_files(each.source).keys() for each in (origin, inputs["train"]))
+        if pipeline.tags == "files" and kinds != wanted:
+            kind = min(kinds ^ wanted)
+            lacking = origin if kind in wanted else inputs["train"]
+            raise SumtkError(f"{lacking.source}.{kind} does not exist. Give every split the same kinds of tags.")
+    if pipeline.tags == "spacy":
+        spacy_model(pipeline.language)
+    if pipeline.tokenizer in ("moses", "ptb"):
+        moses_tokenizer(pipeline.language)
+
+
+def _splits(
+    inputs: Mapping[str, Input], options: PreprocessOptions, tags: bool
+) -> Iterator[tuple[str, Input, Iterable[Pair], bool]]:
+    """Each split's name, origin and pairs, and whether they were drawn. Read each through before the next."""
+    train, pool = inputs["train"], inputs.get("valid", inputs["train"])
+    draw = None
+    if "valid" not in inputs or options.valid_size or options.test_size:
+        draw = Draw(pool, options.valid_size, options.test_size or 0, options.seed, from_train="valid" not in inputs)
+    if draw and "valid" not in inputs:
+        yield "train", train, draw.rest(train.pairs(tags)), False
+    else:
+        yield "train", train, train.pairs(tags), False
+        if draw:
+            deque(draw.rest(pool.pairs(tags)), maxlen=0)
+        else:
+            yield "valid", pool, pool.pairs(tags), False
+    for split, pairs in draw.drawn.items() if draw else ():
+        log.info("%s: %s pairs drawn from %s with seed %d.", split, f"{len(pairs):,}", pool.source, options.seed)
+        yield split, pool, pairs, True
+    if "test" in inputs:
+        yield "test", inputs["test"], inputs["test"].pairs(tags), False
+
+
+def _size(pair: Pair) -> int:
+    return 50 + (len(pair.source) if isinstance(pair.source, str) else sum(map(len, pair.source)))
+
+
+def _tokenize(work: Tokenizing, pairs: Iterable[Pair], folder: Path, workers: int, learning: bool) -> SplitCounts:
+    pipeline, total = work.pipeline, SplitCounts()
+    learns_case = learning and pipeline.raw and pipeline.lowercase
+    parts = chunks(pairs, _size, 50_000 if pipeline.raw or pipeline.tags else 500_000)
+    jobs = ((chunk, learns_case and number < _CASING_CHUNKS) for number, chunk in enumerate(parts))
+    files: dict[str, BinaryIO] = {}
+    with ExitStack() as stack:
+        advance = stack.enter_context(progress(f"Tokenizing {work.split}", None, "pairs"))
+        for blocks, counts in ordered_map(work, jobs, workers):
+            for suffix in blocks.keys() - files.keys():  # a further reference may first appear late in the file
+                files[suffix] = stack.enter_context((folder / f"{work.split}.{suffix}").open("wb"))
+                files[suffix].write(b"\n" * total.lines)
+            for suffix, file in files.items():
+                file.write(blocks.get(suffix, b"\n" * counts.lines))
+            total.add(counts)
+            advance(counts.rows)
+    return total
+
+
+def _learn(pipeline: Pipeline, train: SplitCounts, merges: int | None) -> Pipeline:
+    codes = ""
+    if merges:
+        log.info("Learning %s BPE merges.", f"{merges:,}")
+        codes = bpe.learn_codes(train.words, merges)
+        if (found := bpe.count_merges(codes)) < merges:
+            outcome = "" if found else " Words are left whole."
+            log.warning(
+                "The training text offers only %s of the %s BPE merges.%s", f"{found:,}", f"{merges:,}", outcome
+            )
+    multi_sentence = 2 * train.events["multi-sentence"] > train.lines
+    return dataclasses.replace(pipeline, codes=codes, multi_sentence=multi_sentence, casing=usual_forms(train.forms))
+
+
+def _frequent(pipeline: Pipeline, words: Counter[str], min_count: int) -> frozenset[str] | None:
+    """The tokens that train keeps, or None if that is all of them."""
+    counts = words
+    if pipeline.codes:
+        counts = Counter()
+        for word, count in words.items():
+            for piece in pipeline.pieces(word):
+                counts[piece] += count
+    special = {UNKNOWN, *SENTENCE_MARKS}
+    kept = frozenset(token for token, count in counts.items() if count >= min_count or token in special)
+    if len(kept) == len(counts):
+        log.info("train has %s distinct tokens.", f"{len(counts):,}")
+        return None
+    share = 1 - sum(counts[token] for token in kept) / counts.total()
+    log.log(
+        logging.WARNING if share > 0.2 else logging.INFO,
+        "train has %s distinct tokens. %s seen under %d times become <unk>: %s of the text (--min-count 1 keeps all).",
+        *(f"{len(counts):,}", f"{len(counts) - len(kept):,}", min_count, f"{share:.1%}"),
+    )
+    return kept

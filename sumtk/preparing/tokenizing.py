@@ -1,0 +1,139 @@
+"""The first pass of `preprocess`, a chunk of pairs at a time: words before BPE, their counts, and what was dropped."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from itertools import groupby
+
+from sumtk.errors import SumtkError
+from sumtk.finishing.casing import count_forms
+from sumtk.preparing.gigaword_filter import passes_gigaword_filter
+from sumtk.reading.pairs import Pair
+from sumtk.text.pipeline import Pipeline
+from sumtk.text.tokens import SENTENCE_END, SENTENCE_START
+
+
+@dataclass
+class SplitCounts:
+    """What is known of a split, or of one chunk of it."""
+
+    rows: int = 0
+    lines: int = 0
+    events: Counter[str] = field(default_factory=Counter)
+    dropped: Counter[str] = field(default_factory=Counter)  # by reason
+    words: Counter[str] = field(default_factory=Counter)
+    forms: Counter[str] = field(default_factory=Counter)  # cased words, as written
+    longest: tuple[int, int] = (0, 0)
+    hashes: bytearray = field(default_factory=bytearray)  # 8 bytes for each line's source, then 8 for its pair
+
+    def add(self, other: "SplitCounts") -> None:
+        self.rows += other.rows
+        self.lines += other.lines
+        self.events.update(other.events)
+        self.dropped.update(other.dropped)
+        self.words.update(other.words)
+        self.forms.update(other.forms)
+        self.longest = max(self.longest[0], other.longest[0]), max(self.longest[1], other.longest[1])
+        self.hashes += other.hashes
+
+
+@dataclass(frozen=True)
+class Tokenizing:
+    pipeline: Pipeline
+    split: str
+    origin: str  # the file, for messages
+    keep_all: bool = False
+    min_source_len: int = 1
+    gigaword_filter: bool = False
+
+    def __call__(self, job: tuple[list[Pair], bool]) -> tuple[dict[str, bytes], SplitCounts]:
+        """The chunk's lines for each file suffix. The job's flag asks for a count of cased forms."""
+        pairs, count_case = job
+        counts = SplitCounts(rows=len(pairs))
+        columns: dict[str, list[str]] = defaultdict(list)
+        seen: list[str] = []
+        for pair in pairs:
+            source, tags = self._source(pair)
+            targets = [words for words in map(self._target, pair.references) if words]
+            if not (targets := self._usable(source, targets, counts)):
+                continue
+            if self.split == "train":
+                seen += source
+                for target in targets:
+                    seen += target
+                if count_case:
+                    counts.forms.update(
+                        count_forms(pair.source if isinstance(pair.source, str) else " ".join(pair.source))
+                    )
+            line = " ".join(source)
+            for references in [[target] for target in targets] if self.split == "train" else [targets]:
+                columns["src"].append(line)
+                for kind, values in tags.items():
+                    columns[f"src.{kind}"].append(" ".join(values))
+                for number, reference in enumerate(references):
+                    column = columns[f"tgt.{number}" if number else "tgt"]
+                    column += [""] * (counts.lines - len(column))
+                    column.append(" ".join(reference))
+                _note(counts, source, references[0], line, columns["tgt"][-1])
+        counts.words.update(seen)
+        padded = {suffix: lines + [""] * (counts.lines - len(lines) + 1) for suffix, lines in columns.items()}
+        return {suffix: "\n".join(lines).encode() for suffix, lines in padded.items()}, counts
+
+    def _source(self, pair: Pair) -> tuple[list[str], dict[str, list[str]]]:
+        sentences, marked = self.pipeline.sentences(pair.source)
+        if not self.pipeline.tags:
+            return self.pipeline.words(sentences, marked), {}
+        try:
+            source = self.pipeline.encode(pair.source, pair.tags)
+        except SumtkError as error:
+            raise SumtkError(f"{self.origin}, line {pair.number}: {error}") from None
+        if not marked:
+            return source.tokens, source.tags
+        words = []
+        for _, group in groupby(zip(source.sentences, source.tokens, strict=True), lambda item: item[0]):
+            words += [SENTENCE_START, *(token for _, token in group), SENTENCE_END]
+        return words, source.tags
+
+    def _target(self, text: str) -> list[str]:
+        lines = [line for line in text.split("\n") if line.strip()] if "\n" in text else [text]
+        if len(lines) > 1 and not self.pipeline.split_sentences:
+            return self.pipeline.words(*self.pipeline.sentences(lines))
+        sentences, marked = self.pipeline.sentences(text)
+        # A lone sentence that the splitter found needs no marks, or every headline would have them.
+        lone = len(sentences) == 1 and (self.pipeline.raw or SENTENCE_START not in text)
+        return self.pipeline.words(sentences, marked and not lone)
+
+    def _usable(self, source: list[str], targets: list[list[str]], counts: SplitCounts) -> list[list[str]]:
+        """The references to keep: none if the pair is dropped."""
+        if self.keep_all:
+            counts.events["empty"] += not (source and targets)
+            return targets or [[]]
+        if not (source and targets):
+            counts.dropped["with an empty side"] += 1
+        elif self.min_source_len > 1 and _length(source) < self.min_source_len:
+            counts.dropped["by --min-source-len"] += 1
+        elif not self.gigaword_filter:
+            return targets
+        elif kept := [target for target in targets if passes_gigaword_filter(source, target)]:
+            return kept
+        else:
+            counts.dropped["by --gigaword-filter"] += 1
+        return []
+
+
+def _length(words: list[str]) -> int:
+    return len(words) - 2 * words.count(SENTENCE_START) if words and words[0] == SENTENCE_START else len(words)
+
+
+def _note(counts: SplitCounts, source: list[str], target: list[str], source_line: str, target_line: str) -> None:
+    lengths = _length(source), _length(target)
+    counts.lines += 1
+    counts.events["source words"] += lengths[0]
+    counts.events["target words"] += lengths[1]
+    counts.events["multi-sentence"] += len(target) - lengths[1] > 2
+    counts.longest = max(counts.longest[0], lengths[0]), max(counts.longest[1], lengths[1])
+    if source:
+        digest = blake2b(source_line.encode(), digest_size=8)
+        counts.hashes += digest.digest()
+        digest.update(b"\n" + target_line.encode())
+        counts.hashes += digest.digest()

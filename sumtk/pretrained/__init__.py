@@ -1,0 +1,1 @@
+"""Models from the Hugging Face hub: their files, tokenizers and weights."""

@@ -1,0 +1,1 @@
+"""Users' files to strings: lines, tables, and the pairs of a split."""

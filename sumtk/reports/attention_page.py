@@ -1,0 +1,52 @@
+"""One self-contained page that shows what each summary word attended to."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from html import escape
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+
+from sumtk.files import atomic_file
+from sumtk.summarizer.results import Summarized
+
+_FAINTEST = 0.01  # lower weights are left out, which keeps the page small for long articles
+
+
+def _section(result: Summarized) -> str:
+    source, summary = result.source, result.summaries[0]
+    if summary.trace is None:
+        return '<section><p class="note">A blank input.</p></section>\n'
+    attention, copying, words = summary.trace.attention, summary.trace.copy_probability, []
+    for at, token in enumerate(summary.trace.tokens):
+        layers = [] if attention is None else list(attention[:, at])
+        weights = [{int(to): round(float(row[to]), 2) for to in np.flatnonzero(row >= _FAINTEST)} for row in layers]
+        copy = "" if copying is None else f' data-copy="{copying[at]:.2f}"'
+        words.append(f'<button data-weights="{escape(json.dumps(weights))}"{copy}>{escape(token)}</button>')
+    spans = "".join(
+        f"{' ' * spaced}<span>{escape(surface)}</span>"
+        for surface, spaced in zip(source.surface, source.spaced, strict=True)
+    )
+    count = 1 if attention is None else len(attention)
+    titles = [f"Layer {layer + 1}" for layer in range(count)] if count > 1 else ["Input"]
+    rows = "".join(
+        f'<div class="layer" data-layer="{layer}"><b>{titles[layer]}</b><p>{spans}</p></div>'
+        for layer in reversed(range(count))
+    )
+    notes = ["This model has no attention."] * (attention is None) + ["The input was cut here."] * result.truncated
+    return (
+        f'<section><h2>{escape(summary.text)}</h2><div class="words">{" ".join(words)}<output></output></div>{rows}'
+        f'<p class="note">{" ".join(notes)}</p></section>\n'
+    )
+
+
+@contextmanager
+def open_report(path: Path) -> Iterator[Callable[[Summarized], object]]:
+    """Yield a function that adds one result to the page."""
+    head, tail = (files("sumtk.reports") / "attention_page.html").read_text(encoding="utf-8").split("<!-- sections -->")
+    with atomic_file(path) as partial, partial.open("w", encoding="utf-8") as file:
+        file.write(head)
+        yield lambda result: file.write(_section(result))
+        file.write(tail)

@@ -1,0 +1,1 @@
+"""Where and how weights run: devices, precision, and weights readied for decoding."""

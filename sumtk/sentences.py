@@ -1,0 +1,113 @@
+"""Where a sentence ends. No other module decides that.
+
+- `number_sentences` is the rule for a model's tokens. Stored corpora and models depend on it, so it never changes.
+- `split_sentences` is the rule for whole texts, raw or tokenized, in preprocessing and in scoring.
+- `has_final_stop` says whether a sentence has its closing punctuation.
+- `seems_several_sentences` is a quick guess, good enough for a warning.
+"""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby
+
+SENTENCE_START, SENTENCE_END = "<t>", "</t>"
+SENTENCE_MARKS = (SENTENCE_START, SENTENCE_END)
+_FULL_STOPS = frozenset(".!?。！？")
+_TAG = re.compile(r"</?t>")
+_SPACED_STOP = re.compile(r"\s[.!?]+(?!\S)")
+_ATTACHED_COMMA = re.compile(r"[^\W\d][,;]\s")
+_ATTACHED_STOP = re.compile(r"[^\W\d]{5}[.!?](?!\S)")
+_FINAL_STOP = re.compile(r"""[.!?…。！？]["'”’)\]]*$""")
+_INNER_END = re.compile(r"(?:\s[.!?]|\w{4}[.!?])\s+(?:\S+\s+){3}|[。！？].{8}")
+_TOKENIZED_END = re.compile(r"(?<!\S)[.!?。！？](?:\s+(?:[.!?。！？)\]”’»」]|''?|-[rR][rRsS][bB]-))*(?!\S)")
+
+
+def number_sentences(tokens: Iterable[str]) -> tuple[list[str], list[int]]:
+    """A source's tokens without sentence marks, and the number of each one's sentence, from 0.
+
+    In a source with no marks, a sentence ends at a token that is a full stop, `!` or `?`.
+    """
+    tokens = list(tokens)
+    marked = SENTENCE_START in tokens
+    words, numbers = [], []
+    number, ended = -1, True
+    for token in tokens:
+        if token in SENTENCE_MARKS:
+            ended = True
+            continue
+        number += ended
+        words.append(token)
+        numbers.append(number)
+        ended = not marked and token in _FULL_STOPS
+    return words, numbers
+
+
+def marked_sentences(text: str) -> list[str]:
+    """The pieces between `<t>` tags and line breaks."""
+    if _TAG.search(text):
+        return [piece for line in _TAG.sub("\n", text).split("\n") if (piece := line.strip())]
+    return [line for line in text.split("\n") if line]  # not stripped: the script's limits count the spaces
+
+
+def unmarked(text: str) -> str:
+    """The text on one line, without its tags."""
+    return " ".join(marked_sentences(text))
+
+
+def sentences_of(text: str, split: bool, language: str = "en") -> list[str]:
+    """The marked sentences, or with `split` those found in a text that has no marks."""
+    marked = marked_sentences(text)
+    return split_sentences(text, language) if split and len(marked) == 1 and not _TAG.search(text) else marked
+
+
+def split_sentences(text: str, language: str = "en") -> list[str]:
+    """Split raw or tokenized text. Only white space and `<t>` tags are lost, and marked boundaries are kept."""
+    sentences = []
+    for line in marked_sentences(text):
+        ends = _tokenized_ends(line) if _is_tokenized(line) else _raw_ends(line, language)
+        sentences += [line[start:end].strip() for start, end in zip([0, *ends], [*ends, len(line)], strict=True)]
+    return [sentence for sentence in sentences if sentence]
+
+
+def has_final_stop(sentence: str) -> bool:
+    return bool(_FINAL_STOP.search(sentence))
+
+
+def with_stops_for_marks(tokens: Iterable[str]) -> list[str]:
+    """The words without their sentence marks. Where there are several sentences, each ends in a stop."""
+    sentences = [list(words) for is_mark, words in groupby(tokens, SENTENCE_MARKS.__contains__) if not is_mark]
+    if len(sentences) > 1:
+        for words in sentences:
+            if not has_final_stop(" ".join(words[-2:])):
+                words[-1] += "."
+    return [word for words in sentences for word in words]
+
+
+def seems_several_sentences(text: str) -> bool:
+    """Whether a stop is followed by a few more words."""
+    return bool(_INNER_END.search(text))
+
+
+def _is_tokenized(line: str) -> bool:
+    attached = len(_ATTACHED_COMMA.findall(line)) + len(_ATTACHED_STOP.findall(line))
+    return len(_SPACED_STOP.findall(line)) > attached
+
+
+def _tokenized_ends(line: str) -> list[int]:
+    # The tokenizer has already told full stops from abbreviations. The library, made for raw text, would take
+    # the stretch between two apostrophe tokens for a quotation and miss every end inside it.
+    return [end.end() for end in _TOKENIZED_END.finditer(line)]
+
+
+def _raw_ends(line: str, language: str) -> list[int]:
+    from sentencex import get_sentence_boundaries
+
+    # Both changes keep every position: `#.#` is a number, and the library refuses lone surrogates.
+    plain = line.replace("#", "0").encode("utf-8", "replace").decode("utf-8")
+    starts = [found["start_index"] for found in get_sentence_boundaries(re.split("[-_]", language)[0].lower(), plain)]
+    return [start for start in starts if 0 < start < len(line) and not _inside_word(line, start)]
+
+
+def _inside_word(line: str, position: int) -> bool:
+    around = line[position - 1 : position + 1]
+    return around.isascii() and not any(character.isspace() for character in around)

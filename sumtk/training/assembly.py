@@ -1,0 +1,98 @@
+"""Putting a run together: its model, new or trained, its batches and its optimiser."""
+
+import dataclasses
+import logging
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from sumtk.checkpoint import Checkpoint, set_weights
+from sumtk.data.corpus import Corpus
+from sumtk.data.vocabulary import EOS, PAD
+from sumtk.errors import SumtkError
+from sumtk.options import flag
+from sumtk.registry import ARCHITECTURES
+from sumtk.training.batches import SplitBatches
+from sumtk.training.folder import RunFolder
+from sumtk.training.journal import Journal
+from sumtk.training.loop import Loop
+from sumtk.training.objective import Objective
+from sumtk.training.schedule import TrainState
+from sumtk.training.settings import Settings
+from sumtk.training.updater import Updater
+from sumtk.training.world import World
+
+log = logging.getLogger("sumtk")
+
+
+def _from_scratch(settings: Settings, corpus: Corpus) -> Checkpoint:
+    architecture = ARCHITECTURES[settings.arch]
+    vocabulary = corpus.vocabulary.for_model(settings.train.vocab_size, architecture.segmenter(settings.model, None))
+    model = architecture(settings.model, vocabulary)
+    with torch.no_grad():
+        model.prepare(corpus)
+    return Checkpoint(settings.arch, model, corpus.pipeline, 0, {}, {}, corpus.vocabulary.hash)
+
+
+def _from_model(settings: Settings, corpus: Corpus, path: Path) -> Checkpoint:
+    checkpoint, weights = Checkpoint.load_parts(path, dataclasses.asdict(settings.model))
+    related = (
+        corpus.vocabulary.hash == checkpoint.corpus_vocabulary_hash or corpus.like == checkpoint.model.vocabulary.hash
+    )
+    if not related or corpus.pipeline != checkpoint.pipeline:
+        raise SumtkError(
+            f"{corpus.folder} was made with another vocabulary or text pipeline than the model {path}. "
+            f"Prepare it with sumtk preprocess --like {path}, then binarize."
+        )
+    new, unused = set_weights(checkpoint.model, weights)
+    if new:
+        log.info("New parameters, not in %s: %s", path, ", ".join(new))
+    if unused:
+        log.warning("These parameters of %s are not used: %s", path, ", ".join(unused))
+    return checkpoint
+
+
+def _output_limits(data: SplitBatches) -> dict[str, int]:
+    """From the 1st percentile to the longest of a spread of training targets, in the model's own units."""
+    sample = data.spread(5000)
+    lengths = []
+    for part in np.array_split(sample, len(sample) // 256 + 1):
+        targets = data.batcher(data.examples(part)).targets
+        lengths += ((targets != PAD) & (targets != EOS)).sum(1).tolist()
+    return {"min_len": max(1, int(np.percentile(lengths, 1))), "max_len": max(1, *lengths)}
+
+
+def _open_split(corpus: Corpus, name: str, checkpoint: Checkpoint, settings: Settings, world: World) -> SplitBatches:
+    options = settings.train
+    batcher = checkpoint.model.batcher(options.train_shortlist if name == "train" else 0)
+    data = SplitBatches(corpus.splits[name], batcher, options, world) if name in corpus.splits else None
+    if data is None or not len(data.usable):
+        raise SumtkError(
+            f"{corpus.folder} has no {name} pair with both a source and a target. Run sumtk preprocess again."
+        )
+    log.info(
+        "%s: kept %d pairs, dropped %d with an empty side; cut %d sources at %d tokens and %d targets at %d",
+        *(name, len(data.usable), len(data.split) - len(data.usable)),
+        *(data.cut_sources, options.max_source_len, data.cut_targets, options.max_target_len),
+    )
+    return data
+
+
+def make_loop(settings: Settings, corpus: Corpus, folder: RunFolder, start: Path | None, world: World) -> Loop:
+    torch.manual_seed(settings.train.seed)
+    checkpoint = _from_model(settings, corpus, start) if start else _from_scratch(settings, corpus)
+    model, values = checkpoint.model, settings.values()
+    for name in ("train_shortlist", "label_smoothing"):
+        if values.get(name) and not model.head.generates:
+            raise SumtkError(f"{flag(name)} has no effect on {settings.arch}, which has no output vocabulary.")
+    if model.head.copies and corpus.thresholded:
+        log.warning(
+            "Rare words of this corpus are UNK, so copying them cannot be learnt. Preprocess with --min-count 1."
+        )
+    data, valid = (_open_split(corpus, name, checkpoint, settings, world) for name in ("train", "valid"))
+    checkpoint.max_source_len, checkpoint.training = settings.train.max_source_len, values
+    checkpoint.search = {**model.search_defaults, **_output_limits(data)}
+    updater = Updater(Objective(model, settings, corpus.pipeline).to(world.device), settings, world, data.make)
+    journal = Journal(folder.log if world.rank == 0 else None, settings.run.tensorboard_logdir)
+    return Loop(settings, checkpoint, updater, data, valid, folder, journal, TrainState(), corpus.hash)
