@@ -69,7 +69,9 @@ class ABS(Model):
         self.constrain(end_of_epoch=True)
 
     def constrain(self, end_of_epoch: bool) -> None:
-        for table in self.children() if end_of_epoch and self.options.max_embed_norm else ():
+        if not (end_of_epoch and self.options.max_embed_norm):
+            return
+        for table in self.children():
             if isinstance(table, Embedding):
                 table.weight.detach().renorm_(2, 0, self.options.max_embed_norm)
 

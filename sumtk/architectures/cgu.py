@@ -6,7 +6,7 @@ decoder also blocks trigrams and replaces UNK; here those are generate's --no-re
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,7 +16,7 @@ from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.layers.embedding import Embedding
 from sumtk.layers.masked_norm import MaskedBatchNorm
-from sumtk.layers.recurrent import Encoder, LSTMStack
+from sumtk.layers.recurrent import Encoder, LSTMStack, LSTMState
 from sumtk.model.base import AttentionOptions, Model
 from sumtk.model.contract import Memory, Output
 from sumtk.model.heads import make_head
@@ -29,6 +29,11 @@ class CGUOptions(AttentionOptions):
     dropout: float = 0.1
     attention: str = "dot"
     layers: int = option(3, "Layers in the encoder, and in the decoder.", min=1)
+
+
+class CGUState(NamedTuple):
+    layers: list[LSTMState]
+    attention: Any = None  # the mechanism's own state
 
 
 def _mlp(input_dim: int, dim: int, dropout: float) -> nn.Module:
@@ -99,10 +104,10 @@ class CGU(Model):
             states, final, cell = layer(self.dropout(states) if initial else states, batch.mask, batch.lengths)
             initial.append((final[..., :hidden], cell[..., :hidden]))  # the forward direction
         states = self.filtered(self.dropout(F.glu(self.halve(states))), batch.mask)
-        return Memory(batch.source, batch.mask, self.attention.prepare(states, batch.mask), (initial, None))
+        return Memory(batch.source, batch.mask, self.attention.prepare(states, batch.mask), CGUState(initial))
 
-    def decode(self, tokens: Tensor, memory: Memory, state: Any) -> tuple[Output, Any]:
-        states, lstm = self.decoder(self.embedding(tokens), state[0])
-        attended, attention = self.attention(self.query(states), memory.keys, state[1])
+    def decode(self, tokens: Tensor, memory: Memory, state: CGUState) -> tuple[Output, CGUState]:
+        states, lstm = self.decoder(self.embedding(tokens), state.layers)
+        attended, attention = self.attention(self.query(states), memory.keys, state.attention)
         features = torch.cat([states, attended.context], dim=-1)
-        return Output(self.readout(features), attended.weights, features, attended.facts), (lstm, attention)
+        return Output(self.readout(features), attended.weights, features, attended.facts), CGUState(lstm, attention)

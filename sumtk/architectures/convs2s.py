@@ -7,7 +7,7 @@ after every epoch; the last layer's attention, not the mean of all, replaces UNK
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -34,6 +34,11 @@ class ConvS2SOptions(CopyOptions):
     dropout: float = 0.1
     layers: int = option(6, "Layers in the encoder, and in the decoder.", min=1)
     kernel_width: int = option(3, "Width of the convolutions.", min=1)
+
+
+class ConvState(NamedTuple):
+    position: Tensor  # [N, 1]: the tokens read so far
+    windows: list[Tensor]  # for each layer, its last kernel_width - 1 inputs
 
 
 def _affine(input_dim: int, output_dim: int, dropout: float = 0.0, gain: float = 1.0) -> nn.Module:
@@ -92,13 +97,18 @@ class ConvS2S(Model):
         keys = keys.detach() + (keys - keys.detach()) / (2 * len(self.decoder))  # scales only the gradient
         values = HALF * (keys + words) * real.sum(1, keepdim=True).sqrt()
         windows = [states.new_zeros(len(states), width - 1, states.size(2))] * len(self.decoder)
-        return Memory(batch.source, batch.mask, Keys(keys, values, batch.mask), (0, windows))
+        initial = ConvState(batch.source.new_zeros(len(batch), 1), windows)
+        return Memory(batch.source, batch.mask, Keys(keys, values, batch.mask), initial)
 
-    def decode(self, tokens: Tensor, memory: Memory, state: Any) -> tuple[Output, Any]:
-        (position, before), length = state, tokens.size(1)
-        words = self.dropout(self.target_words(tokens) + self.target_positions.span(length, position))
-        states, windows, layers = self.target_in(words), [], []
-        for convolution, query, context, window in zip(self.decoder, self.queries, self.contexts, before, strict=True):
+    def decode(self, tokens: Tensor, memory: Memory, state: ConvState) -> tuple[Output, ConvState]:
+        length = tokens.size(1)
+        positions = state.position + torch.arange(length, device=tokens.device)
+        words = self.dropout(self.target_words(tokens) + self.target_positions(positions))
+        states = self.target_in(words)
+        windows = []
+        layers = []
+        parts = zip(self.decoder, self.queries, self.contexts, state.windows, strict=True)
+        for convolution, query, context, window in parts:
             padded = torch.cat([window, self.dropout(states)], dim=1)
             gated = self._gated(convolution, padded)
             attended = attend(dot_scores(HALF * (query(gated) + words), memory.keys.keys), memory.keys)
@@ -106,4 +116,4 @@ class ConvS2S(Model):
             windows.append(padded[:, length:])
             layers.append(attended.weights)
         output = Output(self.dropout(self.target_out(states)), layers[-1], layers=tuple(layers))
-        return output, (position + length, windows)
+        return output, ConvState(state.position + length, windows)

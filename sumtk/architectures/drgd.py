@@ -6,7 +6,7 @@ the first. The latent variable is drawn afresh for every token in training, and 
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -34,6 +34,13 @@ class DRGDOptions(AttentionOptions):
 
     def criteria(self) -> dict[str, float]:
         return super().criteria() | {"kl": 1.0}
+
+
+class DRGDState(NamedTuple):
+    first: Tensor  # [N, 1, H]: the first GRU layer's state
+    second: Tensor  # the second's
+    latent: Tensor  # [N, 1, latent_dim]
+    attention: Any = None  # the mechanism's own state
 
 
 @ARCHITECTURES.register("drgd")
@@ -69,26 +76,29 @@ class DRGD(Model):
         initialise_matrices(self, nn.init.xavier_normal_)
         nn.init.normal_(self.embedding.weight, std=options.embed_std)
         for name, weight in self.named_parameters():
-            for gate in weight.detach().chunk(3) if "weight_hh" in name else ():
-                nn.init.orthogonal_(gate)
+            if "weight_hh" in name:
+                for gate in weight.detach().chunk(3):
+                    nn.init.orthogonal_(gate)
 
     def encode(self, batch: Batch) -> Memory:
         states = self.encoder(self.dropout(self.embedding(batch.source)), batch.mask, batch.lengths).states
         first = self.bridge(states.sum(1, keepdim=True) / batch.mask.sum(1).view(-1, 1, 1)).tanh()
-        initial = first, first, first.new_zeros(len(first), 1, self.latent_dim), None
+        initial = DRGDState(first=first, second=first, latent=first.new_zeros(len(first), 1, self.latent_dim))
         return Memory(batch.source, batch.mask, self.attention.prepare(states, batch.mask), initial)
 
     def _draw(self, known: Tensor, latent: Tensor) -> tuple[tuple[Tensor, dict[str, Tensor]], Tensor]:
         latent, facts = self.gaussian(self.infer(torch.cat([known, latent], dim=-1)).sigmoid())
         return (latent, facts), latent
 
-    def decode(self, tokens: Tensor, memory: Memory, state: Any) -> tuple[Output, Any]:
-        before, second, latent, attention = state
+    def decode(self, tokens: Tensor, memory: Memory, state: DRGDState) -> tuple[Output, DRGDState]:
         words = self.dropout(self.embedding(tokens))
-        firsts, first = self.first(words, before)
-        attended, attention = self.attention(firsts, memory.keys, attention)
-        seconds, second = self.second(torch.cat([words, attended.context], dim=-1), second)
-        (latents, facts), latent = unroll(self._draw, torch.cat([words, shifted(before, firsts)], dim=-1), latent)
+        firsts, last_first = self.first(words, state.first)
+        attended, attention = self.attention(firsts, memory.keys, state.attention)
+        seconds, last_second = self.second(torch.cat([words, attended.context], dim=-1), state.second)
+        # Each latent variable is drawn given the previous word, the first layer's previous state, and the previous one.
+        known = torch.cat([words, shifted(state.first, firsts)], dim=-1)
+        (latents, facts), last_latent = unroll(self._draw, known, state.latent)
         hidden = self.readout(torch.cat([latents, self.dropout(seconds)], dim=-1)).tanh()
         gate_input = torch.cat([attended.context, seconds], dim=-1)
-        return Output(hidden, attended.weights, gate_input, attended.facts | facts), (first, second, latent, attention)
+        output = Output(hidden, attended.weights, gate_input, attended.facts | facts)
+        return output, DRGDState(last_first, last_second, last_latent, attention)

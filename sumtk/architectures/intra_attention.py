@@ -6,7 +6,7 @@ likelihood without labels, and the decoder's own tokens come from a first teache
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -14,11 +14,12 @@ from torch import Tensor, nn
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.layers.embedding import Embedding
-from sumtk.layers.recurrent import LSTM, Encoder, direction_width
+from sumtk.layers.recurrent import LSTM, Encoder, LSTMState, direction_width
 from sumtk.model.attention import at_least_float32
 from sumtk.model.base import AttentionOptions, Model
 from sumtk.model.contract import Memory, Output
 from sumtk.model.heads import make_head
+from sumtk.model.history import History, extended, next_positions
 from sumtk.registry import ARCHITECTURES
 
 
@@ -28,6 +29,12 @@ class IntraAttentionOptions(AttentionOptions):
     hidden_dim: int = 400
     copy: bool = True
     attention: str = "temporal"
+
+
+class IntraState(NamedTuple):
+    lstm: LSTMState
+    attention: Any = None  # the mechanism's own state
+    past: History | None = None  # the decoder's states so far
 
 
 @ARCHITECTURES.register("intra_attention")
@@ -51,20 +58,19 @@ class IntraAttention(Model):
 
     def encode(self, batch: Batch) -> Memory:
         states, final, cell = self.encoder(self.dropout(self.embedding(batch.source)), batch.mask, batch.lengths)
-        initial = (final, cell), None, final[:, :0]
+        initial = IntraState(lstm=(final, cell))
         return Memory(batch.source, batch.mask, self.attention.prepare(states, batch.mask), initial)
 
-    def _recall(self, states: Tensor, history: Tensor) -> Tensor:
-        """Each state's attention over those before it in `history`, which ends with `states`. The first gets zero."""
-        length, total = states.size(1), history.size(1)
-        earlier = torch.ones(length, total, dtype=torch.bool, device=states.device).tril(total - length - 1)
+    def _recall(self, states: Tensor, positions: Tensor, history: Tensor) -> Tensor:
+        """Each state's attention over those before it in `history`. The first has none, and gets zero."""
+        earlier = torch.arange(history.size(1), device=states.device) < positions[:, None]
         weights = at_least_float32(self.past_query(states) @ history.mT).masked_fill(~earlier, -1e9).softmax(-1)
         return (weights * earlier).to(history.dtype) @ history
 
-    def decode(self, tokens: Tensor, memory: Memory, state: Any) -> tuple[Output, Any]:
-        lstm, attention, history = state
-        states, lstm = self.decoder(self.dropout(self.embedding(tokens)), lstm)
-        attended, attention = self.attention(states, memory.keys, attention)
-        history = torch.cat([history, states], dim=1)
-        hidden = self.dropout(torch.cat([states, attended.context, self._recall(states, history)], dim=-1))
-        return Output(hidden, attended.weights, facts=attended.facts), (lstm, attention, history)
+    def decode(self, tokens: Tensor, memory: Memory, state: IntraState) -> tuple[Output, IntraState]:
+        states, lstm = self.decoder(self.dropout(self.embedding(tokens)), state.lstm)
+        attended, attention = self.attention(states, memory.keys, state.attention)
+        positions = next_positions(state.past, tokens.size(1), tokens.device)
+        past = extended(state.past, states)
+        hidden = torch.cat([states, attended.context, self._recall(states, positions, past.steps)], dim=-1)
+        return Output(self.dropout(hidden), attended.weights, facts=attended.facts), IntraState(lstm, attention, past)

@@ -7,7 +7,7 @@ PyTorch's two biases. Add coverage to a trained model with `--init-from MODEL --
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,7 +16,7 @@ from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.layers.embedding import Embedding
 from sumtk.layers.initialise import initialise_matrices, initialise_uniform
-from sumtk.layers.recurrent import LSTM, Encoder
+from sumtk.layers.recurrent import LSTM, Encoder, LSTMState
 from sumtk.model.attention import Attended
 from sumtk.model.base import AttentionOptions, Model
 from sumtk.model.contract import Memory, Output
@@ -32,6 +32,12 @@ class PointerGeneratorOptions(AttentionOptions):
     hidden_dim: int = 256
     copy: bool = True
     embed_std: float = option(1e-4, "Standard deviation of the first embeddings.", min=0, from_scratch=True)
+
+
+class PointerState(NamedTuple):
+    lstm: LSTMState
+    context: Tensor  # [N, 1, 2H]: of the previous step
+    attention: Any = None  # the mechanism's own state, such as coverage
 
 
 @ARCHITECTURES.register("pointer_generator")
@@ -68,16 +74,15 @@ class PointerGenerator(Model):
     def encode(self, batch: Batch) -> Memory:
         states, final, cell = self.encoder(self.dropout(self.embedding(batch.source)), batch.mask, batch.lengths)
         lstm = self.reduce_hidden(final).relu(), self.reduce_cell(cell).relu()
-        initial = lstm, torch.zeros_like(final), None  # no context and no coverage yet
+        initial = PointerState(lstm, context=torch.zeros_like(final))
         return Memory(batch.source, batch.mask, self.attention.prepare(states, batch.mask), initial)
 
-    def decode(self, tokens: Tensor, memory: Memory, state: Any) -> tuple[Output, Any]:
-        def step(word: Tensor, state: Any) -> tuple[tuple[Tensor, Tensor, Tensor, Attended], Any]:
-            lstm, context, attention = state
-            merged = self.merge(torch.cat([word, context], dim=-1))
-            _, (hidden, cell) = self.decoder(merged, lstm)
-            attended, attention = self.attention(torch.cat([cell, hidden], dim=-1), memory.keys, attention)
-            return (merged, hidden, cell, attended), ((hidden, cell), attended.context, attention)
+    def decode(self, tokens: Tensor, memory: Memory, state: PointerState) -> tuple[Output, PointerState]:
+        def step(word: Tensor, state: PointerState) -> tuple[tuple[Tensor, Tensor, Tensor, Attended], PointerState]:
+            merged = self.merge(torch.cat([word, state.context], dim=-1))
+            _, (hidden, cell) = self.decoder(merged, state.lstm)
+            attended, attention = self.attention(torch.cat([cell, hidden], dim=-1), memory.keys, state.attention)
+            return (merged, hidden, cell, attended), PointerState((hidden, cell), attended.context, attention)
 
         (merged, hidden, cell, attended), state = unroll(step, self.dropout(self.embedding(tokens)), state)
         readout = self.readout(self.dropout(torch.cat([hidden, attended.context], dim=-1)))

@@ -16,11 +16,21 @@ from sumtk.options import build, fields
 from sumtk.progress import progress
 from sumtk.reports.attention_page import open_report
 from sumtk.summarizer import Summarizer
+from sumtk.summarizer.losses import InputLosses
 from sumtk.summarizer.options import GenerateOptions
 from sumtk.summarizer.results import Summarized
 
 log = logging.getLogger("sumtk")
-_BY_MODEL = {"beam", "lenpen", "lenpen_offset", "min_len", "max_len", "no_repeat_ngram_size", "max_source_len"}
+_BY_MODEL = {
+    "beam",
+    "lenpen",
+    "lenpen_offset",
+    "min_len",
+    "max_len",
+    "no_repeat_ngram_size",
+    "max_source_len",
+    "early_stopping",
+}
 FLAGS = [
     replace(field, default="the model's") if name in _BY_MODEL else field
     for name, field in fields(GenerateOptions).items()
@@ -49,6 +59,18 @@ def command(
         typer.Option(help="text puts tabs between n-best; jsonl adds scores and truncation flags."),
     ] = "text",
     report: Annotated[Path | None, typer.Option(help="Also write an HTML page of the attention.")] = None,
+    pretrained: Annotated[
+        str | None,
+        typer.Option(help="Use a T5 or BART model as published: a name on the Hugging Face hub, or a folder."),
+    ] = None,
+    prompt: Annotated[
+        str | None,
+        typer.Option(
+            help="With --pretrained: what the model reads, with {text} for each input.",
+            show_default='"summarize: {text}" for T5',
+        ),
+    ] = None,
+    revision: Annotated[str | None, typer.Option(help="With --pretrained: a branch, tag or commit on the hub.")] = None,
     device: Device = "auto",
     user_dir: UserDir = None,
 ) -> None:
@@ -57,7 +79,7 @@ def command(
     files = [path.resolve() for path in (input, output, report) if path and not is_stream(path)]
     if len(set(files)) < len(files):
         raise SumtkError("--input, --output and --report must be different files.")
-    summarizer = Summarizer.load(*(models or [Path("checkpoints")]), device=device, user_dir=user_dir)
+    summarizer = _load(models, pretrained, prompt, revision, device, user_dir)
     search = {name: value for name, value in given.items() if name in fields(GenerateOptions)}
     typing = input is None and sys.stdin.isatty()
     options = summarizer.options(search | ({"batch_size": 1} if typing else {}))
@@ -65,7 +87,7 @@ def command(
     if typing:
         log.info("Type a text on each line. Ctrl-D ends.")
 
-    count = truncated = first_truncated = 0
+    losses = InputLosses()
     with ExitStack() as stack:
         file: TextIO = sys.stdout
         if output:
@@ -79,20 +101,34 @@ def command(
         if not typing and not file.isatty():
             advance = stack.enter_context(progress("summarizing", count_sources(input, reading), "inputs"))
         results = summarizer.results(read_sources(input, reading, summarizer), options, traces=report is not None)
-        for count, result in enumerate(results, 1):
+        for result in results:
             line = _as_json(result) if format == "jsonl" else "\t".join(each.text for each in result.summaries)
             try:
                 print(line, file=file, flush=not output)
             except BrokenPipeError:  # the reader, such as `head`, has had enough
                 return
-            if result.truncated:
-                truncated, first_truncated = truncated + 1, first_truncated or count
+            losses.add(result)
             if add_to_report:
                 add_to_report(result)
             if advance:
                 advance(1)
-    if truncated:
-        log.warning(
-            "%d of %d inputs were truncated to %d tokens, first input %d. --max-source-len changes that.",
-            *(truncated, count, options.max_source_len, first_truncated),
-        )
+    losses.report(options.max_source_len)
+
+
+def _load(
+    models: list[Path] | None,
+    pretrained: str | None,
+    prompt: str | None,
+    revision: str | None,
+    device: str,
+    user_dir: Path | None,
+) -> Summarizer:
+    if pretrained is None:
+        if prompt is not None or revision is not None:
+            raise SumtkError(
+                "--prompt and --revision have no effect without --pretrained. A trained model has its own."
+            )
+        return Summarizer.load(*(models or [Path("checkpoints")]), device=device, user_dir=user_dir)
+    if models:
+        raise SumtkError(f"Give a model's folder ({models[0]}) or --pretrained, not both.")
+    return Summarizer.from_pretrained(pretrained, prompt, revision=revision, device=device)

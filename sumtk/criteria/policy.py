@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from sumtk.criteria.base import Step
 from sumtk.data.vocabulary import PAD
-from sumtk.search.decoder import Decoder
+from sumtk.search.ensemble import Ensemble
 from sumtk.search.options import SearchOptions
 from sumtk.search.run import replay
 from sumtk.search.sampling import sample
@@ -31,10 +31,10 @@ def _without_noise(model: nn.Module) -> Iterator[None]:
 
 
 @contextmanager
-def decoding(step: Step) -> Iterator[Decoder]:
-    """A decoder of the step's sources, without noise or gradients."""
+def decoding(step: Step) -> Iterator[Ensemble]:
+    """The step's model and sources, ready to decode, without noise or gradients."""
     with _without_noise(step.model), torch.no_grad():
-        yield Decoder([step.model], [step.memory])
+        yield Ensemble([step.model], [step.memory])
 
 
 def length_limit(step: Step) -> int:
@@ -45,8 +45,8 @@ def length_limit(step: Step) -> int:
 def draw(step: Step, count: int, prefixes: Tensor | None = None) -> Tensor:
     """`count` summaries of each source, [B, count, L]: ids, EOS, then PAD."""
     uniforms = torch.rand(len(step.batch), count, length_limit(step), device=step.batch.source.device)
-    with decoding(step) as decoder:
-        return sample(decoder, uniforms, SearchOptions(), prefixes)[0]
+    with decoding(step) as ensemble:
+        return sample(ensemble, uniforms, SearchOptions(), prefixes)[0]
 
 
 def policy_loss(step: Step, drawn: Tensor, advantages: Tensor) -> Tensor:

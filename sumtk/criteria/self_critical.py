@@ -40,8 +40,8 @@ class SelfCritical(Criterion):
 
     def forward(self, step: Step) -> Term:
         batch, count = step.batch, self.options.reward_samples
-        with decoding(step) as decoder:
-            greedy = beam_search(decoder, SearchOptions(beam=1, max_len=length_limit(step)))
+        with decoding(step) as ensemble:
+            greedy = beam_search(ensemble, SearchOptions(beam=1, max_len=length_limit(step)))
         drawn = draw(step, count)
         baseline = torch.tensor([self.reward(batch, row, best[0].ids) for row, best in enumerate(greedy)])
         rewards = torch.tensor(

@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sumtk.data.arrays import ArrayBatcher, Arrays, pad_rows
 from sumtk.data.example import Example
-from sumtk.data.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
+from sumtk.data.vocabulary import PAD, Vocabulary
 
 
 def send(tensor: Tensor, device: torch.device) -> Tensor:
@@ -35,6 +36,24 @@ class Batch:
     origins: Sequence[Sequence[int]]  # for each of those, the position of its word
     vocabulary: Vocabulary
 
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Batch":
+        return cls(
+            source=torch.from_numpy(arrays.source),
+            mask=torch.from_numpy(arrays.source != PAD),
+            lengths=torch.from_numpy(arrays.lengths),
+            sentence_counts=torch.from_numpy(arrays.sentence_counts),
+            features={name: torch.from_numpy(feature) for name, feature in arrays.features.items()},
+            inputs=torch.from_numpy(arrays.inputs),
+            targets=torch.from_numpy(arrays.targets),
+            real=torch.from_numpy(np.flatnonzero(arrays.targets != PAD)),
+            shortlist=None if arrays.shortlist is None else torch.from_numpy(arrays.shortlist),
+            examples=arrays.examples,
+            units=arrays.units,
+            origins=arrays.origins,
+            vocabulary=arrays.vocabulary,
+        )
+
     def __len__(self) -> int:
         return len(self.examples)
 
@@ -53,74 +72,18 @@ class Batch:
 
     def words(self, row: int, ids: Iterable[int]) -> tuple[list[str], Sequence[int]]:
         """The words that extended `ids` spell for source `row`, and where each starts. EOS and padding are left out."""
-        known, size = self.vocabulary.spellings, len(self.vocabulary)
-        units = [known[at] if at < size else self.units[row][at - size] for at in ids if at not in (PAD, BOS, EOS)]
-        return self.vocabulary.segmenter.join(units, self.examples[row].source)
+        return self.vocabulary.spell(ids, self.units[row], self.examples[row].source)
 
 
 def pad(rows: Sequence[Sequence[int]]) -> Tensor:
-    padded = np.full((len(rows), max(1, *map(len, rows))), PAD, np.int64)
-    for index, row in enumerate(rows):
-        padded[index, : len(row)] = row
-    return torch.from_numpy(padded)
+    return torch.from_numpy(pad_rows(rows))
 
 
 class Batcher:
-    """Makes batches for a model whose head `copies` source words, `generates` vocabulary words, or both.
-
-    A target word that such a head cannot produce becomes UNK, or is left out if the head only copies.
-    """
+    """Makes batches of tensors. `ArrayBatcher` explains the arguments."""
 
     def __init__(self, vocabulary: Vocabulary, copies: bool, generates: bool = True, shortlist: int = 0) -> None:
-        self.vocabulary, self.copies, self.generates, self.shortlist = vocabulary, copies, generates, shortlist
-        self._tag_ids = {kind: {tag: at for at, tag in enumerate(tags, 1)} for kind, tags in vocabulary.tags.items()}
-        self._frequent = np.array(vocabulary.by_target_frequency[:shortlist] if shortlist else [])
+        self.arrays = ArrayBatcher(vocabulary, copies, generates, shortlist)
 
     def __call__(self, examples: Sequence[Example]) -> Batch:
-        segmenter = self.vocabulary.segmenter
-        segmented, origins = zip(*map(segmenter.segment, examples), strict=True)
-        sources, wholes = zip(*map(self._number, segmented), strict=True)
-        features = [
-            {"sentence": example.sentences, **self._number_tags(example), **segmenter.features(example)}
-            for example in segmented
-        ]
-        source, targets = pad(sources), pad(wholes)
-        return Batch(
-            source=source,
-            mask=source != PAD,
-            lengths=torch.tensor([len(ids) for ids in sources]),
-            sentence_counts=torch.tensor([example.sentences[-1] + 1 for example in segmented]),
-            features={name: pad([each[name] for each in features]) for name in features[0]},
-            inputs=pad([[BOS, *ids[:-1]] for ids in wholes]),
-            targets=targets,
-            real=(targets != PAD).flatten().nonzero()[:, 0],
-            shortlist=self._shortlist(source, targets) if 0 < self.shortlist < len(self.vocabulary) else None,
-            examples=examples,
-            units=[example.source for example in segmented],
-            origins=origins,
-            vocabulary=self.vocabulary,
-        )
-
-    def _number(self, example: Example) -> tuple[list[int], list[int]]:
-        known, size = self.vocabulary.ids, len(self.vocabulary)
-        unknown: dict[str, int] = {}
-        source = [known.get(word) or unknown.setdefault(word, size + at) for at, word in enumerate(example.source)]
-        if not self.generates:
-            in_source = dict(zip(example.source, source, strict=True))
-            target = [in_source[word] for word in example.target if word in in_source]
-        else:
-            target = [known.get(word) or (unknown.get(word, UNK) if self.copies else UNK) for word in example.target]
-        return source, [*target, EOS] if example.complete or not target else target
-
-    def _number_tags(self, example: Example) -> dict[str, list[int]]:
-        untagged = [""] * len(example.source)
-        return {
-            kind: [ids.get(tag, 0) for tag in example.tags.get(kind, untagged)] for kind, ids in self._tag_ids.items()
-        }
-
-    def _shortlist(self, source: Tensor, targets: Tensor) -> Tensor:
-        """The special ids and the batch's own words, topped up with the most frequent target words."""
-        own = np.unique(np.concatenate([[PAD, UNK, BOS, EOS], source.numpy().ravel(), targets.numpy().ravel()]))
-        own = own[own < len(self.vocabulary)]
-        others = self._frequent[~np.isin(self._frequent, own)][: max(0, self.shortlist - len(own))]
-        return torch.from_numpy(np.sort(np.concatenate([own, others])))
+        return Batch.from_arrays(self.arrays(examples))

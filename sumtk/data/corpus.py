@@ -3,8 +3,9 @@
 from bisect import bisect_right
 from pathlib import Path
 
-from sumtk.data.example import Example, Segmenter
+from sumtk.data.example import Example
 from sumtk.data.ragged import RaggedArray
+from sumtk.data.segmenter import Segmenter
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.errors import SumtkError
 from sumtk.files import read_header

@@ -1,8 +1,6 @@
-"""One pair as words, and the seam for models that read other units than the corpus's words."""
+"""One pair as words."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -24,25 +22,3 @@ class Example:
             tags={name: tags[:source_len] for name, tags in self.tags.items()},
             complete=len(self.target) <= target_len,
         )
-
-
-class Segmenter:
-    """Between the corpus's words and a model's units. This one keeps words whole; a pretrained model brings its own."""
-
-    def split(self, word: str) -> list[str]:
-        return [word]
-
-    def segment(self, example: Example) -> tuple[Example, Sequence[int]]:
-        """The example in the model's units, and for each unit of the source, the position of its word."""
-        return example, range(len(example.source))
-
-    def features(self, example: Example) -> dict[str, list[int]]:
-        """Further integers for each source unit of a segmented example, which the model finds in `Batch.features`."""
-        return {}
-
-    def join(self, units: list[str], source: Sequence[str]) -> tuple[list[str], Sequence[int]]:
-        """The words that `units` spell, and the position of each word's first unit. `source` is in words."""
-        return units, range(len(units))
-
-    def save(self, folder: Path) -> None:
-        """Store, in a model's folder, whatever it takes to make this segmenter again."""

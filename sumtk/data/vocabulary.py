@@ -2,11 +2,11 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from sumtk.data.example import Segmenter
+from sumtk.data.segmenter import Segmenter
 from sumtk.errors import SumtkError
 from sumtk.text.tokens import SENTENCE_MARKS, UNKNOWN
 
@@ -43,7 +43,8 @@ class Vocabulary:
 
     @cached_property
     def ids(self) -> dict[str, int]:
-        return {UNKNOWN: UNK} | {word: index for index, word in enumerate(self.words, FIRST_WORD)}
+        words = {word: index for index, word in enumerate(self.words, FIRST_WORD)}
+        return {UNKNOWN: UNK, **self.segmenter.control_units, **words}
 
     @cached_property
     def spellings(self) -> list[str]:
@@ -63,26 +64,46 @@ class Vocabulary:
     def hash(self) -> str:
         return hashlib.sha256("\n".join(self.words).encode()).hexdigest()[:16]
 
+    def spell(self, ids: Iterable[int], units: Sequence[str], source: Sequence[str]) -> tuple[list[str], Sequence[int]]:
+        """The words that extended `ids` spell, and where each starts. EOS and padding are left out.
+
+        `units` is the source in the model's units, and `source` the same in words.
+        """
+        size = len(self)
+        written = [self.spellings[at] if at < size else units[at - size] for at in ids if at not in (PAD, BOS, EOS)]
+        return self.segmenter.join(written, source)
+
     def for_model(self, size: int, segmenter: Segmenter) -> "Vocabulary":
         """The `size` most frequent of the units that `segmenter` makes of the training words, special ids included."""
-        counts, target_counts = Counter[str](), Counter[str]()
+        if segmenter.own_vocabulary:
+            return segmenter.own_vocabulary
+        counts: Counter[str] = Counter()
+        target_counts: Counter[str] = Counter()
         for word, count, target_count in zip(self.words, self.counts, self.target_counts, strict=True):
-            for unit in segmenter.split(word) if count else ():
+            if not count:  # it occurs only in validation or test
+                continue
+            for unit in segmenter.split(word):
                 counts[unit] += count
                 target_counts[unit] += target_count
         kept = self.count(counts, target_counts, size)
         return Vocabulary(kept.words, kept.counts, kept.target_counts, self.tags, segmenter)
 
     def save(self, folder: Path) -> None:
+        self.segmenter.save(folder)
+        if self.segmenter.own_vocabulary:
+            return
         with (folder / FILE).open("w", encoding="utf-8", newline="\n") as file:
             rows = zip(self.words, self.counts, self.target_counts, strict=True)
             file.writelines(f"{word} {count} {target_count}\n" for word, count, target_count in rows)
-        self.segmenter.save(folder)
 
     @classmethod
     def load(
         cls, folder: Path, expected_hash: str, cure: str, tags: Mapping[str, Sequence[str]], segmenter: Segmenter
     ) -> "Vocabulary":
+        if segmenter.own_vocabulary:
+            if segmenter.own_vocabulary.hash != expected_hash:
+                raise SumtkError(f"{folder} has another tokenizer than its weights were made with. {cure}")
+            return segmenter.own_vocabulary
         mismatch = SumtkError(f"{folder / FILE} is not the vocabulary that the rest of {folder} was made with. {cure}")
         try:
             cells = (folder / FILE).read_text(encoding="utf-8").split()

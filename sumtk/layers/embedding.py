@@ -16,7 +16,8 @@ class Embedding(nn.Embedding):
 
     def __init__(self, size: int, dim: int, std: float = 1.0, scaled: bool = False) -> None:
         self.scale = math.sqrt(dim) if scaled else 1.0
-        super().__init__(size, dim, _weight=torch.empty(size, dim).normal_(std=std / self.scale))
+        super().__init__(size, dim, _weight=torch.empty(size, dim))
+        nn.init.normal_(self.weight, std=std / self.scale)
 
     def forward(self, input: Tensor) -> Tensor:
         return super().forward(input.masked_fill(input >= self.num_embeddings, UNK)) * self.scale
@@ -26,18 +27,21 @@ class LearnedPositions(nn.Embedding):
     """Positions past the table's end share its last vector."""
 
     def __init__(self, dim: int, size: int = 1024, std: float = 0.1) -> None:
-        super().__init__(size, dim, _weight=torch.empty(size, dim).normal_(std=std))
+        super().__init__(size, dim, _weight=torch.empty(size, dim))
+        nn.init.normal_(self.weight, std=std)
 
-    def span(self, length: int, start: int = 0) -> Tensor:
-        return self(torch.arange(start, start + length, device=self.weight.device))
+    def span(self, length: int) -> Tensor:
+        return self(torch.arange(length, device=self.weight.device))
 
     def forward(self, input: Tensor) -> Tensor:
         return super().forward(input.clamp(max=self.num_embeddings - 1))
 
 
-def add_sinusoids(embedded: Tensor, start: int = 0) -> Tensor:
-    """Add the fixed position signals of Vaswani et al. 2017 to [N, T, D]."""
+def add_sinusoids(embedded: Tensor, positions: Tensor | None = None) -> Tensor:
+    """Add the fixed position signals of Vaswani et al. 2017 to [N, T, D]. `positions` [T] count from 0 by default."""
     _, length, dim = embedded.shape
     rates = 10_000 ** (-torch.arange(0, dim, 2, device=embedded.device) / dim)
-    angles = torch.arange(start, start + length, device=embedded.device)[:, None] * rates
+    if positions is None:
+        positions = torch.arange(length, device=embedded.device)
+    angles = positions[:, None] * rates
     return embedded + torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)[:, :dim].to(embedded.dtype)

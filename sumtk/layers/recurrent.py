@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from sumtk.data.batch import send
 from sumtk.errors import SumtkError
 from sumtk.model.nest import map_nest
-from sumtk.runtime.packing import fixed_linear
+from sumtk.runtime.packing import Freezable, fixed_linear
 
 LSTMState = tuple[Tensor, Tensor]
 # What padding adds to each gate, in torch's order, so that the state passes through it untouched.
@@ -93,7 +93,7 @@ class Encoder(_Recurrence):
         return states, last
 
 
-class LSTM(_Recurrence):
+class LSTM(_Recurrence, Freezable):
     """A decoder layer: one fused call for a whole target, and a cell for a single step."""
 
     def __init__(self, input_dim: int, hidden_dim: int) -> None:
@@ -101,7 +101,7 @@ class LSTM(_Recurrence):
         self.rnn: Any = nn.LSTM(input_dim, hidden_dim, batch_first=True)
         self._gates: Callable[[Tensor], Tensor] | None = None
 
-    def freeze(self) -> None:
+    def fix_weights(self) -> None:
         input_weight, state_weight, input_bias, state_bias = self.rnn.parameters()
         if input_weight.is_cpu:
             self._gates = fixed_linear(torch.cat([input_weight, state_weight], dim=1), input_bias + state_bias)

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from sumtk.errors import SumtkError
 from sumtk.layers.embedding import add_sinusoids
 from sumtk.model.attention import at_least_float32, by_source
+from sumtk.model.history import History, extended, next_positions
 
 KeysAndValues = tuple[Tensor, Tensor]  # [rows, heads, length, width / heads] each
 
@@ -41,15 +42,18 @@ class MultiHead(nn.Module):
         keys, values = self.key_value(states).chunk(2, dim=-1)
         return self._split(keys), self._split(values)
 
-    def attend_to_self(
-        self, states: Tensor, mask: Tensor | None, cache: KeysAndValues | None = None
-    ) -> tuple[Tensor, KeysAndValues]:
+    def attend_to_self(self, states: Tensor, mask: Tensor) -> Tensor:
         normed = self.norm(states)
-        keys, values = self.project(normed)
-        if cache:
-            keys, values = torch.cat([cache[0], keys], dim=2), torch.cat([cache[1], values], dim=2)
-        mixed = F.scaled_dot_product_attention(self._split(self.query(normed)), keys, values, mask)
-        return self._add(states, mixed), (keys, values)
+        mixed = F.scaled_dot_product_attention(self._split(self.query(normed)), *self.project(normed), mask)
+        return self._add(states, mixed)
+
+    def attend_to_past(self, states: Tensor, positions: Tensor, past: History | None) -> tuple[Tensor, History]:
+        """The history holds the keys' heads, and then the values'."""
+        normed = self.norm(states)
+        past = extended(past, self.key_value(normed).unflatten(-1, (2 * self.heads, -1)).transpose(1, 2))
+        keys, values = past.steps.chunk(2, dim=1)
+        mixed = F.scaled_dot_product_attention(self._split(self.query(normed)), keys, values, past.visible(positions))
+        return self._add(states, mixed), past
 
     def attend_to_source(self, states: Tensor, source: KeysAndValues, mask: Tensor, show: bool) -> tuple[Tensor, Any]:
         """With `show`, also the heads' mean weights [N, T, S], which the fused kernel does not give."""
@@ -72,7 +76,7 @@ class EncoderLayer(nn.Module):
         self.own, self.feed_forward = MultiHead(shape), _feed_forward(shape)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        states = self.own.attend_to_self(states, mask[:, None, None])[0]
+        states = self.own.attend_to_self(states, mask[:, None, None])
         return states + self.feed_forward(states)
 
 
@@ -95,18 +99,18 @@ class TransformerDecoder(nn.Module):
         return [tuple(part.contiguous() for part in layer.source.project(encoded)) for layer in self.layers]
 
     def forward(
-        self, embedded: Tensor, source: list[KeysAndValues], mask: Tensor, cache: list[KeysAndValues] | None
-    ) -> tuple[Tensor, Tensor, list[KeysAndValues]]:
+        self, embedded: Tensor, source: list[KeysAndValues], mask: Tensor, past: list[History] | None
+    ) -> tuple[Tensor, Tensor, list[History]]:
         """Hidden vectors as wide as the embeddings, the last layer's attention, and the new state."""
-        length, past = embedded.size(1), cache[0][0].size(2) if cache else 0
-        causal = mask.new_ones(length, past + length).tril(past) if length > 1 else None
-        states, caches = self.dropout(add_sinusoids(self.enter(embedded), past)), []
+        positions = next_positions(past[0] if past else None, embedded.size(1), embedded.device)
+        states = self.dropout(add_sinusoids(self.enter(embedded), positions))
+        histories = []
         for number, layer in enumerate(self.layers):
-            states, own = layer.own.attend_to_self(states, causal, cache[number] if cache else None)
+            states, history = layer.own.attend_to_past(states, positions, past[number] if past else None)
             states, attention = layer.source.attend_to_source(states, source[number], mask, layer is self.layers[-1])
             states = states + layer.feed_forward(states)
-            caches.append(own)
-        return self.leave(self.norm(states)), attention, caches
+            histories.append(history)
+        return self.leave(self.norm(states)), attention, histories
 
 
 def resize(before: int, after: int) -> nn.Module:

@@ -6,6 +6,8 @@ from typing import Any, ClassVar, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from sumtk.model.nest import map_nest
+
 
 class Keys(NamedTuple):
     keys: Tensor  # [B, S, width], projected once
@@ -53,6 +55,13 @@ class Attention(nn.Module):
     def __init__(self, query_dim: int, memory_dim: int, dim: int) -> None:
         super().__init__()
 
+    def __call__(self, query: Tensor, source: Keys, *rest: Any, **named: Any) -> Any:
+        """A plug-in's own `forward` may expect a row of keys for each row of queries, so it gets that."""
+        if not type(self).forward.__module__.startswith("sumtk.") and len(query) > len(source.mask):
+            copies = len(query) // len(source.mask)
+            source = map_nest(lambda tensor: tensor.repeat_interleave(copies, dim=0), source)
+        return super().__call__(query, source, *rest, **named)
+
     def project(self, states: Tensor) -> Tensor:
         return states
 
@@ -60,12 +69,15 @@ class Attention(nn.Module):
         return Keys(self.project(states), states if values is None else values, mask)
 
     def scores(self, query: Tensor, keys: Tensor) -> Tensor:
-        """[N, T, width] against projected keys gives [N, T, S], unmasked."""
+        """Queries [B, T, width] against projected keys [B, S, width] give [B, T, S], unmasked.
+
+        In search, T covers all the hypotheses of a source, so a query's score must not depend on its place in T.
+        """
         raise NotImplementedError
 
     def forward(
         self, query: Tensor, source: Keys, state: Any = None, bias: Tensor | None = None
     ) -> tuple[Attended, Any]:
         """`state` is None at the start of a target. `bias` [N, T, S] is added to the scores."""
-        scores = self.scores(query, source.keys)
+        scores = self.scores(by_source(query, len(source.mask)), source.keys).reshape(*query.shape[:2], -1)
         return attend(scores if bias is None else scores + bias, source), None

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from sumtk.data.batch import Batch, Batcher
 from sumtk.data.corpus import Corpus
-from sumtk.data.example import Segmenter
+from sumtk.data.segmenter import Segmenter
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.model.attention import Attention
 from sumtk.model.contract import Memory, Output
@@ -19,14 +19,17 @@ from sumtk.registry import ATTENTION
 
 
 @dataclass(frozen=True)
-class ModelOptions:
-    embed_dim: int = option(512, "Width of the word embeddings.", min=1)
-    hidden_dim: int = option(512, "Width of the hidden states.", min=2)
-    dropout: float = option(0.0, "Dropout probability.", min=0, max=0.99)
-
+class ArchitectureOptions:
     def criteria(self) -> dict[str, float]:
         """The architecture's own loss terms, with their weights."""
         return {"nll": 1.0}
+
+
+@dataclass(frozen=True)
+class ModelOptions(ArchitectureOptions):
+    embed_dim: int = option(512, "Width of the word embeddings.", min=1)
+    hidden_dim: int = option(512, "Width of the hidden states.", min=2)
+    dropout: float = option(0.0, "Dropout probability.", min=0, max=0.99)
 
 
 @dataclass(frozen=True)
@@ -71,11 +74,12 @@ class Model(nn.Module):
     The law: cutting the target anywhere and carrying the state over gives the same output as the whole target.
     """
 
-    Options: ClassVar[type[ModelOptions]] = ModelOptions
+    Options: ClassVar[type[ArchitectureOptions]] = ModelOptions
     training_defaults: ClassVar[Mapping[str, Any]] = {}  # by the names of train's options
     search_defaults: ClassVar[Mapping[str, Any]] = {}  # by the names of generate's options
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # where this architecture departs from a preset
     reads_tags: ClassVar[bool] = False  # whether generate should look for the input's tag files
+    overflows_in_fp16: ClassVar[bool] = False
     head: Head
 
     def __init__(self, options: Any, vocabulary: Vocabulary) -> None:

@@ -22,7 +22,7 @@ class Columns(NamedTuple):
 
     @classmethod
     def whole(cls, size: int, memory: Memory, copies: bool) -> "Columns":
-        return cls(size + copies * memory.ids.size(1))
+        return cls(size + memory.ids.size(1) if copies else size)
 
     @classmethod
     def shortlist(cls, size: int, memory: Memory, shared: Tensor) -> "Columns":

@@ -13,10 +13,11 @@ from sumtk.model.attention import at_least_float32, by_source
 from sumtk.model.columns import Columns
 from sumtk.model.contract import Memory, Output
 from sumtk.model.softmax import target_log_probs
-from sumtk.runtime.packing import fixed_linear
+from sumtk.runtime.packing import Freezable, fixed_linear
 
 IMPOSSIBLE = -1e9  # finite, since -inf gives NaN gradients in logaddexp
 _LEAST_MASS = 1e-30
+_MOST_PACKED = 4  # output layers kept ready, one for each size of shortlist
 
 
 class TargetScores(NamedTuple):
@@ -83,7 +84,7 @@ class Head(nn.Module):
         pass
 
 
-class SoftmaxHead(Head):
+class SoftmaxHead(Head, Freezable):
     """A softmax over the vocabulary. `tied` shares an embedding's table, seen through `transform` if one is given."""
 
     def __init__(
@@ -102,7 +103,7 @@ class SoftmaxHead(Head):
         counts = torch.tensor([0, pairs / 10, 0, pairs, *vocabulary.target_counts]) + 0.5
         self.bias.copy_(counts.log() - counts.log().mean())
 
-    def freeze(self) -> None:
+    def fix_weights(self) -> None:
         self._packed = {}
 
     def _layer(self, ids: Tensor | None) -> tuple[Tensor, Tensor]:
@@ -126,6 +127,8 @@ class SoftmaxHead(Head):
             return partial(F.linear, weight=weight, bias=bias)
         key = None if ids is None else len(ids)  # a shortlist's shared words follow from their number
         if key not in self._packed:
+            if len(self._packed) >= _MOST_PACKED:
+                del self._packed[next(iter(self._packed))]  # the oldest
             self._packed[key] = fixed_linear(*self._layer(ids))
         return self._packed[key]
 

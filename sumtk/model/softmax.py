@@ -21,7 +21,7 @@ class _TargetLogProbs(torch.autograd.Function):
         return log_probs.gather(1, targets[:, None])[:, 0], log_probs.mean(1)
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor, Tensor, Tensor, None]:
+    def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor, Tensor | None, Tensor | None, None]:
         of_target, of_mean = gradients
         hidden, weight, targets, log_probs = ctx.saved_tensors
         total = sum(gradient for gradient in gradients if gradient is not None)
@@ -31,7 +31,9 @@ class _TargetLogProbs(torch.autograd.Function):
         if of_mean is not None:
             of_logits += of_mean[:, None] / of_logits.size(1)
         narrow = of_logits.to(ctx.product_dtype)
-        return narrow @ weight.to(narrow.dtype), narrow.T @ hidden.to(narrow.dtype), of_logits.sum(0), None
+        of_weight = narrow.T @ hidden.to(narrow.dtype) if ctx.needs_input_grad[1] else None
+        of_bias = of_logits.sum(0) if ctx.needs_input_grad[2] else None
+        return narrow @ weight.to(narrow.dtype), of_weight, of_bias, None
 
 
 def target_log_probs(hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:

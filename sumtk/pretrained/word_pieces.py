@@ -6,7 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from sumtk.data.example import Example, Segmenter
+from sumtk.data.example import Example
+from sumtk.data.segmenter import Segmenter
 from sumtk.errors import SumtkError, import_extra
 from sumtk.text.tokens import SENTENCE_MARKS, UNKNOWN
 

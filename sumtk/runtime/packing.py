@@ -1,7 +1,7 @@
 """Readying a model that will only ever decode."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import torch
 from torch import Tensor, nn
@@ -12,22 +12,32 @@ _WORTH_PACKING = 1 << 19  # weights
 _FEW_ROWS = 160  # with more, the ordinary product is as fast
 
 
+class Freezable(nn.Module):
+    """A module of sumtk's own that has something to work out once its weights will change no more."""
+
+    def fix_weights(self) -> None:
+        raise NotImplementedError
+
+
 def fixed_linear(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
     """A fixed affine map. On a CPU, a large weight is laid out once in the order that oneDNN reads it.
 
-    That doubles the speed of a product with a beam's few rows. torch has no public form of the two operations,
-    so a build without them gets the ordinary product.
+    That doubles the speed of a product with a beam's few rows. It also doubles the weight's memory, so it waits for
+    the first such product. torch has no public form of the two operations, so a build without them does not pack.
     """
     operations = torch.ops.mkldnn
     available = torch.backends.mkldnn.is_available() and hasattr(operations, "_reorder_linear_weight")
     if not (available and weight.is_cpu and weight.dtype == torch.float32 and weight.numel() >= _WORTH_PACKING):
         return partial(F.linear, weight=weight, bias=bias)
-    packed = operations._reorder_linear_weight(weight.detach(), 12)
+
+    @cache
+    def packed() -> Tensor:
+        return operations._reorder_linear_weight(weight.detach(), 12)
 
     def product(inputs: Tensor) -> Tensor:
         if inputs.numel() > _FEW_ROWS * inputs.size(-1):
             return F.linear(inputs, weight, bias)
-        return operations._linear_pointwise(inputs, packed, bias, "none", [], "")
+        return operations._linear_pointwise(inputs, packed(), bias, "none", [], "")
 
     return product
 
@@ -38,7 +48,7 @@ def freeze(model: nn.Module) -> None:
     for module in list(model.modules()):
         if parametrize.is_parametrized(module, "weight"):
             parametrize.remove_parametrizations(module, "weight")
-        if isinstance(module, nn.Linear):
+        if isinstance(module, Freezable):
+            module.fix_weights()
+        elif type(module) is nn.Linear and "forward" not in vars(module):  # a plug-in's own `forward` must stay
             module.forward = fixed_linear(module.weight, module.bias)  # type: ignore[method-assign, assignment]
-        elif callable(own := getattr(module, "freeze", None)):
-            own()

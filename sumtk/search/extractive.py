@@ -1,4 +1,4 @@
-"""The extractive features of ABS+ (Rush et al. 2015), as a step scorer that works with any model."""
+"""The extractive features of ABS+ (Rush et al. 2015), as bonuses that work with any model."""
 
 from collections.abc import Sequence
 
@@ -7,9 +7,11 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from sumtk.data.vocabulary import FIRST_WORD, PAD
+from sumtk.model.columns import Columns
+from sumtk.search.constraints import Constraint, Prefix, add_to
 
 
-class Extractive:
+class Extractive(Constraint):
     """For a candidate w after y'', y': is w in the source; is (y', w); is (y'', y', w); does w come before a y'?"""
 
     def __init__(self, source: Tensor, weights: Sequence[float]) -> None:
@@ -29,9 +31,12 @@ class Extractive:
         found = (torch.stack([real, bigram, trigram, reordered], dim=-1) & real[..., None]).float()
         return words, torch.zeros_like(found).scatter_reduce_(1, first[..., None].expand_as(found), found, "amax")
 
-    def __call__(self, tokens: Tensor, sources: Tensor) -> tuple[Tensor, Tensor]:
+    def bonuses(self, tokens: Tensor, sources: Tensor) -> tuple[Tensor, Tensor]:
         words, features = self.features(tokens, sources)
         return words, (features * self.weights).sum(-1)
+
+    def apply(self, log_probs: Tensor, columns: Columns, prefix: Prefix, state: None) -> None:
+        add_to(log_probs, columns, *self.bonuses(prefix.latest(2), prefix.sources))
 
     def totals(self, summaries: Tensor, sources: Tensor) -> Tensor:
         """The features [N, 4] summed over whole summaries [N, T]."""

@@ -31,6 +31,9 @@ class SearchOptions:
         1.0, "Draw among the fewest tokens that hold this much probability.", min=1e-6, max=1, needs=_SAMPLING
     )
     seed: int = option(1, "Seed of the draws.", min=0, needs=_SAMPLING)
+    early_stopping: bool = option(
+        False, "Stop as soon as BEAM summaries have ended, even if an unfinished one is ahead.", needs=_BEAM
+    )
 
     def __post_init__(self) -> None:
         if self.min_len > self.max_len:

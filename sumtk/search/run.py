@@ -10,11 +10,13 @@ from sumtk.model.base import Model
 from sumtk.model.contract import Memory, Output
 from sumtk.model.nest import select_rows
 from sumtk.search.beam import beam_search
-from sumtk.search.constraints import MinimumLength, NoRepeatedNgram
-from sumtk.search.decoder import Decoder, Hypothesis, StepScorer
+from sumtk.search.constraints import Constraint, FromStepScorer, MinimumLength, NoRepeatedNgram, StepScorer
+from sumtk.search.ensemble import Ensemble
 from sumtk.search.extractive import Extractive
+from sumtk.search.hypothesis import Hypothesis
 from sumtk.search.options import SearchOptions
 from sumtk.search.sampling import sample
+from sumtk.search.state_check import check_state
 
 
 @torch.no_grad()
@@ -22,23 +24,26 @@ def search(
     models: Sequence[Model],
     memories: Sequence[Memory],
     options: SearchOptions,
-    scorers: Sequence[StepScorer] = (),
+    scorers: Sequence[Constraint | StepScorer] = (),
     numbers: Sequence[int] | None = None,
 ) -> list[list[Hypothesis]]:
     """`numbers` name the sources. Each one's draws follow from its number and the seed, whatever its neighbours."""
     source = memories[0].ids
-    scorers = [*scorers, MinimumLength(options.min_len)]
+    for model, memory in zip(models, memories, strict=True):
+        check_state(model, memory, options.nbest if options.sampling else options.beam)
+    constraints = [each if isinstance(each, Constraint) else FromStepScorer(each) for each in scorers]
+    constraints.append(MinimumLength(options.min_len))
     if options.no_repeat_ngram_size:
-        scorers.append(NoRepeatedNgram(options.no_repeat_ngram_size, models[0].vocabulary.sentence_marks))
+        constraints.append(NoRepeatedNgram(options.no_repeat_ngram_size, models[0].vocabulary.sentence_marks))
     if any(options.extractive_weights):
-        scorers.append(Extractive(source, options.extractive_weights))
-    decoder = Decoder(models, memories, scorers, options.shortlist)
+        constraints.append(Extractive(source, options.extractive_weights))
+    ensemble = Ensemble(models, memories, constraints, options.shortlist)
     if not options.sampling:
-        return beam_search(decoder, options)
+        return beam_search(ensemble, options)
 
     shape = (options.nbest, options.max_len)
     uniforms = [np.random.default_rng([options.seed, each]).random(shape) for each in numbers or range(len(source))]
-    ids, log_probs = sample(decoder, torch.from_numpy(np.stack(uniforms)).to(source.device), options)
+    ids, log_probs = sample(ensemble, torch.from_numpy(np.stack(uniforms)).to(source.device), options)
     return [
         [_drawn(*each, options) for each in zip(*drawn, strict=True)]
         for drawn in zip(ids.tolist(), log_probs.tolist(), strict=True)
@@ -47,12 +52,14 @@ def search(
 
 def _drawn(ids: list[int], log_prob: float, options: SearchOptions) -> Hypothesis:
     words = [each for each in ids if each not in (PAD, EOS)]
-    return Hypothesis(words, log_prob, log_prob / options.penalty(len(words) + (EOS in ids)), EOS not in ids)
+    cut = EOS not in ids
+    length = len(words) if cut else len(words) + 1
+    return Hypothesis(words, log_prob, log_prob / options.penalty(length), cut)
 
 
 def replay(model: Model, memory: Memory, summaries: torch.Tensor) -> Output:
     """The decoder's output as it wrote `summaries` [N, T]. Search keeps no attention; this gives it back on demand."""
     sources = torch.arange(len(memory.ids), device=summaries.device)
-    state = select_rows(model.start(memory), sources.repeat_interleave(len(summaries) // len(sources)))
+    state = select_rows(model.start(memory), sources.repeat_interleave(len(summaries) // len(sources)), len(sources))
     inputs = torch.cat([torch.full_like(summaries[:, :1], BOS), summaries[:, :-1]], dim=1)
     return model.decode(inputs, memory, state)[0]

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 
 from sumtk.data.vocabulary import EOS, PAD
-from sumtk.search.decoder import Decoder
+from sumtk.model.nest import select_rows
+from sumtk.search.ensemble import Ensemble
 from sumtk.search.options import SearchOptions
 
 
@@ -23,7 +24,7 @@ def _draw(log_probs: Tensor, uniform: Tensor, options: SearchOptions) -> Tensor:
 
 
 def sample(
-    decoder: Decoder, uniforms: Tensor, options: SearchOptions, prefixes: Tensor | None = None
+    ensemble: Ensemble, uniforms: Tensor, options: SearchOptions, prefixes: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
     """Draw K summaries of at most L tokens for each source, using `uniforms` [B, K, L] as the only randomness.
 
@@ -34,24 +35,27 @@ def sample(
     ids = torch.full(uniforms.shape, PAD, device=uniforms.device)
     totals = uniforms.new_zeros(count, width, dtype=torch.float64)
     ended = torch.zeros_like(totals, dtype=torch.bool)
-    decoder.select(decoder.sources.repeat_interleave(width))
+    states = select_rows(ensemble.first_states, ensemble.sources.repeat_interleave(width), count)
     for at in range(limit):
-        sources, log_probs = decoder.sources, decoder.next_log_probs()
+        sources = ensemble.sources
+        log_probs, states = ensemble.next_log_probs(ids[sources].flatten(0, 1), ids.new_full((), at), states)
         columns = _draw(log_probs, uniforms[sources, :, at].reshape(-1, 1), options)
         if prefixes is not None:
             forced = prefixes[sources, :, at].reshape(-1, 1)
-            columns = torch.where(forced == PAD, columns, decoder.columns.of(forced))
+            columns = torch.where(forced == PAD, columns, ensemble.columns.of(forced))
         gained = log_probs.gather(1, columns).view(-1, width)
         ended = ended | gained.isneginf()  # nothing may follow
-        drawn = decoder.columns.ids_in(columns).view(-1, width).masked_fill(ended, PAD)
+        drawn = ensemble.columns.ids_in(columns).view(-1, width).masked_fill(ended, PAD)
         ids[sources, :, at] = drawn
         totals[sources] += gained.masked_fill(ended, 0)
         ended = ended | (drawn == EOS)
-        remaining = (~ended.all(1)).nonzero()
-        if not len(remaining):
+
+        kept = (~ended.all(1)).nonzero()[:, 0]
+        if not len(kept):
             break
-        if len(remaining) < len(sources):
-            decoder.select((remaining * width + torch.arange(width, device=ids.device)).flatten(), remaining[:, 0])
-        ended = ended[remaining[:, 0]]
-        decoder.extend(drawn[remaining[:, 0]])
+        if len(kept) < len(sources):
+            rows = kept[:, None] * width + torch.arange(width, device=ids.device)
+            states = select_rows(states, rows.flatten(), len(sources) * width)
+            ended = ended[kept]
+            ensemble.narrow(kept)
     return ids, totals

@@ -78,11 +78,11 @@ def optimise(pools: Sequence[Pool], weights: np.ndarray, random: np.random.Gener
 
 def _lines(summarizer: Summarizer, result: Summarized, options: GenerateOptions) -> np.ndarray:
     """[C, 5]: each summary's log-probability without bonuses, and its features, all over its length penalty."""
-    extractive = Extractive(summarizer.batch([result.source]).source.cpu(), options.extractive_weights)
+    extractive = Extractive(torch.from_numpy(summarizer.arrays([result.source]).source), options.extractive_weights)
     ids = pad([each.ids for each in result.summaries])
     features = extractive.totals(ids, torch.zeros(len(ids), dtype=torch.long)).double().numpy()
     base = np.array([each.log_prob for each in result.summaries]) - features @ options.extractive_weights
-    penalties = [[options.penalty(len(each.ids) + (not each.cut))] for each in result.summaries]
+    penalties = [[options.penalty(len(each.ids) if each.cut else len(each.ids) + 1)] for each in result.summaries]
     return np.column_stack([base, features]) / penalties
 
 

@@ -1,7 +1,14 @@
-from dataclasses import dataclass
+"""The options of `generate`, and how a user's meet a model's defaults."""
 
-from sumtk.options import option
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sumtk.options import build, fields, option
 from sumtk.search.options import SearchOptions
+
+_USUAL_HYPOTHESES = 16  # for each input. With more, a batch takes fewer inputs, so that its memory stays the same
 
 
 @dataclass(frozen=True)
@@ -13,3 +20,28 @@ class GenerateOptions(SearchOptions):
         32, "Most inputs in a batch. With 1, each line is answered before the next is read.", min=1
     )
     max_tokens: int = option(8192, "Most source tokens in a batch, padding included.", min=1)
+    allow_new_numbers: bool = option(False, "Let t5 and bart write numbers that the input does not have.")
+
+    def batch_limits(self) -> tuple[int, int]:
+        """The most inputs in a batch, and the most source tokens."""
+        hypotheses = max(_USUAL_HYPOTHESES, self.nbest if self.sampling else self.beam)
+        share = _USUAL_HYPOTHESES / hypotheses
+        return max(1, int(self.batch_size * share)), max(1, int(self.max_tokens * share))
+
+
+def over_defaults(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> GenerateOptions:
+    """`given` over a model's `defaults`, which give way where they would contradict it."""
+    checked = {name: fields(GenerateOptions)[name].check(value) for name, value in given.items()}
+    values = {name: field.default for name, field in fields(GenerateOptions).items()} | dict(defaults)
+    if "max_len" in checked:
+        values["min_len"] = min(values["min_len"], checked["max_len"])
+    if "min_len" in checked:
+        values["max_len"] = max(values["max_len"], checked["min_len"])
+    if "beam" in checked:
+        values["sampling"] = False
+    elif checked.get("nbest", 1) > values["beam"] and not checked.get("sampling", values["sampling"]):
+        values["beam"] = checked["nbest"]
+        logging.getLogger("sumtk").warning(
+            "The beam is widened to %d for --nbest, which may change the first result.", values["beam"]
+        )
+    return build(GenerateOptions, values | checked, given)

@@ -31,3 +31,4 @@ class Summarized:
     source: Source
     truncated: bool  # the input was longer than the model reads
     summaries: list[Summary]  # best first
+    unspellable: str = ""  # the input's characters that the model's tokenizer lacks

@@ -1,69 +1,78 @@
-"""A model or an ensemble with its text pipeline."""
+"""Text and options. The network itself is an engine's business."""
 
 import itertools
-import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
-import torch
 
-from sumtk.checkpoint import Checkpoint
-from sumtk.data.batch import Batch, pad
+from sumtk.data.arrays import Arrays, pad_rows
 from sumtk.data.example import Example
 from sumtk.data.plan import cut_batches
 from sumtk.errors import SumtkError
 from sumtk.finishing.writer import Writer
-from sumtk.options import build, fields
+from sumtk.options import fields
 from sumtk.reading.lines import MAX_TEXT
 from sumtk.registry import import_user_dir
-from sumtk.runtime.devices import choose_device
-from sumtk.runtime.packing import freeze
-from sumtk.search.constraints import Barred
-from sumtk.search.decoder import Hypothesis, StepScorer
-from sumtk.search.run import search
-from sumtk.summarizer.options import GenerateOptions
+from sumtk.search.hypothesis import Hypothesis
+from sumtk.summarizer.engine import Engine, Rules
+from sumtk.summarizer.losses import InputLosses
+from sumtk.summarizer.options import GenerateOptions, over_defaults
 from sumtk.summarizer.results import Summarized, Summary, Trace
 from sumtk.summarizer.tracing import trace
+from sumtk.text.pipeline import Pipeline
 from sumtk.text.source import Source
 
-log = logging.getLogger("sumtk")
 _BATCHES_PER_WINDOW = 16  # inputs are sorted by length within a window, so memory does not grow with their number
+_BLANK = Summary("", None, None, False, [])
+
+
+class _Input(NamedTuple):
+    """A source, cut to what the model reads."""
+
+    number: int  # its place among all inputs
+    source: Source
+    example: Example
+    truncated: bool
 
 
 class Summarizer:
-    """`Summarizer.load(path).summarize(texts)`. Nothing else here is public."""
+    """`load`, `from_pretrained` and `summarize` are public. Nothing else here is."""
 
-    def __init__(self, checkpoints: Sequence[Checkpoint], device: torch.device) -> None:
-        first = checkpoints[0]
-        self.checkpoints, self.device, self.vocabulary = checkpoints, device, first.model.vocabulary
-        self.pipeline = next((each.pipeline for each in checkpoints if each.pipeline.tags), first.pipeline)
-        self._writer = Writer(self.pipeline, self.vocabulary.ids)
-        self.models = [each.model.to(device) for each in checkpoints]
-        self.reads_tags = any(model.reads_tags for model in self.models)
-        self._batcher = max(self.models, key=lambda model: len(model.vocabulary.tags)).batcher()
-        for model in self.models:
-            freeze(model)
+    def __init__(self, engine: Engine, pipeline: Pipeline, defaults: Mapping[str, Any]) -> None:
+        self.engine = engine
+        self.pipeline = pipeline
+        self.vocabulary = engine.batcher.vocabulary
+        self.reads_tags = engine.reads_tags
+        self._defaults = defaults
+        self._segmenter = self.vocabulary.segmenter
+        self._writer = Writer(pipeline, self.vocabulary.ids)
 
     @classmethod
     def load(
         cls, path: str | Path, *more: str | Path, device: str = "auto", user_dir: str | Path | None = None
     ) -> "Summarizer":
         """Load a model's folder, or the best model of a run's folder. Several make an ensemble."""
+        from sumtk.summarizer.loading import load_stored
+
         if user_dir:
             import_user_dir(user_dir)
-        chosen, checkpoints = choose_device(device), [Checkpoint.load(Path(each)) for each in (path, *more)]
-        first = checkpoints[0]
-        for name, other in zip(more, checkpoints[1:], strict=True):
-            if other.model.vocabulary.hash != first.model.vocabulary.hash or other.pipeline != first.pipeline:
-                raise SumtkError(
-                    f"{name} has another vocabulary or text pipeline than {path}. "
-                    "Train an ensemble's members on one corpus, with one --vocab-size."
-                )
-        return cls(checkpoints, chosen)
+        return cls(*load_stored([path, *more], device))
+
+    @classmethod
+    def from_pretrained(
+        cls, name: str | Path, prompt: str | None = None, *, revision: str | None = None, device: str = "auto"
+    ) -> "Summarizer":
+        """A T5 or BART model as published, by its name on the Hugging Face hub or its folder.
+
+        `prompt` has `{text}` where each text goes.
+        """
+        from sumtk.summarizer.loading import load_pretrained
+
+        return cls(*load_pretrained(str(name), prompt, revision, device))
 
     @overload
     def summarize(self, texts: str, **options: Any) -> str: ...
@@ -77,10 +86,14 @@ class Summarizer:
             return self.summarize([texts], **options)[0]
         if unknown := options.keys() - (fields(GenerateOptions).keys() - {"nbest"}):
             raise TypeError(f"summarize() has no option {min(unknown)!r}")
-        results = list(self.results(map(self._encode, texts), self.options(options)))
-        if truncated := sum(result.truncated for result in results):
-            log.warning("%d of %d texts are longer than the model reads, and were cut.", truncated, len(results))
-        return [result.summaries[0].text for result in results]
+        chosen = self.options(options)
+        losses = InputLosses()
+        summaries = []
+        for result in self.results(map(self._encode, texts), chosen):
+            losses.add(result)
+            summaries.append(result.summaries[0].text)
+        losses.report(chosen.max_source_len)
+        return summaries
 
     def _encode(self, text: str) -> Source:
         if not isinstance(text, str):
@@ -90,96 +103,102 @@ class Summarizer:
         return self.pipeline.encode(text)
 
     def options(self, given: Mapping[str, Any]) -> GenerateOptions:
-        """`given` over the first model's own defaults, which give way where they would contradict it."""
-        first = self.checkpoints[0]
-        values = {**first.search, "max_source_len": first.max_source_len}
-        checked = {name: fields(GenerateOptions)[name].check(value) for name, value in given.items()}
-        values["min_len"] = min(values["min_len"], checked.get("max_len", values["min_len"]))
-        values["max_len"] = max(values["max_len"], checked.get("min_len", 0))
-        if (
-            checked.get("nbest", 1) > values.get("beam", GenerateOptions.beam)
-            and not {"beam", "sampling"} & given.keys()
-        ):
-            values["beam"] = checked["nbest"]
-            log.warning("The beam is widened to %d for --nbest, which may change the first result.", values["beam"])
-        if checked.get("shortlist") and not any(model.head.generates for model in self.models):
-            raise SumtkError(f"--shortlist has no effect on {first.arch}, which has no output vocabulary.")
-        return build(GenerateOptions, values | checked, given)
+        options = over_defaults(given, self._defaults)
+        if options.shortlist and not self.engine.generates:
+            raise SumtkError("--shortlist has no effect on a model that only points, and has no output vocabulary.")
+        if options.allow_new_numbers and not self._segmenter.spells_numbers:
+            raise SumtkError("--allow-new-numbers has no effect on this model. It is for t5 and bart.")
+        self._segmenter.check_limits(options.max_source_len, options.max_len, "--max-len")
+        return options
 
     def results(
         self, sources: Iterable[Source], options: GenerateOptions, traces: bool = False
     ) -> Iterator[Summarized]:
         """One result for each source, in order, reading only a window ahead."""
+        inputs = (self._cut(number, source, options) for number, source in enumerate(sources))
         size = 1 if options.batch_size == 1 else options.batch_size * _BATCHES_PER_WINDOW
-        cut = ((each.cut(options.max_source_len), len(each.tokens) > options.max_source_len) for each in sources)
-        for start in itertools.count(0, size):
-            window = list(itertools.islice(cut, size))
-            if not window:
-                return
-            lengths = np.array([len(source.tokens) for source, _ in window])
-            order = np.argsort(lengths, kind="stable")[np.count_nonzero(lengths == 0) :]
+        while window := list(itertools.islice(inputs, size)):
             found: dict[int, list[Summary]] = {}
-            for indices in cut_batches(order, lengths, 0 * lengths, options.batch_size, options.max_tokens):
-                summaries = self._summarize(
-                    [window[at][0] for at in indices], (start + indices).tolist(), options, traces
-                )
-                found.update(zip(indices.tolist(), summaries, strict=True))
-            for at, (source, truncated) in enumerate(window):
-                yield Summarized(source, truncated, found.get(at, [Summary("", None, None, False, [])]))
+            for batch in self._batches(window, options):
+                summaries = self._summarize(batch, options, traces)
+                found.update(zip((each.number for each in batch), summaries, strict=True))
+            for each in window:
+                unspellable = self._segmenter.unspellable(each.example)
+                yield Summarized(each.source, each.truncated, found.get(each.number, [_BLANK]), unspellable)
+
+    def _cut(self, number: int, source: Source, options: GenerateOptions) -> _Input:
+        whole = Example(source.tokens, source.sentences, tags=source.tags)
+        example = self._segmenter.cut(whole, options.max_source_len, 0)
+        return _Input(number, source.cut(len(example.source)), example, truncated=example.source != whole.source)
+
+    def _batches(self, window: Sequence[_Input], options: GenerateOptions) -> list[list[_Input]]:
+        """The inputs that are not blank, with those of like length together."""
+        filled = [each for each in window if each.example.source]
+        lengths = np.array([self._segmenter.source_length(each.example) for each in filled], np.int64)
+        order = np.argsort(lengths, kind="stable")
+        batches = cut_batches(order, lengths, np.zeros_like(lengths), *options.batch_limits())
+        return [[filled[at] for at in batch] for batch in batches]
+
+    def arrays(self, sources: Sequence[Source]) -> Arrays:
+        return self.engine.batcher([Example(each.tokens, each.sentences, tags=each.tags) for each in sources])
 
     @cached_property
-    def _number_ids(self) -> dict[str, int]:
-        join = self.vocabulary.segmenter.join
+    def _masked_numbers(self) -> dict[str, int]:
+        """The vocabulary's masked numbers, with their ids."""
+        join = self._segmenter.join
         words = ((word, at) for unit, at in self.vocabulary.ids.items() if "#" in unit for word in join([unit], [])[0])
         return {word: at for word, at in words if self._writer.is_number(word)}
 
-    def _bar_numbers(self, sources: Sequence[Source]) -> list[StepScorer]:
+    def _barred_numbers(self, source: Source) -> list[int]:
         """A masked number may be written only if the source has digits to put in it."""
-        barred = [
-            [] if allowed is None else [at for word, at in self._number_ids.items() if word not in allowed]
-            for allowed in map(self._writer.allowed_numbers, sources)
-        ]
-        return [Barred(pad(barred).to(self.device))] if any(barred) else []
+        allowed = self._writer.allowed_numbers(source)
+        return [] if allowed is None else [at for word, at in self._masked_numbers.items() if word not in allowed]
 
-    def batch(self, sources: Sequence[Source]) -> Batch:
-        return self._batcher([Example(each.tokens, each.sentences, tags=each.tags) for each in sources]).to(self.device)
+    def _rules(self, batch: Sequence[_Input], options: GenerateOptions) -> Rules:
+        barred = [self._segmenter.barred(each.example) for each in batch]
+        automaton = None
+        if self._segmenter.spells_numbers:
+            if not options.allow_new_numbers:
+                automaton = self._segmenter.number_automaton([each.example for each in batch])
+        elif not options.bare:
+            barred = [ids + self._barred_numbers(each.source) for ids, each in zip(barred, batch, strict=True)]
+        return Rules(pad_rows(barred) if any(barred) else None, automaton)
 
-    @torch.inference_mode()
-    def _summarize(
-        self, sources: Sequence[Source], numbers: Sequence[int], options: GenerateOptions, traces: bool
-    ) -> list[list[Summary]]:
-        batch = self.batch(sources)
-        memories = [model.encode(batch) for model in self.models]
-        found = search(self.models, memories, options, [] if options.bare else self._bar_numbers(sources), numbers)
-        tokens = [[batch.words(row, each.ids)[0] for each in own] for row, own in enumerate(found)]
-        needs_attention = partial(self._writer.needs_attention, replace_unk=options.replace_unk)
-        wanted = {
-            row: found[row]
-            for row, source in enumerate(sources)
-            if traces or any(needs_attention(each, source) for each in tokens[row])
-        }
-        traced = trace(self.models, memories, batch, wanted)
-        return [
-            [
-                self._write(source, hypothesis, words, how, options, traces)
-                for hypothesis, words, how in itertools.zip_longest(found[row], tokens[row], traced.get(row, ()))
-            ]
-            for row, source in enumerate(sources)
-        ]
+    def _summarize(self, batch: Sequence[_Input], options: GenerateOptions, keep_traces: bool) -> list[list[Summary]]:
+        arrays = self.engine.batcher([each.example for each in batch])
+        rules = self._rules(batch, options)
+        found = self.engine.search(arrays, options, rules, [each.number for each in batch])
+        if rules.automaton:  # a summary that ran into the length limit must not end in half a number
+            for row, own in enumerate(found.hypotheses):
+                own[:] = [each._replace(ids=rules.automaton.finishable(row, each.ids)) for each in own]
+
+        words = [[arrays.words(row, each.ids)[0] for each in own] for row, own in enumerate(found.hypotheses)]
+
+        def needs_trace(row: int) -> bool:
+            source = batch[row].source
+            needs_attention = self._writer.needs_attention
+            return any(needs_attention(each, source, replace_unk=options.replace_unk) for each in words[row])
+
+        traces = trace(found, arrays, [row for row in range(len(batch)) if keep_traces or needs_trace(row)])
+        summaries = []
+        for row, each in enumerate(batch):
+            own = itertools.zip_longest(found.hypotheses[row], words[row], traces.get(row, ()))
+            summaries.append([self._write(each.source, *parts, options, keep_traces) for parts in own])
+        return summaries
 
     def _write(
         self,
         source: Source,
         hypothesis: Hypothesis,
-        tokens: list[str],
+        words: list[str],
         how: Trace | None,
         options: GenerateOptions,
         keep_trace: bool,
     ) -> Summary:
         attention = how.attention[-1] if how and how.attention is not None else None
         style = {"bare": options.bare, "replace_unk": options.replace_unk}
-        text = self._writer.line(tokens, source, attention, **style)
+        text = self._writer.line(words, source, attention, **style)
         kept = None
         if how and keep_trace:
-            kept = replace(how, tokens=self._writer.labels(tokens, source, attention, **style))
+            kept = replace(how, tokens=self._writer.labels(words, source, attention, **style))
         return Summary(text, hypothesis.score, hypothesis.log_prob, hypothesis.cut, hypothesis.ids, kept)

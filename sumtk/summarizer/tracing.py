@@ -1,46 +1,47 @@
-"""The attention and copy probabilities behind finished hypotheses, in the words of the text pipeline."""
+"""The attention and copy probabilities behind finished hypotheses, by words instead of the model's units."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-import torch
 
-from sumtk.data.batch import Batch, pad
-from sumtk.model.base import Model
-from sumtk.model.contract import Memory
-from sumtk.model.nest import select_rows
-from sumtk.search.decoder import Hypothesis
-from sumtk.search.run import replay
+from sumtk.data.arrays import Arrays, pad_rows
+from sumtk.data.segmenter import NO_WORD
+from sumtk.summarizer.engine import Found
 from sumtk.summarizer.results import Trace
 
 
-def trace(
-    models: Sequence[Model], memories: Sequence[Memory], batch: Batch, wanted: Mapping[int, Sequence[Hypothesis]]
-) -> dict[int, list[Trace]]:
-    """`wanted` holds hypotheses by their row of the batch. Of an ensemble, the first member that attends speaks."""
-    if not wanted:
+def trace(found: Found, arrays: Arrays, rows: Sequence[int]) -> dict[int, list[Trace]]:
+    """For each of these rows of the batch, a trace of each of its hypotheses."""
+    if not rows:
         return {}
-    width = max(map(len, wanted.values()))
-    ids = pad([own[min(rank, len(own) - 1)].ids for own in wanted.values() for rank in range(width)])
-    rows = batch.source.new_tensor(list(wanted))
-    attention = copying = None
-    for model, memory in zip(models, memories, strict=True):
-        output = replay(model, select_rows(memory, rows), ids.to(rows.device))
-        if output.attention is not None:
-            attention = torch.stack(output.layers or (output.attention,), dim=1).cpu().numpy()
-            copying = None if (share := model.head.copy_probability(output)) is None else share.cpu().numpy()
-            break
+    width = max(len(found.hypotheses[row]) for row in rows)
+    summaries = []
+    for row in rows:
+        own = [hypothesis.ids for hypothesis in found.hypotheses[row]]
+        summaries += own + [own[-1]] * (width - len(own))  # every source needs equally many
+    attention, copying = found.replay(rows, pad_rows(summaries))
 
-    def one(row: int, at: int, hypothesis: Hypothesis) -> Trace:
-        tokens, starts = batch.words(row, hypothesis.ids)
-        if attention is None:
-            return Trace(tokens, None, None)
-        origins = np.asarray(batch.origins[row])
-        firsts = np.flatnonzero(np.diff(origins, prepend=-1))  # a word gets the attention of all its units
-        by_word = np.add.reduceat(attention[at][:, list(starts), : len(origins)], firsts, axis=2)
-        return Trace(tokens, by_word, None if copying is None else copying[at, list(starts)].tolist())
+    traces: dict[int, list[Trace]] = {}
+    for number, row in enumerate(rows):
+        traces[row] = []
+        for at, hypothesis in enumerate(found.hypotheses[row], number * width):
+            words, starts = arrays.words(row, hypothesis.ids)
+            by_word = None
+            if attention is not None:
+                count = len(arrays.examples[row].source)
+                by_word = _by_source_word(attention[at][:, list(starts)], arrays.origins[row], count)
+            traces[row].append(Trace(words, by_word, None if copying is None else copying[at, list(starts)].tolist()))
+    return traces
 
-    return {
-        row: [one(row, number * width + rank, each) for rank, each in enumerate(own)]
-        for number, (row, own) in enumerate(wanted.items())
-    }
+
+def _by_source_word(attention: np.ndarray, origins: Sequence[int], words: int) -> np.ndarray:
+    """[layers, T, units] as [layers, T, words]. A word gets the attention of all its units."""
+    owners = np.asarray(origins)
+    units = np.flatnonzero(owners != NO_WORD)
+    by_word = np.zeros((*attention.shape[:2], words), attention.dtype)
+    firsts = np.flatnonzero(np.diff(owners[units], prepend=NO_WORD))
+    if len(units):
+        by_word[..., owners[units[firsts]]] = np.add.reduceat(attention[..., units], firsts, axis=2)
+    if len(units) < len(owners):  # what went to the prompt and to control tokens is shared out in proportion
+        by_word /= by_word.sum(-1, keepdims=True).clip(min=1e-30)
+    return by_word

@@ -13,11 +13,13 @@ from sumtk.data.vocabulary import EOS, PAD
 from sumtk.errors import SumtkError
 from sumtk.options import flag
 from sumtk.registry import ARCHITECTURES
+from sumtk.runtime.devices import training_dtype
 from sumtk.training.batches import SplitBatches
 from sumtk.training.folder import RunFolder
 from sumtk.training.journal import Journal
 from sumtk.training.loop import Loop
 from sumtk.training.objective import Objective
+from sumtk.training.options import TrainOptions
 from sumtk.training.schedule import TrainState
 from sumtk.training.settings import Settings
 from sumtk.training.updater import Updater
@@ -28,7 +30,7 @@ log = logging.getLogger("sumtk")
 
 def _from_scratch(settings: Settings, corpus: Corpus) -> Checkpoint:
     architecture = ARCHITECTURES[settings.arch]
-    vocabulary = corpus.vocabulary.for_model(settings.train.vocab_size, architecture.segmenter(settings.model, None))
+    vocabulary = architecture.segmenter(settings.model, None).vocabulary_for(corpus, settings.train.vocab_size)
     model = architecture(settings.model, vocabulary)
     with torch.no_grad():
         model.prepare(corpus)
@@ -37,8 +39,11 @@ def _from_scratch(settings: Settings, corpus: Corpus) -> Checkpoint:
 
 def _from_model(settings: Settings, corpus: Corpus, path: Path) -> Checkpoint:
     checkpoint, weights = Checkpoint.load_parts(path, dataclasses.asdict(settings.model))
+    vocabulary = checkpoint.model.vocabulary
     related = (
-        corpus.vocabulary.hash == checkpoint.corpus_vocabulary_hash or corpus.like == checkpoint.model.vocabulary.hash
+        corpus.vocabulary.hash == checkpoint.corpus_vocabulary_hash
+        or corpus.like == vocabulary.hash
+        or vocabulary.segmenter.own_vocabulary is not None  # which spells any corpus
     )
     if not related or corpus.pipeline != checkpoint.pipeline:
         raise SumtkError(
@@ -66,7 +71,7 @@ def _output_limits(data: SplitBatches) -> dict[str, int]:
 def _open_split(corpus: Corpus, name: str, checkpoint: Checkpoint, settings: Settings, world: World) -> SplitBatches:
     options = settings.train
     batcher = checkpoint.model.batcher(options.train_shortlist if name == "train" else 0)
-    data = SplitBatches(corpus.splits[name], batcher, options, world) if name in corpus.splits else None
+    data = SplitBatches(corpus.splits[name], name, batcher, options, world) if name in corpus.splits else None
     if data is None or not len(data.usable):
         raise SumtkError(
             f"{corpus.folder} has no {name} pair with both a source and a target. Run sumtk preprocess again."
@@ -86,11 +91,18 @@ def make_loop(settings: Settings, corpus: Corpus, folder: RunFolder, start: Path
     for name in ("train_shortlist", "label_smoothing"):
         if values.get(name) and not model.head.generates:
             raise SumtkError(f"{flag(name)} has no effect on {settings.arch}, which has no output vocabulary.")
+    segmenter = model.vocabulary.segmenter
+    segmenter.check_limits(settings.train.max_source_len, settings.train.max_target_len, "--max-target-len")
+    if segmenter.own_vocabulary and settings.train.vocab_size != TrainOptions.vocab_size:
+        raise SumtkError(f"--vocab-size has no effect on {settings.arch}, which has its own vocabulary.")
+    if model.overflows_in_fp16 and training_dtype(settings.run.precision, world.device) == torch.float16:
+        raise SumtkError(f"{settings.arch} overflows in fp16. Use --precision float32, or bf16 on a GPU that has it.")
     if model.head.copies and corpus.thresholded:
         log.warning(
             "Rare words of this corpus are UNK, so copying them cannot be learnt. Preprocess with --min-count 1."
         )
     data, valid = (_open_split(corpus, name, checkpoint, settings, world) for name in ("train", "valid"))
+    valid.raw_pairs = corpus.raw_validation()
     checkpoint.max_source_len, checkpoint.training = settings.train.max_source_len, values
     checkpoint.search = {**model.search_defaults, **_output_limits(data)}
     updater = Updater(Objective(model, settings, corpus.pipeline).to(world.device), settings, world, data.make)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,16 +19,22 @@ _UPDATES_AHEAD = 2
 
 
 class SplitBatches:
-    def __init__(self, split: Split, batcher: Batcher, options: TrainOptions, world: World) -> None:
-        self.split, self.batcher, self.options, self.world = split, batcher, options, world
-        sources, targets = split.sources.lengths, split.targets.lengths
+    def __init__(self, split: Split, name: str, batcher: Batcher, options: TrainOptions, world: World) -> None:
+        self.split = split
+        self.batcher = batcher
+        self.options = options
+        self.world = world
+        self.raw_pairs: list[dict[str, Any]] | None = None  # the pairs as they were given, if the corpus has them
+        self._segmenter = batcher.arrays.vocabulary.segmenter
+        sources, targets = self._segmenter.survey(split, name)
         self.cut_sources = int((sources > options.max_source_len).sum())
         self.cut_targets = int((targets > options.max_target_len).sum())
         self.lengths = sources.clip(max=options.max_source_len), targets.clip(max=options.max_target_len)
         self.usable = np.flatnonzero((sources > 0) & (targets > 0))
 
     def examples(self, indices: np.ndarray) -> list[Example]:
-        return [self.split[at].cut(self.options.max_source_len, self.options.max_target_len) for at in indices.tolist()]
+        pairs = (self._segmenter.for_training(self.split[at]) for at in indices.tolist())
+        return [self._segmenter.cut(pair, self.options.max_source_len, self.options.max_target_len) for pair in pairs]
 
     def make(self, examples: Sequence[Example]) -> Batch:
         return self.batcher(examples).to(self.world.device)
@@ -54,7 +61,7 @@ class SplitBatches:
         """
         world, size = self.world, update_freq * self.world.size
 
-        def prepare(group: list[np.ndarray]) -> tuple[dict[int, Batch], int]:
+        def make_update(group: list[np.ndarray]) -> tuple[dict[int, Batch], int]:
             if world.device.type == "cuda":
                 torch.cuda.set_device(world.device)
             places = range(world.rank, len(group), world.size)
@@ -63,7 +70,7 @@ class SplitBatches:
         with ThreadPoolExecutor(1) as thread:
             ahead: deque[Future[tuple[dict[int, Batch], int]]] = deque()
             for start in range(0, len(plan), size):
-                ahead.append(thread.submit(prepare, plan[start : start + size]))
+                ahead.append(thread.submit(make_update, plan[start : start + size]))
                 if len(ahead) > _UPDATES_AHEAD:
                     yield ahead.popleft().result()
             yield from (future.result() for future in ahead)

@@ -4,13 +4,15 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 import torch
 
 from sumtk.checkpoint import Checkpoint
-from sumtk.options import build
 from sumtk.scoring import Scorer
-from sumtk.search.options import SearchOptions
 from sumtk.search.run import search
+from sumtk.summarizer import Summarizer
+from sumtk.summarizer.loading import search_defaults
+from sumtk.summarizer.torch_engine import TorchEngine
 from sumtk.training.batches import SplitBatches
 from sumtk.training.tally import Tally
 from sumtk.training.updater import Updater, seed_noise
@@ -33,28 +35,64 @@ class Validation(NamedTuple):
         return self.figures[metric] if metric == "perplexity" else -self.figures[metric]
 
 
+class _Summaries:
+    """Writes validation's summaries, and knows their sources and references.
+
+    A corpus keeps its validation pairs as they were given. Those go through the very steps of `generate`, so the score
+    is what `generate` and `score` would give. A corpus of format 1 has only tokens, and its summaries stay tokens.
+    """
+
+    def __init__(self, checkpoint: Checkpoint, data: SplitBatches) -> None:
+        self._data = data
+        self._raw = data.raw_pairs
+        self._model = checkpoint.model
+        self._pipeline = checkpoint.pipeline
+        engine = TorchEngine([checkpoint.model], data.world.device, still_training=True)
+        self._summarizer = Summarizer(engine, checkpoint.pipeline, search_defaults(checkpoint))
+        limits = {"batch_size": data.options.batch_size, "max_tokens": data.options.max_tokens}
+        self._options = self._summarizer.options({"beam": data.options.valid_beam, **limits})
+
+    def write(self, indices: np.ndarray) -> list[str]:
+        if self._raw is not None:
+            sources = (self._pipeline.encode(self._raw[at]["source"], self._raw[at]["tags"]) for at in indices)
+            return [result.summaries[0].text for result in self._summarizer.results(sources, self._options)]
+        batch = self._data.make(self._data.examples(indices))
+        found = search([self._model], [self._model.encode(batch)], self._options)
+        return [self._pipeline.plain(batch.words(row, own[0].ids)[0]) for row, own in enumerate(found)]
+
+    def source(self, at: int) -> str:
+        if self._raw is None:
+            return self._pipeline.plain(self._data.split[at].source)
+        source = self._raw[at]["source"]
+        return source if isinstance(source, str) else " ".join(source)
+
+    def references(self, at: int) -> list[str]:
+        if self._raw is None:
+            return [self._pipeline.plain(words) for words in self._data.split.references(at)]
+        return [text for text in self._raw[at]["references"] if text.strip()]
+
+
 @torch.no_grad()
 def validate(
     checkpoint: Checkpoint, updater: Updater, data: SplitBatches, update: int, interrupted: Callable[[], object]
 ) -> Validation | None:
     """None if any process was interrupted."""
-    world, options, model, plain = data.world, data.options, checkpoint.model, checkpoint.pipeline.plain
+    world = data.world
     updater.objective.eval()
-    world.share_buffers(model)
-    search_options = build(SearchOptions, checkpoint.search | {"beam": options.valid_beam})
-    tally, summaries = Tally(), {}
+    world.share_buffers(checkpoint.model)
+    texts = _Summaries(checkpoint, data)
+    tally = Tally()
+    summaries: dict[int, str] = {}
     with updater.autocast():
         for indices in data.own_share(data.usable):
             if interrupted():
                 break
-            seed_noise(world.device, options.seed, 0, int(indices[0]))
+            seed_noise(world.device, data.options.seed, 0, int(indices[0]))
             tally.add(updater.objective(data.make(data.examples(indices)), update)[1])
-        for indices in data.own_share(data.spread(options.valid_summaries)):
-            if interrupted():
-                break
-            batch = data.make(data.examples(indices))
-            for row, found in enumerate(search([model], [model.encode(batch)], search_options)):
-                summaries[int(indices[row])] = plain(batch.words(row, found[0].ids)[0])
+    for indices in data.own_share(data.spread(data.options.valid_summaries)):  # in float32, as generate runs
+        if interrupted():
+            break
+        summaries.update(zip(indices.tolist(), texts.write(indices), strict=True))
     if any(world.gather(bool(interrupted()))):
         return None
 
@@ -63,11 +101,11 @@ def validate(
     summaries = dict(sorted(pair for share in world.gather(summaries) for pair in share.items()))
     if not summaries:
         return Validation(figures, [])
-    references = {at: [plain(words) for words in data.split.references(at)] for at in summaries}
+    references = {at: texts.references(at) for at in summaries}
     scorer = Scorer(checkpoint.pipeline.protocol)
     for measure in ("rouge1", "rouge2", "rougeL"):
         total = sum(scorer.pair(summary, references[at], measure) for at, summary in summaries.items())
         figures[measure] = 100 * total / len(summaries)
     figures["distinct"] = len(set(summaries.values())) / len(summaries)
     shown = list(summaries)[:: math.ceil(len(summaries) / _SAMPLES)]
-    return Validation(figures, [Sample(plain(data.split[at].source), references[at][0], summaries[at]) for at in shown])
+    return Validation(figures, [Sample(texts.source(at), references[at][0], summaries[at]) for at in shown])

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from runs import SMALL
 
 from sumtk.data.corpus import Corpus
-from sumtk.data.example import Segmenter
 from sumtk.data.plan import plan_epoch
+from sumtk.data.segmenter import Segmenter
 from sumtk.data.vocabulary import FIRST_WORD, Vocabulary
 from sumtk.data.word_vectors import read_word_vectors
 from sumtk.errors import SumtkError

@@ -1,0 +1,106 @@
+"""Examples as padded NumPy arrays. B sources, S and T lengths, V the vocabulary's size."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sumtk.data.example import Example
+from sumtk.data.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
+
+
+def pad_rows(rows: Sequence[Sequence[int]]) -> np.ndarray:
+    padded = np.full((len(rows), max(1, *map(len, rows))), PAD, np.int64)
+    for index, row in enumerate(rows):
+        padded[index, : len(row)] = row
+    return padded
+
+
+@dataclass(frozen=True)
+class Arrays:
+    """A batch before it meets an engine. `sumtk.data.batch.Batch` has the same fields as tensors, and explains them."""
+
+    source: np.ndarray
+    lengths: np.ndarray
+    sentence_counts: np.ndarray
+    features: dict[str, np.ndarray]
+    inputs: np.ndarray
+    targets: np.ndarray
+    shortlist: np.ndarray | None
+    examples: Sequence[Example]
+    units: Sequence[Sequence[str]]
+    origins: Sequence[Sequence[int]]
+    vocabulary: Vocabulary
+
+    def words(self, row: int, ids: Iterable[int]) -> tuple[list[str], Sequence[int]]:
+        """The words that extended `ids` spell for source `row`, and where each starts."""
+        return self.vocabulary.spell(ids, self.units[row], self.examples[row].source)
+
+
+class ArrayBatcher:
+    """Numbers examples for a model whose head `copies` source words, `generates` vocabulary words, or both.
+
+    A target word that such a head cannot produce becomes UNK, or is left out if the head only copies.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, copies: bool, generates: bool = True, shortlist: int = 0) -> None:
+        self.vocabulary = vocabulary
+        self.copies = copies
+        self.generates = generates
+        self.shortlist = shortlist
+        self._tag_ids = {kind: {tag: at for at, tag in enumerate(tags, 1)} for kind, tags in vocabulary.tags.items()}
+        self._frequent = np.array(vocabulary.by_target_frequency[:shortlist] if shortlist else [])
+
+    def __call__(self, examples: Sequence[Example]) -> Arrays:
+        segmenter = self.vocabulary.segmenter
+        segmented, origins = zip(*map(segmenter.segment, examples), strict=True)
+        source_ids, target_ids = zip(*map(self._number, segmented), strict=True)
+        features = [
+            {"sentence": example.sentences, **self._number_tags(example), **segmenter.features(example)}
+            for example in segmented
+        ]
+        source = pad_rows(source_ids)
+        targets = pad_rows(target_ids)
+        return Arrays(
+            source=source,
+            lengths=np.array([len(ids) for ids in source_ids], np.int64),
+            sentence_counts=np.array([example.sentences[-1] + 1 for example in segmented], np.int64),
+            features={name: pad_rows([each[name] for each in features]) for name in features[0]},
+            inputs=pad_rows([[BOS, *ids[:-1]] for ids in target_ids]),
+            targets=targets,
+            shortlist=self._shortlist(source, targets) if 0 < self.shortlist < len(self.vocabulary) else None,
+            examples=examples,
+            units=[example.source for example in segmented],
+            origins=origins,
+            vocabulary=self.vocabulary,
+        )
+
+    def _number(self, example: Example) -> tuple[list[int], list[int]]:
+        """The extended ids of the source, and of the target with its EOS."""
+        known = self.vocabulary.ids
+        size = len(self.vocabulary)
+        unknown: dict[str, int] = {}
+        source = [known.get(word) or unknown.setdefault(word, size + at) for at, word in enumerate(example.source)]
+        if not self.generates:
+            in_source = dict(zip(example.source, source, strict=True))
+            target = [in_source[word] for word in example.target if word in in_source]
+        elif self.copies:
+            target = [known.get(word) or unknown.get(word, UNK) for word in example.target]
+        else:
+            target = [known.get(word, UNK) for word in example.target]
+        if example.complete or not target:
+            target.append(EOS)
+        return source, target
+
+    def _number_tags(self, example: Example) -> dict[str, list[int]]:
+        untagged = [""] * len(example.source)
+        return {
+            kind: [ids.get(tag, 0) for tag in example.tags.get(kind, untagged)] for kind, ids in self._tag_ids.items()
+        }
+
+    def _shortlist(self, source: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """The special ids and the batch's own words, topped up with the most frequent target words."""
+        own = np.unique(np.concatenate([[PAD, UNK, BOS, EOS], source.ravel(), targets.ravel()]))
+        own = own[own < len(self.vocabulary)]
+        others = self._frequent[~np.isin(self._frequent, own)][: max(0, self.shortlist - len(own))]
+        return np.sort(np.concatenate([own, others]))

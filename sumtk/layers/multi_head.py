@@ -1,0 +1,69 @@
+"""Multi-head attention with four separate maps, as T5 and BART have it. Norms and residuals are the caller's."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from sumtk.layers.adapters import AdaptableLinear
+from sumtk.model.attention import at_least_float32, by_source
+from sumtk.model.history import History, extended
+
+
+class Source(NamedTuple):
+    """The encoder's output as one decoder layer reads it."""
+
+    keys: Tensor  # [B, heads, S, head_dim]
+    values: Tensor
+
+
+class MultiHeadAttention(nn.Module):
+    """`dropout` is an argument, not `self.training`, so that a layer which is worked out again gets the same."""
+
+    def __init__(self, width: int, heads: int, head_dim: int, bias: bool, scale: float) -> None:
+        super().__init__()
+        self.heads = heads
+        self.scale = scale
+        self.query = AdaptableLinear(width, heads * head_dim, bias)
+        self.key = AdaptableLinear(width, heads * head_dim, bias)
+        self.value = AdaptableLinear(width, heads * head_dim, bias)
+        self.output = AdaptableLinear(heads * head_dim, width, bias)
+
+    def _split(self, states: Tensor) -> Tensor:
+        return states.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+
+    def _join(self, mixed: Tensor, like: Tensor) -> Tensor:
+        return self.output(mixed.transpose(1, 2).reshape(*like.shape[:2], -1))
+
+    def _mix(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, dropout: float) -> Tensor:
+        return F.scaled_dot_product_attention(queries, keys, values, mask, dropout, scale=self.scale)
+
+    def within(self, states: Tensor, mask: Tensor, dropout: float) -> Tensor:
+        """The encoder's attention. `mask` says what may be seen, or is added to the scores."""
+        queries, keys, values = (self._split(layer(states)) for layer in (self.query, self.key, self.value))
+        return self._join(self._mix(queries, keys, values, mask, dropout), states)
+
+    def to_past(
+        self, states: Tensor, past: History | None, mask: Tensor | None, dropout: float
+    ) -> tuple[Tensor, History]:
+        """The decoder's attention to itself. The history holds the keys' heads, and then the values'."""
+        past = extended(past, torch.cat([self._split(self.key(states)), self._split(self.value(states))], dim=1))
+        keys, values = past.steps.chunk(2, dim=1)
+        return self._join(self._mix(self._split(self.query(states)), keys, values, mask, dropout), states), past
+
+    def read(self, encoded: Tensor) -> Source:
+        return Source(self._split(self.key(encoded)).contiguous(), self._split(self.value(encoded)).contiguous())
+
+    def to_source(
+        self, states: Tensor, source: Source, mask: Tensor, dropout: float, show: bool
+    ) -> tuple[Tensor, Tensor | None]:
+        """With `show`, also the heads' mean weights [N, T, S], which the fused kernel does not give."""
+        queries = self._split(by_source(self.query(states), len(mask)))
+        allowed = mask[:, None, None]
+        if not show:
+            return self._join(self._mix(queries, source.keys, source.values, allowed, dropout), states), None
+        scores = at_least_float32(queries @ source.keys.mT) * self.scale
+        weights = scores.masked_fill(~allowed, -torch.inf).softmax(-1)
+        mixed = F.dropout(weights, dropout).to(source.values.dtype) @ source.values
+        return self._join(mixed, states), weights.mean(1).view(*states.shape[:2], -1)

@@ -1,0 +1,39 @@
+"""What a model could not read of its inputs, counted so that it can be told once at the end."""
+
+import logging
+from collections import Counter
+
+from sumtk.summarizer.results import Summarized
+
+log = logging.getLogger("sumtk")
+
+
+class InputLosses:
+    def __init__(self) -> None:
+        self._inputs = 0
+        self._truncated = 0
+        self._first_truncated = 0
+        self._with_unspellable = 0
+        self._unspellable: Counter[str] = Counter()
+
+    def add(self, result: Summarized) -> None:
+        self._inputs += 1
+        if result.truncated:
+            self._truncated += 1
+            self._first_truncated = self._first_truncated or self._inputs
+        if result.unspellable:
+            self._with_unspellable += 1
+            self._unspellable.update(result.unspellable)
+
+    def report(self, max_source_len: int) -> None:
+        if self._truncated:
+            log.warning(
+                f"{self._truncated} of {self._inputs} inputs were truncated to {max_source_len} tokens, "
+                f"first input {self._first_truncated}. --max-source-len changes that."
+            )
+        if self._unspellable:
+            commonest = " ".join(character for character, _ in self._unspellable.most_common(10))
+            log.warning(
+                f"The model's tokenizer cannot spell {self._unspellable.total():,} characters in "
+                f"{self._with_unspellable} of {self._inputs} inputs, and reads them as unknown: {commonest}"
+            )

@@ -1,0 +1,64 @@
+"""The engine that runs models in torch, on a CPU or a GPU."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import torch
+
+from sumtk.data.arrays import Arrays
+from sumtk.data.batch import Batch
+from sumtk.model.base import Model
+from sumtk.model.contract import Memory
+from sumtk.model.nest import select_rows
+from sumtk.runtime.packing import freeze
+from sumtk.search.constraints import Barred, Constraint, FollowAutomaton
+from sumtk.search.options import SearchOptions
+from sumtk.search.run import replay, search
+from sumtk.summarizer.engine import Found, Replayed, Rules
+
+
+class TorchEngine:
+    def __init__(self, models: Sequence[Model], device: torch.device, still_training: bool = False) -> None:
+        """Unless they are `still_training`, the models are frozen, after which they can only decode."""
+        self.models = [model.to(device) for model in models]
+        self.device = device
+        self.batcher = max(models, key=lambda model: len(model.vocabulary.tags)).batcher().arrays
+        self.generates = any(model.head.generates for model in models)
+        self.reads_tags = any(model.reads_tags for model in models)
+        self._without_gradients = torch.no_grad if still_training else torch.inference_mode
+        if not still_training:
+            for model in self.models:
+                freeze(model)
+
+    def search(self, arrays: Arrays, options: SearchOptions, rules: Rules, numbers: Sequence[int]) -> Found:
+        with self._without_gradients():
+            batch = Batch.from_arrays(arrays).to(self.device)
+            memories = [model.encode(batch) for model in self.models]
+            hypotheses = search(self.models, memories, options, self._constraints(rules), numbers)
+        return Found(hypotheses, partial(self._replay, memories))
+
+    def _constraints(self, rules: Rules) -> list[Constraint]:
+        constraints: list[Constraint] = []
+        if rules.barred is not None:
+            constraints.append(Barred(torch.from_numpy(rules.barred).to(self.device)))
+        if rules.automaton is not None:
+            constraints.append(FollowAutomaton(rules.automaton, self.device))
+        return constraints
+
+    def _replay(self, memories: Sequence[Memory], rows: Sequence[int], summaries: np.ndarray) -> Replayed:
+        """Of an ensemble, the first member that has attention answers."""
+        with self._without_gradients():
+            for model, memory in zip(self.models, memories, strict=True):
+                if len(rows) < len(memory.ids):
+                    memory = select_rows(memory, memory.ids.new_tensor(rows), len(memory.ids))
+                output = replay(model, memory, torch.from_numpy(summaries).to(self.device))
+                if output.attention is not None:
+                    attention = torch.stack(output.layers or (output.attention,), dim=1)
+                    copying = model.head.copy_probability(output)
+                    return Replayed(_as_array(attention), None if copying is None else _as_array(copying))
+        return Replayed(None, None)
+
+
+def _as_array(tensor: torch.Tensor) -> np.ndarray:
+    return tensor.float().cpu().numpy()
