@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import logging
+import shutil
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -18,11 +19,11 @@ from sumtk.progress import progress
 from sumtk.reading.lines import MAX_ROW, read_lines
 from sumtk.reading.tag_files import KINDS
 from sumtk.sentences import number_sentences
-from sumtk.text.folder import TextFolder
+from sumtk.text.folder import RAW_VALIDATION, TextFolder
 from sumtk.text.tokens import SENTENCE_MARKS, SENTENCE_START
 
 log = logging.getLogger("sumtk")
-_CONTENTS = r"pipeline\.json|bpe\.codes|vocabulary\.txt|.*\.(ids|offsets)"
+_CONTENTS = r"pipeline\.json|bpe\.codes|vocabulary\.txt|valid\.raw\.jsonl|.*\.(ids|offsets)"
 _LINES_PER_REPORT = 2000
 
 
@@ -72,6 +73,19 @@ def _write(path: Path, folder: Path, token_id: Callable[[str], int]) -> RaggedAr
     return RaggedArray(folder, path.name)
 
 
+def _carry_raw_validation(text: TextFolder, folder: Path) -> None:
+    if RAW_VALIDATION not in text.checksums:
+        return
+    if edited := text.edited("valid"):
+        log.warning(
+            "%s was edited after preprocess, so %s may not match it and is left out. Validation will score the tokens.",
+            text.path / edited[0],
+            RAW_VALIDATION,
+        )
+        return
+    shutil.copyfile(text.path / RAW_VALIDATION, folder / RAW_VALIDATION)
+
+
 def binarize(text_dir: Path, destdir: Path) -> None:
     text = TextFolder.open(text_dir)
     with atomic_folder(destdir, HEADER, _CONTENTS) as folder:
@@ -101,6 +115,7 @@ def binarize(text_dir: Path, destdir: Path) -> None:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         vocabulary.save(folder)
         text.pipeline.save(folder)
+        _carry_raw_validation(text, folder)
         header = {
             "splits": splits,
             "tags": {kind: list(ids) for kind, ids in tags.items()},

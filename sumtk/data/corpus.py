@@ -1,7 +1,9 @@
 """Reading a binarized corpus."""
 
+import json
 from bisect import bisect_right
 from pathlib import Path
+from typing import Any
 
 from sumtk.data.example import Example, Segmenter
 from sumtk.data.ragged import RaggedArray
@@ -9,6 +11,7 @@ from sumtk.data.vocabulary import Vocabulary
 from sumtk.errors import SumtkError
 from sumtk.files import read_header
 from sumtk.sentences import number_sentences
+from sumtk.text.folder import RAW_VALIDATION
 from sumtk.text.pipeline import Pipeline
 
 FORMAT = 1
@@ -63,3 +66,11 @@ class Corpus:
         self.splits = {
             name: Split(folder, name, split["references"], self.vocabulary) for name, split in header["splits"].items()
         }
+
+    def raw_validation(self) -> list[dict[str, Any]] | None:
+        """The `source`, `references` and `tags` of each validation pair as written, if the corpus has them."""
+        path = self.folder / RAW_VALIDATION
+        if not path.exists():
+            return None
+        with path.open("rb") as file:
+            return [json.loads(line) for line in file]

@@ -1,13 +1,16 @@
 """The text folder, which `preprocess` writes and `binarize` reads."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from sumtk.checksums import checksum, checksum_folder
 from sumtk.files import read_header, write_header
 from sumtk.text.pipeline import Pipeline
 
-FORMAT = 1
+FORMAT = 2
 HEADER = "text.json"
+RAW_VALIDATION = "valid.raw.jsonl"  # the validation pairs as they were written, one for each line of valid.src
 
 
 @dataclass(frozen=True)
@@ -17,14 +20,27 @@ class TextFolder:
     splits: tuple[str, ...]
     thresholded: bool = False  # --min-count made some word of train unknown
     like: str | None = None  # the vocabulary hash of the model that the text was prepared for
+    checksums: dict[str, str] = field(default_factory=dict)  # as preprocess left the files; format 1 has none
 
     @classmethod
     def open(cls, path: Path) -> "TextFolder":
         header = read_header(path / HEADER, FORMAT, "text folder", "Write one with sumtk preprocess.")
-        return cls(path, Pipeline.load(path), tuple(header["splits"]), header["thresholded"], header["like"])
+        splits = tuple(header["splits"])
+        return cls(
+            path, Pipeline.load(path), splits, header["thresholded"], header["like"], header.get("checksums", {})
+        )
+
+    def edited(self, split: str) -> list[str]:
+        """The names of the split's files that were changed, added or removed since preprocess."""
+        if not self.checksums:
+            return []
+        pattern = re.compile(re.escape(split) + r"\.(src|tgt)(\.(\d+|pos|ner))?")
+        then = {name: value for name, value in self.checksums.items() if pattern.fullmatch(name)}
+        now = {path.name: checksum(path) for path in self.path.iterdir() if pattern.fullmatch(path.name)}
+        return sorted(name for name in then.keys() | now.keys() if then.get(name) != now.get(name))
 
     def save(self) -> None:
         """Describe the splits' files, which are already in `path`."""
         self.pipeline.save(self.path)
         content = {"splits": self.splits, "thresholded": self.thresholded, "like": self.like}
-        write_header(self.path / HEADER, FORMAT, content)
+        write_header(self.path / HEADER, FORMAT, content | {"checksums": checksum_folder(self.path)})

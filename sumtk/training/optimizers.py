@@ -30,3 +30,11 @@ def make_optimizer(groups: Sequence[Sequence[nn.Parameter]], options: TrainOptio
             return torch.optim.Adagrad(**common, initial_accumulator_value=0.1)
         case "adadelta":
             return torch.optim.Adadelta(**common, rho=0.95, eps=1e-6)
+
+
+def state_without_frozen(optimizer: torch.optim.Optimizer) -> dict[str, Any]:
+    """Adagrad and Nesterov momentum keep a tensor for every parameter, even for one that never moves."""
+    parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
+    stored = optimizer.state_dict()
+    stored["state"] = {index: state for index, state in stored["state"].items() if parameters[index].requires_grad}
+    return stored

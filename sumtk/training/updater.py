@@ -17,7 +17,7 @@ from sumtk.data.example import Example
 from sumtk.errors import is_out_of_memory
 from sumtk.runtime.devices import training_dtype
 from sumtk.training.objective import TINY_EXAMPLE, Objective
-from sumtk.training.optimizers import make_optimizer
+from sumtk.training.optimizers import make_optimizer, state_without_frozen
 from sumtk.training.settings import Settings
 from sumtk.training.tally import Tally
 from sumtk.training.world import World
@@ -131,9 +131,11 @@ class Updater:
         return finite
 
     def state(self) -> dict[str, Any]:
+        """The model's frozen parameters are left out: a resumed run has them from the last model."""
+        frozen = {name for name, each in self.objective.model.named_parameters("model") if not each.requires_grad}
         return {
-            "weights": weights_of(self.objective),
-            "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],
+            "weights": {name: weight for name, weight in weights_of(self.objective).items() if name not in frozen},
+            "optimizers": [state_without_frozen(optimizer) for optimizer in self.optimizers],
             "scaler": self.scaler.state_dict(),
         }
 

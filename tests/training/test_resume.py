@@ -49,6 +49,20 @@ def test_two_parts_equal_the_whole_bit_for_bit(sumtk, corpus, arch, flags, stop,
     assert not any("discriminator" in name for name in weights("whole"))
 
 
+@pytest.mark.parametrize("optimizer", ["adam", "adagrad", "nag"])
+def test_frozen_parameters_are_stored_once(sumtk, corpus, optimizer):
+    flags = [corpus, *tiny_flags("bert_abs"), *NOISY, "--encoder-lr-scale", 0, "--optimizer", optimizer]
+    flags += ["--warmup-updates", 1, "--update-freq", 1, "--valid-summaries", 0]
+    sumtk("train", *flags, "--max-update", 2, "--save-dir", "whole")
+    sumtk("train", *flags, "--max-update", 1, "--save-dir", "parts")
+    sumtk("train", corpus, "--resume", "--max-update", 2, "--save-dir", "parts")
+    assert_identical("whole", "parts")
+    state = torch.load("parts/last/trainer.pt")
+    trained = {f"model.{name}" for name in weights("parts") if not name.startswith("encoder.")}
+    assert state["weights"].keys() == trained
+    assert len(state["optimizers"][0]["state"]) == len(trained)
+
+
 def test_resuming_explains_itself(sumtk, corpus):
     assert "starts afresh" in sumtk("train", corpus, *SMALL, "--max-update", 2, "--resume").err
     assert (
