@@ -30,7 +30,7 @@ from sumtk.text.tokenizers import moses_tokenizer
 from sumtk.text.tokens import SENTENCE_MARKS, UNKNOWN
 
 log = logging.getLogger("sumtk")
-_CONTENTS = r"pipeline\.json|bpe\.codes|(train|valid|test|test\.raw)\.(src|tgt)(\.(\d+|pos|ner))?"
+_CONTENTS = r"pipeline\.json|bpe\.codes|valid\.raw\.jsonl|(train|valid|test|test\.raw)\.(src|tgt)(\.(\d+|pos|ner))?"
 _SAMPLE_PAIRS = 500
 _CASING_CHUNKS = 400  # the usual case of words is settled long before a large corpus ends
 

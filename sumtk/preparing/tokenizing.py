@@ -1,9 +1,11 @@
 """The first pass of `preprocess`, a chunk of pairs at a time: words before BPE, their counts, and what was dropped."""
 
+import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from itertools import groupby
+from typing import NamedTuple
 
 from sumtk.errors import SumtkError
 from sumtk.finishing.casing import count_forms
@@ -37,6 +39,11 @@ class SplitCounts:
         self.hashes += other.hashes
 
 
+class _Target(NamedTuple):
+    given: str
+    words: list[str]
+
+
 @dataclass(frozen=True)
 class Tokenizing:
     pipeline: Pipeline
@@ -54,13 +61,17 @@ class Tokenizing:
         seen: list[str] = []
         for pair in pairs:
             source, tags = self._source(pair)
-            targets = [words for words in map(self._target, pair.references) if words]
-            if not (targets := self._usable(source, targets, counts)):
+            targets = [_Target(text, self._target(text)) for text in pair.references]
+            targets = self._usable(source, [target for target in targets if target.words], counts)
+            if not targets:
                 continue
+            if self.split == "valid":
+                as_given = {"source": pair.source, "references": [each.given for each in targets], "tags": pair.tags}
+                columns["raw.jsonl"].append(json.dumps(as_given))
             if self.split == "train":
                 seen += source
                 for target in targets:
-                    seen += target
+                    seen += target.words
                 if count_case:
                     counts.forms.update(
                         count_forms(pair.source if isinstance(pair.source, str) else " ".join(pair.source))
@@ -73,8 +84,8 @@ class Tokenizing:
                 for number, reference in enumerate(references):
                     column = columns[f"tgt.{number}" if number else "tgt"]
                     column += [""] * (counts.lines - len(column))
-                    column.append(" ".join(reference))
-                _note(counts, source, references[0], line, columns["tgt"][-1])
+                    column.append(" ".join(reference.words))
+                _note(counts, source, references[0].words, line, columns["tgt"][-1])
         counts.words.update(seen)
         padded = {suffix: lines + [""] * (counts.lines - len(lines) + 1) for suffix, lines in columns.items()}
         return {suffix: "\n".join(lines).encode() for suffix, lines in padded.items()}, counts
@@ -103,18 +114,18 @@ class Tokenizing:
         lone = len(sentences) == 1 and (self.pipeline.raw or SENTENCE_START not in text)
         return self.pipeline.words(sentences, marked and not lone)
 
-    def _usable(self, source: list[str], targets: list[list[str]], counts: SplitCounts) -> list[list[str]]:
+    def _usable(self, source: list[str], targets: list[_Target], counts: SplitCounts) -> list[_Target]:
         """The references to keep: none if the pair is dropped."""
         if self.keep_all:
             counts.events["empty"] += not (source and targets)
-            return targets or [[]]
+            return targets or [_Target("", [])]
         if not (source and targets):
             counts.dropped["with an empty side"] += 1
         elif self.min_source_len > 1 and _length(source) < self.min_source_len:
             counts.dropped["by --min-source-len"] += 1
         elif not self.gigaword_filter:
             return targets
-        elif kept := [target for target in targets if passes_gigaword_filter(source, target)]:
+        elif kept := [target for target in targets if passes_gigaword_filter(source, target.words)]:
             return kept
         else:
             counts.dropped["by --gigaword-filter"] += 1
