@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from published import tiny_published
 
 from sumtk.data.example import Example
 from sumtk.data.vocabulary import Vocabulary
@@ -28,6 +29,8 @@ _MORE = {
     "feats2s": [{"hierarchical": True}, {"hierarchical": True, "copy": True, "attention": "coverage"}],
     "s2s": [{"bottleneck": True, "attention": "dot"}, {"tie_embeddings": False, "attention": "bilinear"}],
     "cross_s2s": [{"bottleneck": False, "layers": 1}],
+    "t5": [{"lora_rank": 2, "gradient_checkpointing": True}],
+    "bart": [{"lora_rank": 2, "prompt": "a: {text} b"}],
 }
 
 
@@ -65,7 +68,9 @@ def tiny_bert():
 
 def tiny_values(arch):
     known = fields(ARCHITECTURES[arch].Options)
-    values = TINY | ({"pretrained": tiny_bert()} if "pretrained" in known else {})
+    values = dict(TINY)
+    if "pretrained" in known:
+        values["pretrained"] = tiny_bert() if arch == "bert_abs" else tiny_published(arch)
     return {name: value for name, value in values.items() if name in known}
 
 

@@ -145,6 +145,7 @@ class Bart(PretrainedModel):
     """A pretrained BART, fine-tuned (Lewis et al. 2020)."""
 
     Options = BartOptions
+    family = "bart"
     default_prompt = "{text}"
     export_class = "BartForConditionalGeneration"
     training_defaults = {**PretrainedModel.training_defaults, "lr": 7e-5, "max_source_len": 1024}

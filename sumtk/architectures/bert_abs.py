@@ -1,8 +1,9 @@
 """Liu and Lapata 2019, "Text Summarization with Pretrained Encoders": BertSumAbs, in the form of the authors' code.
 
-Positions past the encoder's table share its last vector. Departures: the decoder's vocabulary is the pieces that
-occur in the corpus; it does not attend to [CLS] and [SEP]; trigram blocking and output lengths count pieces; the
-feed-forward blocks use ReLU. With --copy, the mean of the last layer's heads does the copying.
+Sources are cut to the encoder's positions. Models of format 1 cut by words, and let the positions past the table share
+its last vector. Departures: the decoder's vocabulary is the pieces that occur in the corpus; it does not attend to
+[CLS] and [SEP]; trigram blocking and output lengths count pieces; the feed-forward blocks use ReLU. With --copy, the
+mean of the last layer's heads does the copying.
 """
 
 from dataclasses import dataclass
@@ -15,7 +16,6 @@ from torch import Tensor, nn
 from sumtk.data.batch import Batch
 from sumtk.data.corpus import Corpus
 from sumtk.data.vocabulary import FIRST_WORD, Vocabulary
-from sumtk.errors import SumtkError, import_extra
 from sumtk.layers.embedding import Embedding
 from sumtk.layers.initialise import initialise_matrices
 from sumtk.layers.transformer import Shape, TransformerDecoder
@@ -23,7 +23,7 @@ from sumtk.model.base import CopyOptions, Group, Model
 from sumtk.model.contract import Memory, Output
 from sumtk.model.heads import make_head
 from sumtk.options import option
-from sumtk.pretrained.word_pieces import PretrainedSegmenter, from_pretrained
+from sumtk.pretrained.word_pieces import WordPieceSegmenter
 from sumtk.registry import ARCHITECTURES
 
 
@@ -69,31 +69,25 @@ class BertAbs(Model):
     }
 
     @classmethod
-    def segmenter(cls, options: BertAbsOptions, saved: Path | None) -> PretrainedSegmenter:
-        return PretrainedSegmenter(options.pretrained, saved)
+    def segmenter(cls, options: BertAbsOptions, saved: Path | None) -> WordPieceSegmenter:
+        return WordPieceSegmenter(options.pretrained, saved)
 
     def __init__(self, options: BertAbsOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
-        self.pieces = cast(PretrainedSegmenter, vocabulary.segmenter)
-        config = self.pieces.config
-        if config.model_type != "bert":
-            raise SumtkError(
-                f"bert_abs needs an encoder of BERT's design, and {options.pretrained} is a {config.model_type}."
-            )
-        transformers = import_extra("transformers", "pretrained", "bert_abs")
-        self.encoder = transformers.BertModel(config, add_pooling_layer=False).float()
+        self.pieces = cast(WordPieceSegmenter, vocabulary.segmenter)
+        self.bert = self.pieces.bert
+        self.encoder = self.bert.make_encoder()
         self.encoder.requires_grad_(options.encoder_lr_scale > 0)
         self.embedding = Embedding(len(vocabulary), options.embed_dim, scaled=True)
         shape = Shape(options.hidden_dim, options.heads, options.ffn_dim or 4 * options.hidden_dim, options.dropout)
-        self.decoder = TransformerDecoder(shape, options.layers, options.embed_dim, config.hidden_size)
+        self.decoder = TransformerDecoder(shape, options.layers, options.embed_dim, self.bert.settings.hidden_size)
         initialise_matrices(self.decoder, lambda weight: nn.init.normal_(weight, std=0.02))
         self.head = make_head(len(vocabulary), options.embed_dim, options.copy, tied=self.embedding)
 
     def prepare(self, corpus: Corpus) -> None:
         super().prepare(corpus)
-        pretrained = from_pretrained("BertModel", self.options.pretrained, add_pooling_layer=False)
-        self.encoder.load_state_dict(pretrained.state_dict())
-        table = pretrained.get_input_embeddings().weight[list(map(self.pieces.pretrained_id, self.vocabulary.words))]
+        self.bert.load_weights(self.encoder)
+        table = self.encoder.get_input_embeddings().weight[list(map(self.pieces.pretrained_id, self.vocabulary.words))]
         if table.size(1) == self.options.embed_dim:
             self.embedding.weight[FIRST_WORD:] = table
 
@@ -107,14 +101,15 @@ class BertAbs(Model):
 
     def encode(self, batch: Batch) -> Memory:
         """Wraps each sentence in [CLS] and [SEP], with alternating segment ids, and reads the pieces' states back."""
-        tokenizer, config, sentence = self.pieces.tokenizer, self.pieces.config, batch.features["sentence"]
+        config = self.bert.settings
+        sentence = batch.features["sentence"]
         length = int((batch.lengths + 2 * batch.sentence_counts).max())
         at = torch.arange(sentence.size(1), device=sentence.device) + 2 * sentence + 1
         ids, segments, real = (sentence.new_zeros(len(batch), length + 1) for _ in range(3))
         # Every piece writes a mark on either side, and then the pieces overwrite all but those at sentence ends.
         for shift, value in (
-            (-1, tokenizer.cls_token_id),
-            (1, tokenizer.sep_token_id),
+            (-1, self.bert.ids[self.bert.tokens["cls_token"]]),
+            (1, self.bert.ids[self.bert.tokens["sep_token"]]),
             (0, batch.features["pretrained"]),
         ):
             places = (at + shift).masked_fill(~batch.mask, length)

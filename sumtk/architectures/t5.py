@@ -145,6 +145,7 @@ class T5(PretrainedModel):
     """A pretrained T5 or Flan-T5, fine-tuned with a prompt (Raffel et al. 2020)."""
 
     Options = T5Options
+    family = "t5"
     default_prompt = "summarize: {text}"
     export_class = "T5ForConditionalGeneration"
     overflows_in_fp16 = True

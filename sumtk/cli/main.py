@@ -21,6 +21,7 @@ COMMANDS = {
     "train": "Train a model on a binarized corpus.",
     "generate": "Summarize texts with a model or an ensemble.",
     "score": "Score summaries with ROUGE.",
+    "export": "Write a trained model in another tool's format.",
     "average": "Average the weights of several models.",
     "tune": "Fit the weights of the extractive features (ABS+) by MERT.",
     "list": "Show the architectures, attention mechanisms and criteria.",

@@ -1,5 +1,6 @@
 """Between a corpus's words and the units that a model reads and writes."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -7,12 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from sumtk.data.example import Example
+from sumtk.errors import SumtkError
 
 if TYPE_CHECKING:
     from sumtk.data.automaton import Automaton
     from sumtk.data.corpus import Corpus, Split
     from sumtk.data.vocabulary import Vocabulary
 
+log = logging.getLogger("sumtk")
 NO_WORD = -1  # the origin of a unit that comes from no word of the source, such as a piece of the prompt
 
 
@@ -33,6 +36,9 @@ class Segmenter:
     control_units: Mapping[str, int] = {}  # units that stand for BOS or EOS inside a source
     prompt: str | None = None  # the text that goes round each source
     spells_numbers = False  # whether a number is written in several units, rather than as one masked word
+    shortest_source = 1  # the least that --max-source-len can be
+    longest_source: int | None = None  # the most units that the model can read, if it has such a limit
+    longest_target: int | None = None
 
     # The vocabulary
 
@@ -48,8 +54,16 @@ class Segmenter:
 
     # Lengths
 
-    def check_limits(self, source_len: int, target_len: int, target_flag: str) -> None:
-        """Refuse length limits that the model cannot work with."""
+    def source_limit(self, asked: int) -> int:
+        """`--max-source-len`, lowered if the model cannot read so much."""
+        if asked < self.shortest_source:
+            raise SumtkError(
+                f"The prompt leaves no room for a text. Give --max-source-len {self.shortest_source} or more."
+            )
+        if self.longest_source is None or asked <= self.longest_source:
+            return asked
+        log.warning("The model has %d positions, so sources are cut there and not at %d.", self.longest_source, asked)
+        return self.longest_source
 
     def source_length(self, example: Example) -> int:
         return len(example.source)

@@ -26,10 +26,13 @@ class AdaptableLinear(Freezable):
         nn.init.uniform_(self.down, -(input_dim**-0.5), input_dim**-0.5)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        outputs = F.linear(inputs, self.weight, self.bias)
         if self.down is None or self.up is None:
-            return outputs
-        return outputs + F.linear(F.linear(inputs, self.down) * (_ALPHA / len(self.down)), self.up)
+            return F.linear(inputs, self.weight, self.bias)
+        rows = inputs.flatten(0, -2)
+        outputs = F.linear(rows, self.weight, self.bias)
+        # In place, which spares a buffer as large as the outputs.
+        outputs.addmm_(F.linear(rows, self.down), self.up.T.to(outputs.dtype), alpha=_ALPHA / len(self.down))
+        return outputs.unflatten(0, inputs.shape[:-1])
 
     @torch.no_grad()
     def merge_adapter(self) -> None:

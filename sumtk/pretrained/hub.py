@@ -1,17 +1,20 @@
 """Finding a pretrained model's files, on the Hugging Face hub or in a folder.
 
-Only JSON and safetensors files are ever read, each by a fixed name, so a model cannot run code or name other files.
+Files are read by fixed names and as data, so a model cannot run code or point to other files.
 """
 
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sumtk.errors import SumtkError, import_extra
+from sumtk.options import build, flag
 
 CONFIG, GENERATION, TOKENIZER = "config.json", "generation_config.json", "tokenizer.json"
-WEIGHTS, WEIGHTS_INDEX = "model.safetensors", "model.safetensors.index.json"
+TOKENIZER_CONFIG, WEIGHTS = "tokenizer_config.json", "model.safetensors"
+FOLDER = "pretrained"  # in a stored model: what it keeps of the pretrained one
+T = TypeVar("T")
 _CURE = "Give --pretrained a name on the Hugging Face hub that this machine can reach, or a model's folder."
 _SAVE_AGAIN = "Open it in transformers, write it with save_pretrained, and name that folder."
 
@@ -24,18 +27,25 @@ class Location:
     folder: Path
     revision: str | None  # the hub's commit. A user's own folder has none
 
-    def json(self, file: str) -> dict[str, Any]:
+    def json(self, file: str, optional: bool = False) -> dict[str, Any]:
         path = self.folder / file
         if not path.is_file():
+            if optional:
+                return {}
             raise SumtkError(f"The pretrained model '{self.name}' has no {file}. {_SAVE_AGAIN}")
         return read_json(path)
 
+    def fetch(self, pattern: str) -> Path:
+        """Download the hub's files of this name, if there are any."""
+        if self.revision and not (self.folder / pattern).is_file():
+            _download(self.name, self.revision, [pattern])
+        return self.folder / pattern
+
     def weight_files(self) -> list[Path]:
         """They are downloaded only now, after the small files have shown that the model is of use."""
-        if self.revision:
-            _download(self.name, self.revision, [WEIGHTS, WEIGHTS_INDEX, "model-*.safetensors"])
-        if (self.folder / WEIGHTS).is_file():
+        if self.fetch(WEIGHTS).is_file():
             return [self.folder / WEIGHTS]
+        self.fetch("model-*.safetensors")
         if shards := sorted(self.folder.glob("model-*.safetensors")):
             return shards
         raise SumtkError(
@@ -54,6 +64,17 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
+def checked(kind: type[T], content: dict[str, Any], where: str) -> T:
+    """Those keys of a JSON object that the options class `kind` declares, with their types and limits checked."""
+    stated = {key: value for key, value in content.items() if value is not None}
+    for key, value in stated.items():
+        try:
+            build(kind, {key: value})
+        except SumtkError as error:
+            raise SumtkError(f"{where}: {str(error).replace(flag(key), key)}") from error
+    return build(kind, stated)
+
+
 def locate(name: str, revision: str | None, files: list[str]) -> Location:
     """A user's folder, or the hub's cache once it has those of `files` that the model has."""
     folder = Path(name).expanduser()
@@ -68,12 +89,17 @@ def locate(name: str, revision: str | None, files: list[str]) -> Location:
         return Location(name, folder, None)
     if folder.is_absolute() or name.startswith("."):
         raise SumtkError(f"Cannot load the pretrained model '{name}': there is no such folder. {_CURE}")
-    snapshot = _download(name, revision, files)
+    with _hub().utils.disable_progress_bars():  # these files are small, and most often in the cache already
+        snapshot = _download(name, revision, files)
     return Location(name, snapshot, revision=snapshot.name)
 
 
+def _hub() -> Any:
+    return import_extra("huggingface_hub", "pretrained", "A model from the hub")
+
+
 def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
-    hub = import_extra("huggingface_hub", "pretrained", "A model from the hub")
+    hub = _hub()
     try:
         return Path(hub.snapshot_download(name, revision=revision, allow_patterns=patterns))
     except Exception as error:  # the hub's client lets the errors of its HTTP library through, whichever that is

@@ -60,6 +60,7 @@ class PretrainedModel(Model):
     """An architecture adds `shape_of`, `published_names`, its layers, `encode` and `decode`."""
 
     Options = PretrainedOptions
+    family: ClassVar[str]  # as config.json names it
     default_prompt: ClassVar[str]
     adapter_lr: ClassVar[float]
     export_class: ClassVar[str]  # of transformers
@@ -74,6 +75,11 @@ class PretrainedModel(Model):
         "max_target_len": 128,
         "valid_summaries": 200,
     }
+
+    def __init_subclass__(cls) -> None:
+        # The small preset's sizes and learning rate are for a model that starts from nothing, and would ruin this one.
+        own = {"dropout": None, "decay_start": 0.0, "vocab_size": 50_000}
+        cls.presets = {"small": {**own, **cls.training_defaults}}
 
     @classmethod
     def shape_of(cls, published: Published) -> Shape:
@@ -90,8 +96,7 @@ class PretrainedModel(Model):
     @classmethod
     def segmenter(cls, options: PretrainedOptions, saved: Path | None) -> WholeTextSegmenter:
         if saved is None:
-            family = cls.export_class.removesuffix("ForConditionalGeneration").lower()
-            return cls._segmenter_of(Published.fetch(options.pretrained, options.revision, family), options)
+            return cls._segmenter_of(Published.fetch(options.pretrained, options.revision, cls.family), options)
         segmenter = cls._segmenter_of(Published.load(saved), options)
         segmenter.pipeline = Pipeline.load(saved)
         return segmenter

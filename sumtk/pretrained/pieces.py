@@ -61,7 +61,8 @@ class Pieces:
             self._tokenizer = tokenizers.Tokenizer.from_str(json.dumps(_without_control_tokens(description)))
         except Exception as error:  # the library raises no narrower class
             raise SumtkError(f"The tokenizer.json of '{name}' is damaged ({error}). Fetch the model again.") from error
-        self._special = {token["id"] for token in description.get("added_tokens", []) if token["special"]}
+        self._special = {each["id"]: each["content"] for each in description.get("added_tokens", []) if each["special"]}
+        self.is_byte_pair = isinstance(self._tokenizer.model, tokenizers.models.BPE)
         spelt = {row: piece for piece, row in self._tokenizer.get_vocab().items() if row not in self._special}
         named = (controls.pad, controls.end, controls.start_of_text or 0, *controls.decoder_prefix)
         if not spelt or max(*spelt, *named) >= size:
@@ -87,6 +88,11 @@ class Pieces:
             return model["unk_id"]
         spelling = model.get("unk_token") or UNKNOWN
         return model["vocab"].get(spelling) if isinstance(model["vocab"], dict) else None
+
+    def control_spellings(self) -> dict[str, str]:
+        """By the names that transformers has for their roles."""
+        roles = {"pad_token": PAD, "unk_token": UNK, "bos_token": BOS, "eos_token": EOS}
+        return {role: self._special[self.rows[id]] for role, id in roles.items() if self.rows[id] in self._special}
 
     def encode(self, text: str) -> list[Piece]:
         encoding = self._tokenizer.encode(text)

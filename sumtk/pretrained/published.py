@@ -7,13 +7,21 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from sumtk.errors import SumtkError
-from sumtk.options import build, flag
-from sumtk.pretrained.hub import CONFIG, GENERATION, TOKENIZER, Location, locate, read_json
+from sumtk.pretrained.hub import (
+    CONFIG,
+    FOLDER,
+    GENERATION,
+    TOKENIZER,
+    TOKENIZER_CONFIG,
+    Location,
+    checked,
+    locate,
+    read_json,
+)
 from sumtk.pretrained.weights import has_own_output_layer, read_weights
 
 T = TypeVar("T")
 FAMILIES = ("t5", "bart")
-FOLDER = "pretrained"
 _ORIGIN = "origin.json"
 
 
@@ -22,6 +30,7 @@ class Origin:
     name: str = ""
     revision: str | None = None
     own_output_layer: bool = False  # if not, the output layer is the embedding table
+    closes_up_punctuation: bool = False  # its tokenizer writes "end ." as "end."
 
 
 @dataclass(frozen=True)
@@ -39,14 +48,15 @@ class Published:
     @classmethod
     def fetch(cls, name: str, revision: str | None, family: str | None = None) -> "Published":
         """With a `family`, a model of the other one is refused."""
-        location = locate(name, revision, [CONFIG, GENERATION, TOKENIZER])
+        location = locate(name, revision, [CONFIG, GENERATION, TOKENIZER, TOKENIZER_CONFIG])
         config = location.json(CONFIG)
         _check_family(location, config.get("model_type"), family)
         # Older models keep the settings of search in their config.
         generation = location.json(GENERATION) if (location.folder / GENERATION).is_file() else config
         tokenizer = location.json(TOKENIZER)
         files = location.weight_files()
-        origin = Origin(name, location.revision, has_own_output_layer(read_weights(files)))
+        closes_up = location.json(TOKENIZER_CONFIG, optional=True).get("clean_up_tokenization_spaces") is True
+        origin = Origin(name, location.revision, has_own_output_layer(read_weights(files)), closes_up)
         return cls(origin, config, generation, tokenizer, files)
 
     def save(self, model_folder: Path) -> None:
@@ -63,25 +73,14 @@ class Published:
     @classmethod
     def load(cls, model_folder: Path) -> "Published":
         folder = model_folder / FOLDER
-        origin = _checked(Origin, read_json(folder / _ORIGIN), str(folder / _ORIGIN))
+        origin = checked(Origin, read_json(folder / _ORIGIN), str(folder / _ORIGIN))
         return cls(origin, *(read_json(folder / name) for name in (CONFIG, GENERATION, TOKENIZER)), weight_files=[])
 
     def read_config(self, kind: type[T]) -> T:
-        """The keys of config.json that the options class `kind` declares, with their types and limits checked."""
-        return _checked(kind, self.config, f"The {CONFIG} of '{self.origin.name}'")
+        return checked(kind, self.config, f"The {CONFIG} of '{self.origin.name}'")
 
     def read_generation(self, kind: type[T]) -> T:
-        return _checked(kind, self.generation, f"The generation settings of '{self.origin.name}'")
-
-
-def _checked(kind: type[T], content: dict[str, Any], where: str) -> T:
-    stated = {key: value for key, value in content.items() if value is not None}
-    for key, value in stated.items():
-        try:
-            build(kind, {key: value})
-        except SumtkError as error:
-            raise SumtkError(f"{where}: {str(error).replace(flag(key), key)}") from error
-    return build(kind, stated)
+        return checked(kind, self.generation, f"The generation settings of '{self.origin.name}'")
 
 
 def _check_family(location: Location, found: object, wanted: str | None) -> None:

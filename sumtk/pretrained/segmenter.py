@@ -4,10 +4,9 @@ import logging
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +15,9 @@ from sumtk.data.corpus import Corpus, Split
 from sumtk.data.example import Example
 from sumtk.data.segmenter import NO_WORD, Lengths, Segmenter
 from sumtk.data.vocabulary import BOS, EOS, FIRST_WORD, UNK, Vocabulary
-from sumtk.errors import SumtkError
 from sumtk.pretrained.capitals import CaseFromSource, is_in_capitals
-from sumtk.pretrained.pieces import Controls, Piece, Pieces
+from sumtk.pretrained.pieces import Controls, Pieces
+from sumtk.pretrained.prompted import PLACE, Prompted
 from sumtk.pretrained.published import Published
 from sumtk.pretrained.whole_numbers import WholeNumbers
 from sumtk.progress import progress
@@ -27,20 +26,11 @@ from sumtk.text.pipeline import Pipeline
 from sumtk.text.tokens import UNKNOWN, escape, unescape
 
 log = logging.getLogger("sumtk")
-PLACE = "{text}"
 _START, _END = "\0start", "\0end"
 _SOURCES_FOR_CASE = 20_000
-_MOST_PIECES_OF_A_WORD = 16  # a longer word, as in a script without spaces, may be cut inside
-_MOST_CHARACTERS_OF_A_PIECE = 200
-_NEIGHBOURS = 4  # pieces on each side that tell one unknown piece from another
-
-
-class _Read(NamedTuple):
-    """The pieces of a prompt with a text in it. Those of the text count their characters from its start."""
-
-    before: list[Piece]
-    inside: list[Piece]
-    after: list[Piece]
+_ROOM_FOR_A_WORD = 4  # pieces
+# What transformers joins to the word before it, if a model's tokenizer says so.
+_CLOSES_UP = (".", "?", "!", ",", "n't", "'m", "'s", "'ve", "'re")
 
 
 class WholeTextSegmenter(Segmenter):
@@ -58,8 +48,6 @@ class WholeTextSegmenter(Segmenter):
         keep_capitals: bool,
     ) -> None:
         """`size` is the number of embeddings, and `positions` the most pieces that the model can read, if limited."""
-        if prompt.count(PLACE) != 1:
-            raise SumtkError(f'--prompt must hold {PLACE} once, where each text goes, as in "summarize: {PLACE}".')
         self.published = published
         self.controls = controls
         self.prompt = prompt
@@ -67,10 +55,14 @@ class WholeTextSegmenter(Segmenter):
         self.own_vocabulary = Vocabulary(self.pieces.names[FIRST_WORD:], segmenter=self)
         self.pipeline = Pipeline(tokenizer="verbatim", lowercase=False, mask_digits=False)
         self._opening = [] if controls.start_of_text is None else [_START]
-        self._positions = positions
+        self._sources = Prompted(self.pieces, prompt, controls=len(self._opening) + 1)
+        self._targets = Prompted(self.pieces, PLACE, controls=0)
+        self.shortest_source = self._sources.length("") + _ROOM_FOR_A_WORD
+        if positions:
+            self.longest_source = positions
+            self.longest_target = positions - len(controls.decoder_prefix)
         self._keep_capitals = keep_capitals
         self._recase: CaseFromSource | None = None
-        self._read = lru_cache(1024)(self._read_afresh)
 
     # The vocabulary
 
@@ -95,53 +87,17 @@ class WholeTextSegmenter(Segmenter):
         unknown = None if self.pipeline.verbatim else "UNK"
         return [UNKNOWN if word == unknown else escape(word) for word in text.split()]
 
-    def _read_afresh(self, text: str) -> _Read:
-        """The whole is encoded at once, since a word's pieces depend on what stands next to it."""
-        before, after = self.prompt.split(PLACE)
-        read = _Read([], [], [])
-        for piece in self.pieces.encode(before + text + after):
-            if piece.end <= len(before):
-                read.before.append(piece)
-            elif piece.start >= len(before) + len(text):
-                read.after.append(piece)
-            else:
-                read.inside.append(Piece(piece.id, max(0, piece.start - len(before)), piece.end - len(before)))
-        return read
-
-    def _source_length(self, text: str) -> int:
-        return len(self._opening) + sum(map(len, self._read(text))) + 1
-
     # Lengths
 
-    def check_limits(self, source_len: int, target_len: int, target_flag: str) -> None:
-        if source_len < (least := self._source_length("") + 4):
-            raise SumtkError(f"The prompt leaves no room for a text. Give --max-source-len {least} or more.")
-        if self._positions is None:
-            return
-        limits = {"--max-source-len": (source_len, self._positions), target_flag: (target_len, self.longest_target)}
-        for flag, (asked, most) in limits.items():
-            if most is not None and asked > most:
-                raise SumtkError(f"{flag} can be at most {most} for {self.published.origin.name}, not {asked}.")
-
-    @property
-    def longest_target(self) -> int | None:
-        return None if self._positions is None else self._positions - len(self.controls.decoder_prefix)
-
     def source_length(self, example: Example) -> int:
-        return self._source_length(self._text(example.source))
+        return self._sources.length(self._text(example.source))
 
     def cut(self, example: Example, source_len: int, target_len: int) -> Example:
-        """The source is cut inside its text, so that the prompt stays whole."""
         example = example.cut(source_len, target_len)  # every word has a piece, so no more words can fit
-        source = self._text(example.source)[: source_len * _MOST_CHARACTERS_OF_A_PIECE]
-        while source and (excess := self._source_length(source) - source_len) > 0:
-            source = _shortened(source, self._read(source).inside, excess)
-        target = self._text(example.target)
-        while target and (excess := len(pieces := self.pieces.encode(target)) - target_len) > 0:
-            target = _shortened(target, pieces, excess)
-        words = self._words(source)
-        complete = example.complete and target == self._text(example.target)
-        return Example(words, example.sentences[: len(words)], self._words(target), complete=complete)
+        source = self._words(self._sources.cut(self._text(example.source), source_len))
+        target = self._words(self._targets.cut(self._text(example.target), target_len))
+        complete = example.complete and target == example.target
+        return Example(source, example.sentences[: len(source)], target, complete=complete)
 
     def survey(self, split: Split, name: str) -> Lengths:
         if self._recase is None and not self._keep_capitals:
@@ -156,12 +112,12 @@ class WholeTextSegmenter(Segmenter):
                 example = split[at]
                 pair = self.for_training(example)
                 lengths.sources[at] = self.source_length(pair) if pair.source else 0
-                lengths.targets[at] = len(self.pieces.encode(self._text(pair.target)))
+                lengths.targets[at] = self._targets.length(self._text(pair.target))
                 given = self._text(with_stops_for_marks(example.target))
                 if is_in_capitals(given, self._text(example.source)):
                     in_capitals += 1
                 words_left_out += len(given.split()) - len(pair.target)
-                unspellable.update(self.unspellable(example) + self._unknown_characters(given))
+                unspellable.update(self.unspellable(example) + self._targets.unspellable(given))
                 advance(1)
 
         if in_capitals and not self._keep_capitals:
@@ -185,14 +141,14 @@ class WholeTextSegmenter(Segmenter):
         if self._recase and is_in_capitals(target, source):
             target = self._recase(target, source)
         words = self._words(target)
-        if unwritable := set(self._unknown_characters(target)) - set(source):
+        if unwritable := set(self._targets.unspellable(target)) - set(source):
             words = [word for word in words if unwritable.isdisjoint(word)]
         return Example(example.source, example.sentences, words)
 
     def segment(self, example: Example) -> tuple[Example, Sequence[int]]:
         names = self.pieces.names
         text = self._text(example.source)
-        read = self._read(text)
+        read = self._sources.read(text)
         before = self._opening + [names[piece.id] for piece in read.before]
         after = [names[piece.id] for piece in read.after] + [_END]
         # A piece belongs to the word of its last character, and a space to the word that follows it.
@@ -202,17 +158,13 @@ class WholeTextSegmenter(Segmenter):
         segmented = Example(
             source=before + [names[piece.id] for piece in read.inside] + after,
             sentences=[0] * len(origins),
-            target=[names[piece.id] for piece in self.pieces.encode(self._text(example.target))],
+            target=[names[piece.id] for piece in self._targets.read(self._text(example.target)).inside],
             complete=example.complete,
         )
         return segmented, origins
 
-    def _unknown_characters(self, text: str) -> str:
-        return "".join(_covered(text, piece) for piece in self.pieces.encode(text) if piece.id == UNK)
-
     def unspellable(self, example: Example) -> str:
-        text = self._text(example.source)
-        return "".join(_covered(text, piece) for piece in self._read(text).inside if piece.id == UNK)
+        return self._sources.unspellable(self._text(example.source))
 
     # From pieces back to words
 
@@ -238,41 +190,24 @@ class WholeTextSegmenter(Segmenter):
         word_starts: list[int] = []
         for start, spelt in zip(starts, self.pieces.decode_each(runs), strict=True):
             if ids[start] == UNK:
-                spelt = self._unknown_from_source(ids, start, self._text(source))
+                spelt = self._sources.behind_unknown(ids, start, self._text(source))
             goes_on = bool(text[-1:].strip() and spelt[:1].strip())
             word_starts += [start] * (len(spelt.split()) - 1 if goes_on else len(spelt.split()))
             text += spelt
-        return self._words(text), word_starts
-
-    def _unknown_from_source(self, ids: list[int], at: int, source: str) -> str:
-        """Of the source's unknown pieces, the one with the most neighbours in common with the summary's at `at`."""
-        pieces = self._read(source).inside
-
-        def shared(position: int) -> int:
-            count = 0
-            for direction in (-1, 1):
-                for step in range(direction, direction * (_NEIGHBOURS + 1), direction):
-                    inside = 0 <= at + step < len(ids) and 0 <= position + step < len(pieces)
-                    if not inside or ids[at + step] != pieces[position + step].id:
-                        break
-                    count += 1
-            return count
-
-        unknown = [position for position, piece in enumerate(pieces) if piece.id == UNK]
-        return _covered(source, pieces[max(unknown, key=shared)]) if unknown else ""
+        words = self._words(text)
+        if self.published.origin.closes_up_punctuation and self.pipeline.verbatim and not self.pieces.is_byte_pair:
+            return _closed_up(words, word_starts)
+        return words, word_starts
 
 
-def _covered(text: str, piece: Piece) -> str:
-    return text[piece.start : piece.end].replace(" ", "")
-
-
-def _shortened(text: str, pieces: Sequence[Piece], excess: int) -> str:
-    """`text` without at least its last `excess` pieces, cut between words if a word ends nearby."""
-    kept = len(pieces) - excess
-    if kept <= 0:
-        return ""
-    end = min(pieces[kept].start, len(text) - 1)
-    space = text.rfind(" ", 0, end + 1)
-    if space > 0 and space >= pieces[max(0, kept - _MOST_PIECES_OF_A_WORD)].start:
-        return text[:space]
-    return text[:end].rstrip("0123456789.,:/ ")  # half a number would count as a number of the source
+def _closed_up(words: Sequence[str], starts: Sequence[int]) -> tuple[list[str], list[int]]:
+    joined: list[str] = []
+    joined_starts = []
+    for word, start in zip(words, starts, strict=True):
+        makes_a_number = bool(joined) and joined[-1][-1].isdecimal() and word[1:2].isdecimal()
+        if joined and word.startswith(_CLOSES_UP) and not makes_a_number:
+            joined[-1] += word
+        else:
+            joined.append(word)
+            joined_starts.append(start)
+    return joined, joined_starts

@@ -43,9 +43,11 @@ def _follows_its_rows(model: Model, memory: Memory, width: int) -> bool:
     sources = len(memory.ids)
     count = sources * width
     in_place = torch.arange(count, device=device)
-    # Ids of the sources themselves, which every head can read, in an order that differs from row to row.
+    # Ids of the sources themselves, in an order that differs from row to row.
     places = (in_place[:, None] + torch.arange(3, device=device)) % memory.mask.sum(1)[in_place // width, None]
     tokens = memory.ids[in_place // width].gather(1, places)
+    if not model.head.copies:
+        tokens = tokens.masked_fill(tokens >= len(model.vocabulary), UNK)
     tokens[1::2, 0] = UNK  # also if the source has only one word
 
     def last_hidden(rows: torch.Tensor) -> torch.Tensor:

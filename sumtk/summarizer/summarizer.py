@@ -108,8 +108,9 @@ class Summarizer:
             raise SumtkError("--shortlist has no effect on a model that only points, and has no output vocabulary.")
         if options.allow_new_numbers and not self._segmenter.spells_numbers:
             raise SumtkError("--allow-new-numbers has no effect on this model. It is for t5 and bart.")
-        self._segmenter.check_limits(options.max_source_len, options.max_len, "--max-len")
-        return options
+        if (longest := self._segmenter.longest_target) and options.max_len > longest:
+            raise SumtkError(f"The model can write at most {longest} tokens. Give a --max-len of that or less.")
+        return replace(options, max_source_len=self._segmenter.source_limit(options.max_source_len))
 
     def results(
         self, sources: Iterable[Source], options: GenerateOptions, traces: bool = False

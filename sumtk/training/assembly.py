@@ -9,8 +9,10 @@ import torch
 
 from sumtk.checkpoint import Checkpoint, set_weights
 from sumtk.data.corpus import Corpus
+from sumtk.data.segmenter import Segmenter
 from sumtk.data.vocabulary import EOS, PAD
 from sumtk.errors import SumtkError
+from sumtk.model.base import Model
 from sumtk.options import flag
 from sumtk.registry import ARCHITECTURES
 from sumtk.runtime.devices import training_dtype
@@ -68,9 +70,8 @@ def _output_limits(data: SplitBatches) -> dict[str, int]:
     return {"min_len": max(1, int(np.percentile(lengths, 1))), "max_len": max(1, *lengths)}
 
 
-def _open_split(corpus: Corpus, name: str, checkpoint: Checkpoint, settings: Settings, world: World) -> SplitBatches:
-    options = settings.train
-    batcher = checkpoint.model.batcher(options.train_shortlist if name == "train" else 0)
+def _open_split(corpus: Corpus, name: str, model: Model, options: TrainOptions, world: World) -> SplitBatches:
+    batcher = model.batcher(options.train_shortlist if name == "train" else 0)
     data = SplitBatches(corpus.splits[name], name, batcher, options, world) if name in corpus.splits else None
     if data is None or not len(data.usable):
         raise SumtkError(
@@ -84,16 +85,12 @@ def _open_split(corpus: Corpus, name: str, checkpoint: Checkpoint, settings: Set
     return data
 
 
-def make_loop(settings: Settings, corpus: Corpus, folder: RunFolder, start: Path | None, world: World) -> Loop:
-    torch.manual_seed(settings.train.seed)
-    checkpoint = _from_model(settings, corpus, start) if start else _from_scratch(settings, corpus)
-    model, values = checkpoint.model, settings.values()
+def _check_fit(model: Model, settings: Settings, corpus: Corpus, world: World) -> None:
+    """Refuse or warn of options and corpora that do not suit this model."""
     for name in ("train_shortlist", "label_smoothing"):
-        if values.get(name) and not model.head.generates:
+        if settings.values().get(name) and not model.head.generates:
             raise SumtkError(f"{flag(name)} has no effect on {settings.arch}, which has no output vocabulary.")
-    segmenter = model.vocabulary.segmenter
-    segmenter.check_limits(settings.train.max_source_len, settings.train.max_target_len, "--max-target-len")
-    if segmenter.own_vocabulary and settings.train.vocab_size != TrainOptions.vocab_size:
+    if model.vocabulary.segmenter.own_vocabulary and settings.train.vocab_size != TrainOptions.vocab_size:
         raise SumtkError(f"--vocab-size has no effect on {settings.arch}, which has its own vocabulary.")
     if model.overflows_in_fp16 and training_dtype(settings.run.precision, world.device) == torch.float16:
         raise SumtkError(f"{settings.arch} overflows in fp16. Use --precision float32, or bf16 on a GPU that has it.")
@@ -101,9 +98,27 @@ def make_loop(settings: Settings, corpus: Corpus, folder: RunFolder, start: Path
         log.warning(
             "Rare words of this corpus are UNK, so copying them cannot be learnt. Preprocess with --min-count 1."
         )
-    data, valid = (_open_split(corpus, name, checkpoint, settings, world) for name in ("train", "valid"))
+
+
+def _within_the_models_limits(options: TrainOptions, segmenter: Segmenter) -> TrainOptions:
+    return dataclasses.replace(
+        options,
+        max_source_len=segmenter.source_limit(options.max_source_len),
+        max_target_len=min(options.max_target_len, segmenter.longest_target or options.max_target_len),
+    )
+
+
+def make_loop(settings: Settings, corpus: Corpus, folder: RunFolder, start: Path | None, world: World) -> Loop:
+    torch.manual_seed(settings.train.seed)
+    checkpoint = _from_model(settings, corpus, start) if start else _from_scratch(settings, corpus)
+    model = checkpoint.model
+    _check_fit(model, settings, corpus, world)
+    options = _within_the_models_limits(settings.train, model.vocabulary.segmenter)
+    data = _open_split(corpus, "train", model, options, world)
+    valid = _open_split(corpus, "valid", model, options, world)
     valid.raw_pairs = corpus.raw_validation()
-    checkpoint.max_source_len, checkpoint.training = settings.train.max_source_len, values
+    checkpoint.max_source_len = options.max_source_len
+    checkpoint.training = settings.values()
     checkpoint.search = {**model.search_defaults, **_output_limits(data)}
     updater = Updater(Objective(model, settings, corpus.pipeline).to(world.device), settings, world, data.make)
     journal = Journal(folder.log if world.rank == 0 else None, settings.run.tensorboard_logdir)

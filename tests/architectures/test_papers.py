@@ -291,7 +291,7 @@ class TestBertAbs:
         model, seen = tiny_model("bert_abs"), []
         model.encoder.register_forward_pre_hook(lambda module, inputs: seen.extend(inputs))
         encode(model, "ab . c . d")
-        pieces = model.pieces.tokenizer.convert_ids_to_tokens(seen[0][0].tolist())
+        pieces = map(model.bert.tokenizer.id_to_token, seen[0][0].tolist())
         assert " ".join(pieces) == "[CLS] a ##b . [SEP] [CLS] c . [SEP] [CLS] d [SEP]"
         assert seen[2][0].tolist() == [0] * 5 + [1] * 4 + [0] * 3
 

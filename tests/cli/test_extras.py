@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 import torch
-from runs import SMALL, weights
 from toys import tiny_bert, tiny_flags
+
+from runs import SMALL, weights
 
 
 def test_feats2s_reads_tag_files_in_training_and_generation(sumtk):

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from runs import events, finish, launch
 from toys import tiny_flags
 
 import sumtk as package
+from runs import events, finish, launch
 from sumtk.data.vocabulary import EOS, UNK
 from sumtk.registry import ARCHITECTURES
 
@@ -164,9 +164,9 @@ def raw_model(tmp_path_factory):
 @pytest.fixture(scope="module")
 def biased(raw_model):
     summarizer = package.Summarizer.load(raw_model)
-    bias, ids = summarizer.models[0].head.bias, summarizer.vocabulary.ids
+    bias, ids = summarizer.engine.models[0].head.bias, summarizer.vocabulary.ids
     bias[[ids["####"], ids["#.#"], UNK, EOS]] += bias.new_tensor([30, 20, 15, 10])
-    summarizer.models[0].head.gate.bias += 20
+    summarizer.engine.models[0].head.gate.bias += 20
     return summarizer
 
 

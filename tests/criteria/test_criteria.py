@@ -9,7 +9,7 @@ from sumtk.data.batch import pad
 from sumtk.data.vocabulary import EOS, PAD
 from sumtk.errors import SumtkError
 from sumtk.layers.gaussian import kl_from_prior
-from sumtk.search.decoder import Hypothesis
+from sumtk.search.hypothesis import Hypothesis
 from sumtk.search.run import replay
 from sumtk.text.pipeline import Pipeline
 from sumtk.training.objective import Objective

@@ -12,11 +12,13 @@ from sumtk.data.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
 from sumtk.model.base import Model
 from sumtk.model.contract import Memory, Output
 from sumtk.model.heads import SoftmaxHead
-from sumtk.search.beam import top_k
-from sumtk.search.constraints import Barred
+from sumtk.search.beam import beam_search
+from sumtk.search.constraints import Barred, MinimumLength, NoRepeatedNgram
+from sumtk.search.ensemble import Ensemble
 from sumtk.search.extractive import Extractive
 from sumtk.search.options import SearchOptions
 from sumtk.search.run import replay, search
+from sumtk.search.step import top_k
 from sumtk.summarizer import mert
 
 
@@ -110,6 +112,34 @@ def test_blocking_lets_sentence_marks_recur():
     assert texts(model, no_repeat_ngram_size=3, max_len=9) == [" ".join(["<t> a </t>"] * 3)]
 
 
+def test_a_callers_own_scorer_sees_the_ids_so_far():
+    seen = []
+
+    def bar_a_at_first(tokens, sources):
+        seen.append(tokens.tolist())
+        return None if tokens.size(1) else (torch.full((len(tokens), 1), 4), -torch.inf)
+
+    model = Scripted({"^": {"a": 0.6, "b": 0.4}, "b": {"a": 1}})
+    assert texts(model, scorers=[bar_a_at_first], beam=1) == ["b a"]
+    assert seen == [[[]], [[5]], [[5, 4]]]
+
+
+def test_early_stopping_does_not_wait_for_a_better_unfinished_summary():
+    model = Scripted({"^": {"a": 1}, "a": {"b": 0.8, "$": 0.2}, "b": {"c": 0.8, "$": 0.2}})
+    assert texts(model, beam=2, lenpen=0) == ["a b c"]
+    assert texts(model, beam=2, lenpen=0, early_stopping=True) == ["a"]
+
+
+@pytest.mark.parametrize("arch", ["transformer", "intra_attention"])
+@torch.no_grad()
+def test_fixed_shapes_reserve_more_room_and_leave_finished_sources_alone(arch):
+    model = tiny_model(arch, words=list("abcd"))
+    memory, options = model.encode(batch_of(model)), SearchOptions(beam=2, nbest=2, max_len=70)
+    # Without repeats and without EOS, sources run out of words, each at a step of its own.
+    for constraints in ([MinimumLength(70)], [MinimumLength(70), NoRepeatedNgram(1), Barred(pad([[], [4], [4, 5]]))]):
+        same(*(beam_search(Ensemble([model], [memory], constraints), options, fixed) for fixed in (True, False)))
+
+
 def test_barred_words_go_by_source():
     found = find(Scripted({"^": {"a": 0.5, "b": 0.3, "c": 0.2}}), scorers=[Barred(pad([[], [4], [4, 5]]))])
     assert [own[0].ids for own in found] == [[4], [5], [6]]
@@ -189,7 +219,7 @@ class TestExtractive:
     def test_features_by_hand(self):
         a, b, c, d = range(4, 8)
         extractive = Extractive(torch.tensor([[d, a, b, c, b, a, UNK, PAD]]), (1, 10, 100, -1000))
-        words, bonus = extractive(torch.tensor([[a, b]]), torch.tensor([0]))
+        words, bonus = extractive.bonuses(torch.tensor([[a, b]]), torch.tensor([0]))
         totals = torch.zeros(8).scatter_add(0, words[0], bonus[0])
         assert totals.tolist() == [0, 0, 0, 0, 1 + 10 - 1000, 1 - 1000, 1 + 10 + 100 - 1000, 1 - 1000]
         assert extractive.totals(torch.tensor([[a, b, c, UNK]]), torch.tensor([0])).tolist() == [[3, 2, 1, 2]]

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 import torch
-from runs import SMALL, assert_identical, events, finish, launch, wait_until, weights
 from toys import tiny_flags, write_pairs
 
+from runs import SMALL, assert_identical, events, finish, launch, wait_until, weights
 from sumtk.checkpoint import Checkpoint
 
 NOISY = ["--dropout", 0.3, "--batch-size", 8, "--patience", 0, "--device", "cpu"]

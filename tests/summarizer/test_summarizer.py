@@ -1,0 +1,60 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from toys import tiny_flags
+
+from runs import events
+from sumtk import Summarizer
+
+
+def test_the_summarizer_needs_torch_only_through_its_engine():
+    script = """
+import sys
+from sumtk.data.arrays import ArrayBatcher
+from sumtk.data.vocabulary import Vocabulary
+from sumtk.search.hypothesis import Hypothesis
+from sumtk.summarizer import Summarizer
+from sumtk.summarizer.engine import Found
+from sumtk.text.pipeline import Pipeline
+
+class LastWord:
+    batcher, generates, reads_tags = ArrayBatcher(Vocabulary(["a"]), copies=True), True, False
+
+    def search(self, arrays, options, rules, numbers):
+        rows = zip(arrays.source, arrays.lengths)
+        return Found([[Hypothesis([ids[length - 1]], 0, 0, False)] for ids, length in rows], None)
+
+print(*Summarizer(LastWord(), Pipeline(tokenizer="none"), {}).summarize(["x y z", "b a"]), "torch" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "z a False\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "sizes"), [({"beam": 12}, [32]), ({"beam": 64}, [8] * 4), ({"beam": 500}, [1] * 32)]
+)
+def test_a_wide_beam_shrinks_the_batch(trained, monkeypatch, options, sizes):
+    summarizer, seen = Summarizer.load(trained), []
+    search = summarizer.engine.search
+    monkeypatch.setattr(summarizer.engine, "search", lambda *given: seen.append(len(given[0].source)) or search(*given))
+    summarizer.summarize(["ab cd ef ."] * 32, max_len=2, **options)
+    assert seen == sizes
+
+
+def test_validation_scores_what_generate_and_score_do(sumtk):
+    """Digits and unknown words come back only in finished text, so the model's own tokens would score far lower."""
+    for split, names in (("train", ["Acme", "Zenith", "Corby"]), ("valid", ["Kelmuir", "Dalby", "Acme"])):
+        jobs = [(name, 100 + 37 * number + len(name)) for number, name in enumerate(names * 4)]
+        Path(f"{split}.src").write_text("".join(f"Today {name} said it cut {count} jobs.\n" for name, count in jobs))
+        Path(f"{split}.tgt").write_text("".join(f"{name} cuts {count} jobs\n" for name, count in jobs))
+    sumtk("preprocess", "--train", "train", "--valid", "valid", "--workers", 1)
+    sumtk("binarize")
+    sumtk("train", *tiny_flags("seass"), "--lr", 0.02, "--max-update", 40, "--validate-interval", 99)
+    sumtk("generate", "--input", "valid.src", "--beam", 1, "--output", "valid.hyp")
+    scores = json.loads(sumtk("score", "--hyp", "valid.hyp", "--ref", "valid.tgt", "--json").out)
+    validation = events("checkpoints", "valid")[-1]
+    assert validation["rouge1"] > 70
+    for measure in ("rouge1", "rouge2", "rougeL"):
+        assert validation[measure] == pytest.approx(scores[measure]["f1"], abs=1e-3)
