@@ -54,7 +54,7 @@ def tiny_published(kind):
         if kind.endswith("t5"):
             tokenizer = _t5_tokenizer(tokenizers)
             config = transformers.T5Config(
-                vocab_size=tokenizer.get_vocab_size() + 3, d_model=16, d_kv=4, d_ff=20, num_heads=3, num_layers=1,
+                vocab_size=tokenizer.get_vocab_size() + 3, d_model=16, d_kv=4, d_ff=20, num_heads=3, num_layers=3,
                 num_decoder_layers=2, relative_attention_num_buckets=8, relative_attention_max_distance=12,
                 feed_forward_proj="gated-gelu" if kind == "t5" else "relu", tie_word_embeddings=kind != "t5",
                 decoder_start_token_id=0,

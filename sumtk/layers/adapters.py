@@ -41,7 +41,7 @@ class AdaptableLinear(Freezable):
             self.down = None
             self.up = None
 
-    def fix_weights(self) -> None:
+    def freeze(self) -> None:
         self.merge_adapter()
         self.forward = fixed_linear(self.weight, self.bias)  # type: ignore[method-assign, assignment]
 

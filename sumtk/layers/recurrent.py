@@ -101,7 +101,7 @@ class LSTM(_Recurrence, Freezable):
         self.rnn: Any = nn.LSTM(input_dim, hidden_dim, batch_first=True)
         self._gates: Callable[[Tensor], Tensor] | None = None
 
-    def fix_weights(self) -> None:
+    def freeze(self) -> None:
         input_weight, state_weight, input_bias, state_bias = self.rnn.parameters()
         if input_weight.is_cpu:
             self._gates = fixed_linear(torch.cat([input_weight, state_weight], dim=1), input_bias + state_bias)

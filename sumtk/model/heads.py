@@ -103,7 +103,7 @@ class SoftmaxHead(Head, Freezable):
         counts = torch.tensor([0, pairs / 10, 0, pairs, *vocabulary.target_counts]) + 0.5
         self.bias.copy_(counts.log() - counts.log().mean())
 
-    def fix_weights(self) -> None:
+    def freeze(self) -> None:
         self._packed = {}
 
     def _layer(self, ids: Tensor | None) -> tuple[Tensor, Tensor]:

@@ -65,15 +65,22 @@ class Prompted:
         """What the unknown piece `ids[at]` of a summary stands for: that of the text's with most neighbours alike."""
         pieces = self.read(text).inside
 
-        def shared_neighbours(position: int) -> int:
-            count = 0
+        texts = self._pieces.texts
+        ends_a_word = at + 1 == len(ids) or texts[ids[at + 1]].startswith(" ")
+
+        def shared_neighbours(position: int) -> float:
+            ends_its_word = text[pieces[position].end :][:1] in ("", " ")
+            score = 1.0 if ends_its_word == ends_a_word else 0.0
             for direction in (-1, 1):
+                weight = 1.0
                 for step in range(direction, direction * (_NEIGHBOURS + 1), direction):
                     inside = 0 <= at + step < len(ids) and 0 <= position + step < len(pieces)
                     if not inside or ids[at + step] != pieces[position + step].id:
                         break
-                    count += 1
-            return count
+                    if texts[ids[at + step]].startswith(" "):  # pieces of other words only break ties
+                        weight = 0.1
+                    score += weight
+            return score
 
         unknown = [position for position, piece in enumerate(pieces) if piece.id == UNK]
         return _covered(text, pieces[max(unknown, key=shared_neighbours)]) if unknown else ""

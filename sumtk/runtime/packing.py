@@ -15,7 +15,7 @@ _FEW_ROWS = 160  # with more, the ordinary product is as fast
 class Freezable(nn.Module):
     """A module of sumtk's own that has something to work out once its weights will change no more."""
 
-    def fix_weights(self) -> None:
+    def freeze(self) -> None:
         raise NotImplementedError
 
 
@@ -49,6 +49,6 @@ def freeze(model: nn.Module) -> None:
         if parametrize.is_parametrized(module, "weight"):
             parametrize.remove_parametrizations(module, "weight")
         if isinstance(module, Freezable):
-            module.fix_weights()
+            module.freeze()
         elif type(module) is nn.Linear and "forward" not in vars(module):  # a plug-in's own `forward` must stay
             module.forward = fixed_linear(module.weight, module.bias)  # type: ignore[method-assign, assignment]

@@ -112,6 +112,7 @@ def test_every_parameter_gets_a_finite_gradient(model, changes):
 
 def test_a_few_pairs_are_learnt(arch, changes):
     model = tiny_model(arch, stir=0.05, **changes).float().train()
+    model.head.requires_grad_(True)  # adapters alone cannot make up for an output layer of random numbers
     pairs = [example("a b c d", "b d"), example("e f g", "g e f"), example("h a .", "h")]
     optimizer = torch.optim.Adam(model.parameters(), 0.02, fused=True)
     for _ in range(300):

@@ -222,7 +222,8 @@ class TestDRGD:
         model = tiny_model("drgd")
         memory, start = encode(model, LONG), torch.tensor([[BOS]])
         state = model.start(memory)
-        means = [model.decode(start, memory, (*state[:2], state[2] + shift, None))[0].facts["mean"] for shift in (0, 1)]
+        states = (state._replace(latent=state.latent + shift) for shift in (0, 1))
+        means = [model.decode(start, memory, each)[0].facts["mean"] for each in states]
         assert not torch.allclose(*means)
 
 

@@ -75,11 +75,11 @@ def test_the_rule_is_that_every_number_of_the_summary_is_the_sources(family, sou
 
 
 @both
-@pytest.mark.parametrize("options", [{"beam": 3}, {"sampling": True}, {"beam": 2, "shortlist": 40}])
+@pytest.mark.parametrize("options", [{"beam": 3}, {"sampling": True}, {"beam": 2, "shortlist": 70}])
 def test_a_model_that_loves_digits_invents_none(family, options):
     summarizer = Summarizer.from_pretrained(tiny_published(family))
     digits = [id for id, text in enumerate(summarizer.vocabulary.segmenter.pieces.texts) if text.strip().isdigit()]
-    summarizer.engine.models[0].head.bias[digits] += 8
+    summarizer.engine.models[0].head.bias[digits] += 20
     texts = ["It cut 1,350 jobs.", "No figure here.", "Up 20.5 pct in 2029."]
     for length in range(1, 9):  # so that the limit falls inside a number
         for text, summary in zip(texts, summarizer.summarize(texts, max_len=length, **options), strict=True):
