@@ -47,11 +47,13 @@ def score(
 
         examples, intervals = score_officially(scorer.settings, offered, wanted, measures, resamples, rouge_home)
     else:
-        examples, intervals = _score_natively(scorer, offered, wanted, measures), None
+        examples = _score_natively(scorer, offered, wanted, measures)
+        intervals = None
     if resamples and intervals is None:
         intervals = bootstrap.summarize(bootstrap.resample_means(examples, resamples))
-    for pitfall in find_pitfalls(scorer, offered, wanted) if warn else ():
-        log.warning("%s", pitfall)
+    if warn:
+        for pitfall in find_pitfalls(scorer, offered, wanted):
+            log.warning("%s", pitfall)
     digest = hash_references(rows)
     signature = sign(scorer, rows, digest, engine, resamples)
     return Result(signature, scorer.settings.report, measures, examples, intervals, resamples, digest)
@@ -62,9 +64,12 @@ def _score_natively(
 ) -> np.ndarray:
     examples = []
     with progress("Scoring", len(hypotheses), "summaries") as advance:
-        for hypothesis, row in zip(hypotheses, references, strict=True):
+        for number, (hypothesis, row) in enumerate(zip(hypotheses, references, strict=True), start=1):
             offered, *wanted = (tokenize(sentences, scorer.settings) for sentences in (hypothesis, *row))
-            examples.append([scorer.figures(offered, wanted, measure) for measure in measures])
+            try:
+                examples.append([scorer.figures(offered, wanted, measure) for measure in measures])
+            except SumtkError as error:
+                raise SumtkError(f"Example {number:,}: {error}") from None
             advance(1)
     return np.array(examples)
 

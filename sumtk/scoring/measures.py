@@ -11,6 +11,11 @@ from sumtk.scoring.tokens import Tokens
 
 DEFAULT_MEASURES = ("rouge1", "rouge2", "rougeL")
 WEIGHT = 1.2  # of ROUGE-W: a run of k matches is worth k ** WEIGHT
+# For one summary and one reference. These measures take time, and most take memory, that grows with the product.
+MOST_TOKEN_PAIRS = {"rougeL": 1_000_000_000, "rougeW": 10_000_000}
+MOST_SENTENCE_PASSES = 20_000_000  # the sentences of one text times the tokens of the other
+MOST_SKIP_BIGRAMS = 2_000_000  # in one text
+_CURE = "Choose another --measure, or cut the texts with --word-limit."
 Units = list[tuple[str, ...]]
 
 
@@ -52,8 +57,14 @@ def ngrams(tokens: list[str], n: int) -> Units:
 
 
 def _skip_bigrams(tokens: list[str], gap: int | None, unigrams: bool) -> Units:
+    distances = range(1, len(tokens) if gap is None else min(gap + 2, len(tokens)))
+    if sum(len(tokens) - distance for distance in distances) > MOST_SKIP_BIGRAMS:
+        raise SumtkError(
+            f"A text of {len(tokens):,} tokens is over the limit of {MOST_SKIP_BIGRAMS:,} skip-bigrams for rougeS and "
+            "rougeSU. Choose a smaller gap, as in rougeSU4, or cut the texts with --word-limit."
+        )
     units = ngrams(tokens[:-1], 1) if unigrams else []  # the script leaves the last token out
-    for distance in range(1, len(tokens) if gap is None else gap + 2):
+    for distance in distances:
         units += zip(tokens, tokens[distance:], strict=False)
     return units
 
@@ -68,15 +79,35 @@ def _overlap(units_of: Callable[[list[str]], Units], hypothesis: Tokens, referen
     return Counts(hits, len(wanted), len(offered), round(ratio(hits, len(wanted)), 5))
 
 
+def _check_size(measure: str, hypothesis: Tokens, reference: Tokens) -> None:
+    offered = sum(map(len, hypothesis.sentences))
+    wanted = sum(map(len, reference.sentences))
+    if offered * wanted > MOST_TOKEN_PAIRS[measure]:
+        raise SumtkError(
+            f"Texts of {offered:,} and {wanted:,} tokens are over the limit of {measure}: "
+            f"the two lengths multiplied may be {MOST_TOKEN_PAIRS[measure]:,}. {_CURE}"
+        )
+    sentences = len(hypothesis.sentences) * len(reference.sentences)
+    if max(sentences, len(hypothesis.sentences) * wanted, len(reference.sentences) * offered) > MOST_SENTENCE_PASSES:
+        raise SumtkError(
+            f"Texts of {len(hypothesis.sentences):,} and {len(reference.sentences):,} sentences are over the limit of "
+            f"{measure}: the sentences of one times the tokens of the other may be {MOST_SENTENCE_PASSES:,}. {_CURE}"
+        )
+
+
 def _longest_subsequence(hypothesis: Tokens, reference: Tokens) -> Counts:
+    _check_size("rougeL", hypothesis, reference)
+    offered = set().union(*hypothesis.sentences)
     matched = []
     for sentence in reference.sentences:
         masks: dict[str, int] = {}
         for position, token in enumerate(sentence):
-            masks[token] = masks.get(token, 0) | 1 << position
+            if token in offered:  # a mask for every token would fill the square of a long sentence
+                masks[token] = masks.get(token, 0) | 1 << position
         union = {position for other in hypothesis.sentences for position in _common_positions(sentence, masks, other)}
         matched += [sentence[position] for position in union]
-    hits, size = len(matched), sum(map(len, reference.sentences))
+    hits = len(matched)
+    size = sum(map(len, reference.sentences))
     if max(len(hypothesis.sentences), len(reference.sentences)) > 1:  # only then can a token match too often
         hits = (Counter(matched) & Counter(hypothesis.flat) & Counter(reference.flat)).total()
     return Counts(hits, size, len(hypothesis.flat), ratio(hits, size))
@@ -105,6 +136,7 @@ def _common_positions(reference: list[str], masks: dict[str, int], hypothesis: l
 
 
 def _weighted_subsequence(hypothesis: Tokens, reference: Tokens) -> Counts:
+    _check_size("rougeW", hypothesis, reference)
     unused = Counter(hypothesis.flat) & Counter(reference.flat)
     hits = size = 0.0
     for sentence in reference.sentences:
@@ -115,7 +147,8 @@ def _weighted_subsequence(hypothesis: Tokens, reference: Tokens) -> Counts:
                 unused[sentence[position]] -= 1
                 run += 1
                 if position + 1 not in union:
-                    hits, run = hits + run**WEIGHT, 0
+                    hits += run**WEIGHT
+                    run = 0
         size += len(sentence) ** WEIGHT
     # The script weights the reference's size twice, so that identical texts score below 1.
     return Counts(hits, size**WEIGHT, len(hypothesis.flat) ** WEIGHT, ratio(hits, size) ** (1 / WEIGHT))
@@ -125,7 +158,9 @@ def _weighted_positions(reference: list[str], hypothesis: list[str]) -> Iterator
     table = [[0.0] * (len(hypothesis) + 1)]
     runs = [0] * (len(hypothesis) + 1)
     for token in reference:
-        above, row, next_runs = table[-1], [0.0], [0]
+        above = table[-1]
+        row = [0.0]
+        next_runs = [0]
         for j, other in enumerate(hypothesis):
             if token == other:
                 row.append(above[j] + (runs[j] + 1) ** WEIGHT - runs[j] ** WEIGHT)

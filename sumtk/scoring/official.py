@@ -19,6 +19,7 @@ from sumtk.scoring.protocols import RougeSettings
 from sumtk.scoring.tokens import characters, tokenize
 
 SCRIPT = "ROUGE-1.5.5.pl"
+MOST_TOKENS = 3000  # of a text; the script keeps whole tables for rougeL, rougeW and rougeS
 _GET_PERL = "On Debian or Ubuntu run: apt-get install perl libxml-parser-perl. The native engine needs no Perl."
 _GET_SCRIPT = "Run recipes/install_rouge.sh FOLDER from the sumtk checkout, then pass --rouge-home FOLDER."
 
@@ -52,6 +53,7 @@ def score_officially(
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The script's figures [count, measure, figure], and its own bootstrap [measure, figure, 3] where that applies."""
     _refuse_unsupported(settings, references, measures)
+    _refuse_long(settings, hypotheses, references, measures)
     folder = _find_script(home)
     averaged = settings.multi_ref == "mean"  # the script has no such mode, so each reference is an example to it
     pairs = list(zip(hypotheses, references, strict=True))
@@ -88,6 +90,19 @@ def _refuse_unsupported(settings: RougeSettings, references: list[list[Text]], m
                 break
     if problem:
         raise SumtkError(f"{problem}. Use --engine native.")
+
+
+def _refuse_long(
+    settings: RougeSettings, hypotheses: list[Text], references: list[list[Text]], measures: Sequence[str]
+) -> None:
+    for number, (hypothesis, row) in enumerate(zip(hypotheses, references, strict=True), start=1):
+        own, *others = (len(tokenize(text, settings).flat) for text in (hypothesis, *row))
+        unbounded_gap = "*" in _gaps(measures) and max(own, *others) > MOST_TOKENS
+        if own * max(others) > MOST_TOKENS**2 or unbounded_gap:  # it computes rougeL even unasked
+            raise SumtkError(
+                f"Example {number:,} is over the script's limit of {MOST_TOKENS:,} tokens a text. "
+                "Use --engine native, or cut the texts with --word-limit."
+            )
 
 
 def _find_script(home: str | Path | None) -> Path:

@@ -3,14 +3,17 @@
 import re
 from collections.abc import Iterator
 
+from sumtk.markup import COLOUR_CODE, TAG
 from sumtk.scoring.scorer import Scorer
 from sumtk.sentences import seems_several_sentences
 
 _LONGEST_SENTENCE = 50  # words; a longer one in most summaries means that their punctuation is gone
-_MASKED_NUMBER = re.compile(r"(?<![\w#])#[#.,]*(?!\S)")
+_MASKED_NUMBER = re.compile(r"(?<![\w#])#[#.,]{0,30}(?!\S)")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _DIGIT = re.compile(r"[0-9]")
-_LEFTOVER = re.compile(r"</?s>|<[qn]>|<pad>|&(?:apos|quot|amp);|@@(?= )")
+_LEFTOVER = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{1,6}|#x[\dA-Fa-f]{1,6});|@@(?= )|\[(?:CLS|SEP|PAD)\]")
+_WORD = re.compile(r"(?:[^\W\d_]|[\u0300-\u036f])+")  # letters, and accents that are written apart from them
+_PIECE = re.compile(r"[A-Za-z]+")
 Text = list[str]  # its sentences
 
 
@@ -25,17 +28,25 @@ def find_pitfalls(scorer: Scorer, hypotheses: list[Text], references: list[list[
         if empty:
             where = f" (the first is number {empty[0]:,})" if len(texts) == len(hypotheses) else ""
             yield f"{len(empty):,} of the {len(texts):,} {side} are empty{where}. They score 0 and stay in the mean."
-        if _share(_LEFTOVER, texts) > 0.05 and (found := _LEFTOVER.search("\n".join(texts))):
-            yield (
-                f"The {side} hold {found[0]}, which is scored as text. "
-                "Undo escapes and subwords, and mark sentences with <t> ... </t>."
-            )
+        yield from _markup(side, texts)
     if scorer.protocol == "duc2004" and (odd := sum(len(row) != 4 for row in references)):
         yield f"DUC scores use four references, and {odd:,} examples have another number. Give one --ref for each."
 
 
 def _share(pattern: re.Pattern[str], texts: list[str]) -> float:
     return sum(1 for text in texts if pattern.search(text)) / len(texts)
+
+
+def _markup(side: str, texts: list[str]) -> Iterator[str]:
+    # Published test sets hold the odd escape, so it takes a share of those to be worth a warning.
+    for pattern, tolerated in ((TAG, 0), (COLOUR_CODE, 0), (_LEFTOVER, 0.05)):
+        found = [match[0] for match in map(pattern.search, texts) if match]
+        if len(found) > tolerated * len(texts):
+            shown = "colour codes" if pattern is COLOUR_CODE else repr(found[0][:40])[1:-1]
+            yield (
+                f"The {side} hold {shown} or the like in {len(found):,} of {len(texts):,} texts, and it is scored as "
+                "text. Remove markup, undo escapes and subwords, and mark sentences with <t> ... </t>."
+            )
 
 
 def _unread_letters(scorer: Scorer, sides: dict[str, list[str]]) -> Iterator[str]:
@@ -49,6 +60,22 @@ def _unread_letters(scorer: Scorer, sides: dict[str, list[str]]) -> Iterator[str
                 f"the {side}. Use --protocol unicode, or --protocol lcsts to score Chinese by character."
             )
             return
+    for side, texts in sides.items():
+        if broken := _broken_words(texts):
+            yield (
+                f"The {scorer.protocol} protocol reads only a-z and 0-9, and breaks words of the {side} at their other "
+                f"letters, as in '{broken[0][:40]}'. Use --protocol unicode, with the texts' --language."
+            )
+            return
+
+
+def _broken_words(texts: list[str]) -> list[str]:
+    """The words with letters beyond a-z, if there are more than the odd name or `café` of an English text."""
+    broken = [word for text in texts if not text.isascii() for word in _WORD.findall(text) if not word.isascii()]
+    if not broken or len(broken) <= 0.01 * sum(len(text.split()) for text in texts):
+        return []
+    split = [word for word in broken if len(_PIECE.findall(word)) > 1]
+    return split or (broken if len(set(broken)) > 1 else [])
 
 
 def _missing_sentence_ends(scorer: Scorer, sides: dict[str, list[Text]]) -> Iterator[str]:
@@ -56,15 +83,17 @@ def _missing_sentence_ends(scorer: Scorer, sides: dict[str, list[Text]]) -> Iter
     cure = "Mark them with <t> ... </t> or line breaks" + ("." if split else ", or pass --split-sentences.")
     for side, texts in sides.items():
         whole = [text[0] for text in texts if len(text) == 1]
-        suspects = sum(
-            len(text.split()) > _LONGEST_SENTENCE or (not split and seems_several_sentences(text)) for text in whole
-        )
+        suspects = len([text for text in whole if _seems_several(text, split)])
         if suspects > len(texts) / 3:
             yield (
                 f"{suspects:,} of the {len(texts):,} {side} seem to hold several sentences but are scored as one, "
                 f"which lowers ROUGE-L. {cure}"
             )
             return
+
+
+def _seems_several(text: str, was_split: bool) -> bool:
+    return len(text.split()) > _LONGEST_SENTENCE or (not was_split and seems_several_sentences(text))
 
 
 def _masked_digits(sides: dict[str, list[str]]) -> Iterator[str]:

@@ -31,7 +31,9 @@ class RougeSettings:
     )
     split_sentences: bool = option(False, "Find the sentences of texts that have no <t> tags or line breaks.")
     language: str = option(
-        "en", "The language code for the sentence splitter.", needs=("--split-sentences", lambda s: s.split_sentences)
+        "en",
+        "The language code, for splitting sentences and for the case of unicode tokens.",
+        needs=("--split-sentences or unicode tokens", lambda s: s.split_sentences or s.tokens == "unicode"),
     )
     alpha: float = option(0.5, "The weight of precision in F: 1 gives precision, 0 recall.", min=0, max=1)
     report: Literal["f1", "recall", "precision"] = option("f1", "The figure that tables show and tests compare.")

@@ -44,7 +44,9 @@ class Scorer:
     def _divide(self, counts: list[Counts], exponent: float) -> Figures:
         hits = reference = hypothesis = 0.0
         for each in counts:
-            hits, reference, hypothesis = hits + each.hits, reference + each.reference, hypothesis + each.hypothesis
+            hits += each.hits
+            reference += each.reference
+            hypothesis += each.hypothesis
         # The script rounds precision and recall first, and computes F from the rounded values.
         precision = round(ratio(hits, hypothesis) ** exponent, 5)
         recall = round(ratio(hits, reference) ** exponent, 5)

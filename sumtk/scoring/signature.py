@@ -5,6 +5,7 @@ import json
 
 from sumtk import __version__
 from sumtk.scoring.scorer import Scorer
+from sumtk.scoring.tokens import has_dotless_i
 from sumtk.sentences import marked_sentences
 
 
@@ -20,10 +21,11 @@ def sign(scorer: Scorer, references: list[list[str]], digest: str, engine: str, 
     settings = scorer.settings
     fewest, most = min(map(len, references)), max(map(len, references))
     limit = f"{settings.byte_limit}b" if settings.byte_limit else f"{settings.word_limit}w"
+    turkic = settings.tokens == "unicode" and has_dotless_i(settings.language)
     parts = {
         "protocol": scorer.protocol,
         "report": settings.report,
-        "tokens": settings.tokens,
+        "tokens": "unicode-turkic" if turkic else settings.tokens,
         "stem": "wordnet" if settings.wordnet else "yes" if settings.stem else "no",
         "limit": limit if settings.byte_limit or settings.word_limit else "no",
         "split": settings.language if settings.split_sentences else "no",

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -39,22 +38,33 @@ def characters(text: str) -> list[str]:
     return _CHARACTER.findall(UNKNOWN_WORD.sub("<unk>", text))
 
 
-def unicode_words(text: str) -> list[str]:
+def fold_case(text: str, language: str = "en") -> str:
+    """Unicode's caseless form. `İ` is always the capital of `i`, and in Turkic languages `I` is that of `ı`."""
+    text = unicodedata.normalize("NFKC", text)
+    if has_dotless_i(language):
+        text = text.replace("I", "ı")
+    return unicodedata.normalize("NFKC", text.casefold().replace("i\u0307", "i"))
+
+
+def has_dotless_i(language: str) -> bool:
+    return re.split("[-_]", language)[0].lower() in ("tr", "az")  # the languages that Unicode's SpecialCasing names
+
+
+def unicode_words(text: str, language: str = "en") -> list[str]:
     letter = rf"[[\p{{L}}\p{{N}}]--{UNSPACED_LETTER}]"
     pattern = unicode_pattern(rf"{UNSPACED_LETTER}\p{{M}}*|{letter}[{letter}\p{{M}}\p{{Join_Control}}]*")
-    return pattern.findall(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()))
+    return pattern.findall(fold_case(text, language))
 
 
-TOKENIZERS: dict[str, Callable[[str], list[str]]] = {
-    "ascii": ascii_words,
-    "characters": characters,
-    "unicode": unicode_words,
-}
+def _words(sentence: str, settings: RougeSettings) -> list[str]:
+    if settings.tokens == "unicode":
+        return unicode_words(sentence, settings.language)
+    return ascii_words(sentence) if settings.tokens == "ascii" else characters(sentence)
 
 
 def tokenize(sentences: list[str], settings: RougeSettings) -> Tokens:
     def tokens_of(sentence: str) -> list[str]:
-        words = TOKENIZERS[settings.tokens](sentence)
+        words = _words(sentence, settings)
         return [stem(word, settings.wordnet) for word in words] if settings.stem else words
 
     if settings.byte_limit:
@@ -82,7 +92,8 @@ def _limit_words(sentences: list[str], budget: int) -> list[str]:
 
 def _limit_bytes(sentences: list[str], limit: int) -> tuple[str, list[str]]:
     """The flat view's text and the sentence view's. The script never reduces the budget of the second."""
-    flat, cut = [], []
+    flat = []
+    cut = []
     budget = limit
     for sentence in sentences:
         encoded = sentence.encode("utf-8", "replace")

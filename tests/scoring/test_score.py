@@ -1,4 +1,5 @@
 import random
+import tracemalloc
 import unicodedata
 
 import pytest
@@ -181,3 +182,73 @@ def test_any_text_scores_the_same_alone_and_in_a_set(protocol, texts):
         figure = Scorer(protocol).pair(texts[0], texts[1:], measure)
         assert 0 <= figure <= 1
         assert 100 * figure == pytest.approx(result.headline(measure))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "El niño ganó el premio del año pasado en la ciudad de Madrid",
+        "Die Brücke über den Fluss bleibt bis zum Ende des Jahres gesperrt",
+        "La città ha deciso che non pagherà il conto della festa di ieri",
+        unicodedata.normalize("NFD", "Le général quitte la ville ce matin"),
+    ],
+)
+def test_words_broken_at_accents_are_warned_of(text, warned):
+    score([text], [text], "unicode")
+    score(["Pelé visits Bogotá", *["the port stays closed this week"] * 50], ["the port is closed"] * 51)
+    assert not warned()
+    score([text], [text])
+    assert "--protocol unicode" in warned()
+
+
+def test_unicode_tokens_fold_case_by_language():
+    assert Scorer("unicode", language="tr").pair("IRMAK İZMİR", ["ırmak izmir"], "rouge1") == 1
+    assert Scorer("unicode", language="tr").pair("ılık", ["ilik"], "rouge1") == 0
+    assert Scorer("unicode").pair("IRMAK İZMİR", ["irmak izmir"], "rouge1") == 1
+    unsplit = {"protocol": "unicode", "split_sentences": False}
+    assert signature(["a"], ["a"], language="tr", **unsplit) != signature(["a"], ["a"], **unsplit)
+
+
+@pytest.mark.parametrize(
+    "form", ["<S> {} </S>", "<T> {} </T>", "<p>{}</p>", '<a href="x y">{}', "{}<br/>", "\x1b[1;32m{}\x1b[0m"]
+)
+def test_markup_in_even_one_text_is_warned_of(form, warned):
+    score(["<t> a <unk> < b and c > d </t>", "x <y or z> w"], [FIRST] * 2)
+    assert not warned()
+    score([form.format(FIRST), *[FIRST] * 99], [FIRST] * 100, resamples=0)
+    assert "in 1 of 100 texts" in warned()
+    assert "\x1b" not in warned()
+
+
+@pytest.mark.parametrize(
+    ("measure", "text"),
+    [
+        ("rougeL", "a " * 32_000),
+        ("rougeL", "a\n" * 4500),
+        ("rougeW", "a " * 3200),
+        ("rougeSU*", "a " * 2001),
+        ("rougeS99", "a " * 20_100),
+    ],
+    ids=["rougeL", "sentences", "rougeW", "rougeSU*", "rougeS99"],
+)
+def test_a_pair_over_a_measures_limit_is_refused_and_the_cure_works(measure, text):
+    with pytest.raises(SumtkError, match=r"Example 2: .*over the limit.*--word-limit"):
+        score(["a", text], ["a", text], measures=[measure], resamples=0, warn=False)
+    assert score([text], [text], measures=[measure], resamples=0, warn=False, word_limit=50)[measure].precision > 0
+
+
+def test_a_long_text_is_scored_against_a_short_one_in_little_memory():
+    long = " ".join(map(str, range(30_000)))
+    tracemalloc.start()
+    try:
+        precision = Scorer(stem=False, report="precision").pair("5 29999 7", [long], "rougeL")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert precision == 0.66667
+    assert peak < 100 * len(long)
+
+
+def test_the_perl_script_is_not_given_texts_that_it_cannot_hold():
+    with pytest.raises(SumtkError, match="limit of 3,000 tokens"):
+        score(["a " * 3001], ["a " * 3001], engine="pyrouge")
