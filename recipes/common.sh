@@ -9,8 +9,11 @@ usage() { # prints the calling script's opening comment
     exit 2
 }
 
-first_of() { # the first of these files that exists
-    for path; do [ ! -e "$path" ] || { echo "$path"; return; }; done
+first_of() { # the first of these files that exists, plain or gzipped
+    local path file
+    for path; do
+        for file in "$path" "$path.gz"; do [ ! -e "$file" ] || { echo "$file"; return; }; done
+    done
     echo "error: found none of: $*" >&2
     return 1
 }

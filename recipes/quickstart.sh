@@ -8,6 +8,8 @@ source "$(dirname "$0")/common.sh"
 WORK=${WORK:-runs/quickstart${1:+-$(basename "$1")}} corpus=${1:-} training=() splits=()
 
 step() { printf '\n$ %s\n' "$*" >&2 && "$@"; }
+has() { first_of "$corpus/$1" >/dev/null 2>&1; }
+line_of() { gzip -cdf "$2" | sed -n "$1p"; }
 
 if [ -z "$corpus" ]; then
     corpus=$WORK/synthetic
@@ -16,14 +18,16 @@ if [ -z "$corpus" ]; then
     training=(--max-update 250 --batch-size 32 --vocab-size 200)
 fi
 input=$WORK/text/test.raw.src reference=$WORK/text/test.raw.tgt
-if [ -e "$corpus/train.src" ]; then
+if has train.src; then
     splits=(--train "$corpus/train")
-    [ ! -e "$corpus/valid.src" ] || splits+=(--valid "$corpus/valid")
+    ! has valid.src || splits+=(--valid "$corpus/valid")
 else
     splits=(--train "$corpus")
 fi
-if [ -e "$corpus/test.src" ] && [ -e "$corpus/test.tgt" ]; then
-    splits+=(--test "$corpus/test") input=$corpus/test.src reference=$corpus/test.tgt
+if has test.src && has test.tgt; then
+    splits+=(--test "$corpus/test")
+    input=$(first_of "$corpus/test.src")
+    reference=$(first_of "$corpus/test.tgt")
 else
     splits+=(--test-size 0.05)
 fi
@@ -36,7 +40,7 @@ step sumtk generate "$WORK/checkpoints" --beam 12 --input "$input" --output "$WO
 
 for line in 1 2 3; do
     printf '\n    input: %.400s\nreference: %s\n  summary: %s\n' \
-        "$(sed -n ${line}p "$input")" "$(sed -n ${line}p "$reference")" "$(sed -n ${line}p "$WORK/test.hyp")"
+        "$(line_of $line "$input")" "$(line_of $line "$reference")" "$(line_of $line "$WORK/test.hyp")"
 done
 protocol=$(sed -n 's/^ "protocol": "\(.*\)",$/\1/p' "$WORK/data-bin/corpus.json")
 step sumtk score --hyp "$WORK/test.hyp" --name cross_s2s --ref "$reference" --source "$input" --protocol "$protocol"

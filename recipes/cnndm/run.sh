@@ -18,12 +18,14 @@ train_phases() {
     fi
 }
 
+input=$(first_of "$2/test.src")
+reference=$(first_of "$2/test.tgt")
 prepare --train "$2/train" --valid "$2/valid" --tokenizer none --min-count 1 --no-mask-digits
 for system in ${3:+"${@:3}"} $([ $# -gt 2 ] || systems_in "$RECIPES/cnndm/$setting"); do
     train_phases "$system"
     lengths=(--min-len 35 --max-len 100)
     [ "$setting-$system" != paper-bert_abs ] || lengths=(--min-len 50 --max-len 200)
-    decode "$WORK/$setting-$system" test "$2/test.src" "${lengths[@]}"
+    decode "$WORK/$setting-$system" test "$input" "${lengths[@]}"
     runs+=("$WORK/$setting-$system")
 done
-compare test --ref "$2/test.tgt" --source "$2/test.src" --protocol cnndm -- "${runs[@]}"
+compare test --ref "$reference" --source "$input" --protocol cnndm -- "${runs[@]}"

@@ -7,12 +7,14 @@ source "$(dirname "$0")/../common.sh"
 [ $# -ge 2 ] && [ -d "$RECIPES/lcsts/$1" ] || usage
 WORK=${WORK:-runs/lcsts} runs=()
 
+input=$(first_of "$2/test.src")
+reference=$(first_of "$2/test.tgt")
 prepare --train "$2/train" --valid "$2/valid" --tokenizer char --language zh --min-count 1 --no-mask-digits
 for system in ${3:+"${@:3}"} $([ $# -gt 2 ] || systems_in "$RECIPES/lcsts/$1"); do
     train "$WORK/$1-$system" "$RECIPES/lcsts/$1/$system.toml"
     search=(--beam 10 --max-len 50)
     [ "$system" != drgd ] || search=(--beam 10 --min-len 10 --max-len 20)
-    decode "$WORK/$1-$system" test "$2/test.src" "${search[@]}"
+    decode "$WORK/$1-$system" test "$input" "${search[@]}"
     runs+=("$WORK/$1-$system")
 done
-compare test --ref "$2/test.tgt" --source "$2/test.src" --protocol lcsts -- "${runs[@]}"
+compare test --ref "$reference" --source "$input" --protocol lcsts -- "${runs[@]}"

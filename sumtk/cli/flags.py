@@ -2,7 +2,9 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +15,27 @@ from sumtk.options import Field, flag
 Command = Callable[..., None]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 UserDir = Annotated[Path | None, typer.Option(help="A folder of plug-ins: architectures, attention, criteria.")]
+
+# Flags that take one file or one field. Repeating one is more likely a wish for both values than for the last.
+_ONE_FILE_OR_FIELD = {
+    "--train", "--valid", "--test", "--input", "--source", "--like", "--config", "--init-from", "--user-dir",
+    "--word-vectors", "--output", "--destdir", "--save-dir", "--report", "--per-example",
+    "--source-field", "--valid-source-field", "--test-source-field", "--hyp-field",
+    "--source-suffix", "--target-suffix",
+}  # fmt: skip
+
+
+def note_dropped_values(arguments: Sequence[str]) -> None:
+    """Of a repeated flag the last value counts. Say so where that drops a file or a field."""
+    values: dict[str, list[str]] = {}
+    for argument, following in pairwise([*arguments, ""]):
+        name, equals, attached = argument.partition("=")
+        if name in _ONE_FILE_OR_FIELD:
+            values.setdefault(name, []).append(attached if equals else following)
+    for name, (*earlier, last) in values.items():
+        if dropped := [value for value in earlier if value != last]:
+            message = "%s takes one value, so the last counts: %s is used, and not %s."
+            logging.getLogger("sumtk").warning(message, name, last, " or ".join(dropped))
 
 
 def shown_default(value: Any) -> str:

@@ -2,14 +2,15 @@
 
 import json
 import logging
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from sumtk.cli.flags import with_flags
-from sumtk.cli.score_input import ScoreReading, read_references, read_texts, shown
+from sumtk.cli.flags import Command, note_dropped_values, with_flags
+from sumtk.cli.score_input import AlignedFiles, ScoreReading, check_count, shown
 from sumtk.errors import SumtkError
 from sumtk.files import atomic_file
 from sumtk.options import build, fields
@@ -79,17 +80,21 @@ def command(
     if "source_field" in given and not source:
         raise SumtkError("--source-field has no effect without --source.")
     inputs = [*paths, *ref, *([source] if source else [])]
-    if inputs.count(Path("-")) > 1:
-        raise SumtkError("Only one input can come from stdin. Name a file for the others.")
     if per_example and per_example.is_file() and any(path.exists() and per_example.samefile(path) for path in inputs):
         raise SumtkError(f"--per-example would overwrite the input {per_example}. Name another file.")
     reading = build(ScoreReading, given)
+    files = AlignedFiles(inputs, reading)
     overrides = {key: value for key, value in given.items() if key in fields(RougeSettings)}
     scorer = Scorer(protocol, **overrides)
 
-    references = read_references(ref, reading)
-    outputs = [read_texts(path, "hyp", reading, ref[0], len(references)) for path in paths]
-    sources = read_texts(source, "source", reading, ref[0], len(references)) if source else None
+    references = files.references(ref)
+    outputs = [files.texts(path, "target", "--hyp-field", reading.hyp_field) for path in paths]
+    for path, summaries in zip(paths, outputs, strict=True):
+        check_count(path, len(summaries), ref[0], len(references))
+    sources = None
+    if source:
+        sources = files.texts(source, "source", "--source-field", reading.source_field)
+        check_count(source, len(sources), ref[0], len(references))
     request: dict[str, Any] = {
         "measures": measure or DEFAULT_MEASURES,
         "resamples": resamples,
@@ -111,6 +116,11 @@ def command(
     if per_example:
         _write_examples(per_example, systems)
     print_report(systems, lead, human, "json" if as_json else format or "table")
+
+
+def make_command(arguments: Sequence[str]) -> Command:
+    note_dropped_values(arguments)
+    return command
 
 
 def _write_examples(path: Path, systems: list[System]) -> None:

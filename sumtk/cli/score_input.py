@@ -1,71 +1,90 @@
-"""The files that `sumtk score` reads, checked against each other."""
+"""The files that `sumtk score` and `sumtk tune` read, checked against each other."""
 
 import logging
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from sumtk.errors import SumtkError
 from sumtk.options import option
-from sumtk.reading.readers import ReadOptions, read_column
+from sumtk.reading.fields import Request, Role, Wanted
+from sumtk.reading.formats import options_among
+from sumtk.reading.lines import STDIN, or_stdin
+from sumtk.reading.options import ReadOptions
+from sumtk.reading.readers import Value, read_records
 
 log = logging.getLogger("sumtk")
-STDIN = Path("-")
-Flag = Literal["hyp", "ref", "source"]
 
 
 @dataclass(frozen=True)
-class ScoreReading(ReadOptions):
-    hyp_field: str | None = option(None, "The summaries' field in a table: a name, or a number from 1.")
-    ref_field: str | None = option(None, "The references' field in a table.")
-    source_field: str | None = option(None, "The inputs' field in a table.")
+class ReferenceReading(ReadOptions):
+    ref_field: tuple[str, ...] = option((), "The references' field in a table. Repeat it for several per example.")
+    source_field: str | None = option(None, "The inputs' field in a table: a name, or a number from 1.")
     target_sentences: bool = option(False, "A list in the reference field is sentences, not several references.")
+
+
+@dataclass(frozen=True)
+class ScoreReading(ReferenceReading):
+    hyp_field: str | None = option(None, "The summaries' field in a table.")
 
 
 def shown(path: Path) -> str:
     return "stdin" if path == STDIN else str(path)
 
 
-def read_references(paths: list[Path], reading: ScoreReading) -> list[list[str]]:
-    columns = [_read(path, "ref", reading) for path in paths]
-    if not columns[0]:
-        raise SumtkError(f"{shown(paths[0])} is empty. Give a file with one reference on each line or row.")
-    rows: list[list[str]] = [[] for _ in columns[0]]
-    for path, column in zip(paths, columns, strict=True):
-        _check_count(path, len(column), paths[0], len(rows))
-        for row, value in zip(rows, column, strict=True):
-            row += [value] if isinstance(value, str) else [_mark(value)] if reading.target_sentences else value
-    # A blank line is how one of several files says that an example has fewer references.
-    kept = [[text for text in row if text.strip()] or [""] for row in rows]
-    if blank := sum(max(len(row) - len(texts), 0) for row, texts in zip(rows, kept, strict=True)):
-        log.info("Left out %s blank references of examples that have others.", f"{blank:,}")
-    return kept
+@dataclass(frozen=True)
+class AlignedFiles:
+    """All the inputs of one command, which have a line or row for each example."""
+
+    paths: Sequence[Path]
+    reading: ReferenceReading
+
+    def __post_init__(self) -> None:
+        if self.paths.count(STDIN) > 1:
+            raise SumtkError("Only one input can come from stdin. Name a file for the others.")
+
+    def references(self, paths: Sequence[Path]) -> list[list[str]]:
+        fields = self.reading.ref_field
+        if len(fields) > 1:  # --ref a.csv --ref-field x --ref a.csv --ref-field y
+            paths = list(dict.fromkeys(paths))
+        wanted = Wanted("target", "--ref-field", fields, several=True)
+        columns = [self._read(path, wanted, shares_fields=len(paths) > 1) for path in paths]
+        if not columns[0]:
+            raise SumtkError(f"{shown(paths[0])} is empty. Give a file with one reference on each line or row.")
+        rows: list[list[str]] = [[] for _ in columns[0]]
+        for path, column in zip(paths, columns, strict=True):
+            check_count(path, len(column), paths[0], len(rows))
+            for row, values in zip(rows, column, strict=True):
+                for value in values:
+                    is_several = isinstance(value, list) and not self.reading.target_sentences
+                    row += value if is_several else [_one_text(value)]
+        # A blank line is how one of several files says that an example has fewer references.
+        kept = [[text for text in row if text.strip()] or [""] for row in rows]
+        if blank := sum(max(len(row) - len(texts), 0) for row, texts in zip(rows, kept, strict=True)):
+            log.info("Left out %s blank references of examples that have others.", f"{blank:,}")
+        return kept
+
+    def values(self, path: Path, role: Role, flag: str, field: str | None) -> list[Value]:
+        wanted = Wanted(role, flag, () if field is None else (field,))
+        return [values[0] for values in self._read(path, wanted)]
+
+    def texts(self, path: Path, role: Role, flag: str, field: str | None) -> list[str]:
+        return [_one_text(value) for value in self.values(path, role, flag, field)]
+
+    def _read(self, path: Path, wanted: Wanted, shares_fields: bool = False) -> list[list[Value]]:
+        if path == STDIN and sys.stdin.isatty():
+            raise SumtkError("There are no texts on stdin. Pipe them in, or name their file (summaries with --hyp).")
+        options = options_among(or_stdin(path), [or_stdin(each) for each in self.paths], self.reading)
+        request = Request(or_stdin(path), (wanted,), options, shares_fields=shares_fields)
+        return [record[0] for record in read_records(request, beside_others=True)]
 
 
-def read_texts(path: Path, flag: Flag, reading: ScoreReading, references: Path, count: int) -> list[str]:
-    texts = [value if isinstance(value, str) else _mark(value) for value in _read(path, flag, reading)]
-    _check_count(path, len(texts), references, count)
-    return texts
+def _one_text(value: Value) -> str:
+    return value if isinstance(value, str) else " ".join(f"<t> {sentence} </t>" for sentence in value)
 
 
-def _read(path: Path, flag: Flag, reading: ScoreReading) -> list[str | list[str]]:
-    if path == STDIN and sys.stdin.isatty():
-        raise SumtkError("There are no summaries to score. Name their file with --hyp, or pipe them in.")
-    file = None if path == STDIN else path
-    role: Literal["source", "target"] = "source" if flag == "source" else "target"
-    field = getattr(reading, f"{flag}_field")
-    try:
-        return list(read_column(file, role, field, reading))
-    except SumtkError as error:  # the reader names the flag that `preprocess` has
-        raise SumtkError(str(error).replace("--target-field", f"--{flag}-field")) from error
-
-
-def _mark(sentences: list[str]) -> str:
-    return " ".join(f"<t> {sentence} </t>" for sentence in sentences)
-
-
-def _check_count(path: Path, found: int, references: Path, count: int) -> None:
+def check_count(path: Path, found: int, references: Path, count: int) -> None:
     if found != count:
         raise SumtkError(
             f"{shown(path)} has {found:,} lines or rows, but {shown(references)} has {count:,}. "

@@ -1,14 +1,17 @@
 """Reading the inputs of generate and tune."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
 from sumtk.errors import SumtkError
 from sumtk.options import option
-from sumtk.reading.readers import ReadOptions, count_lines, read_column
+from sumtk.reading.fields import Request
+from sumtk.reading.markup_watch import MarkupWatch
+from sumtk.reading.options import ReadOptions
+from sumtk.reading.readers import Value, column_request, count_lines, read_column
 from sumtk.reading.tag_files import read_tags, side_files
 from sumtk.summarizer import Summarizer
 from sumtk.text.source import Source
@@ -21,12 +24,19 @@ class SourceReading(ReadOptions):
 
 def count_sources(path: Path | None, reading: SourceReading) -> int | None:
     """For the progress bar: how many inputs there are, if that is cheap to find out."""
-    return count_lines(path, reading.encoding)
+    return count_lines(column_request(path, "source", reading.source_field, reading))
 
 
 def read_sources(path: Path | None, reading: SourceReading, summarizer: Summarizer) -> Iterator[Source]:
+    yield from encode_sources(read_column(path, "source", reading.source_field, reading), path, reading, summarizer)
+
+
+def encode_sources(
+    texts: Iterable[Value], path: Path | None, reading: ReadOptions, summarizer: Summarizer
+) -> Iterator[Source]:
+    """The tokens of the texts that were read from `path`, with the tags that lie beside it if the model reads any."""
     pipeline = summarizer.pipeline
-    texts = read_column(path, "source", reading.source_field, reading)
+    texts = _watched(texts, MarkupWatch(Request(path, (), reading)))
     if pipeline.tags != "files" or not summarizer.reads_tags:
         yield from map(pipeline.encode, texts)
     elif path is None or not side_files(path):
@@ -42,3 +52,9 @@ def read_sources(path: Path | None, reading: SourceReading, summarizer: Summariz
                 yield pipeline.encode(text, tags)
             except SumtkError as error:
                 raise SumtkError(f"{path}, line {number}: {error}") from error
+
+
+def _watched(texts: Iterable[Value], watch: MarkupWatch) -> Iterator[Value]:
+    for number, text in enumerate(texts, 1):
+        watch.look(number, [text])
+        yield text

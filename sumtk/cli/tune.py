@@ -1,28 +1,34 @@
+"""`sumtk tune`."""
+
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from sumtk.checkpoint import Checkpoint
-from sumtk.cli.flags import Device, UserDir, with_flags
+from sumtk.cli.flags import Command, Device, UserDir, note_dropped_values, with_flags
 from sumtk.cli.generate import FLAGS
-from sumtk.cli.sources import SourceReading, read_sources
+from sumtk.cli.score_input import AlignedFiles, ReferenceReading, check_count
+from sumtk.cli.sources import encode_sources
 from sumtk.errors import SumtkError
 from sumtk.files import require_new
-from sumtk.reading.lines import read_lines
+from sumtk.options import build, fields
+from sumtk.reading.lines import or_stdin
 from sumtk.scoring import Scorer
 from sumtk.summarizer import Summarizer
 from sumtk.summarizer.mert import tune
 
 _SEARCH = {"beam", "lenpen", "min_len", "max_len", "no_repeat_ngram_size", "shortlist", "replace_unk", "batch_size"}
+_READING = [field for field in fields(ReferenceReading).values() if field.name != "encoding"]  # declared below
 
 
-@with_flags(("Search", [field for field in FLAGS if field.name in _SEARCH]))
+@with_flags(("Search", [field for field in FLAGS if field.name in _SEARCH]), ("Reading", _READING))
 def command(
     given: dict[str, Any],
-    input: Annotated[Path, typer.Option(help="The tuning set's texts, one a line. Never a test set.")],
-    ref: Annotated[list[Path], typer.Option(help="Their references, one a line. Repeat it for several.")],
+    input: Annotated[Path, typer.Option(help="The tuning set's texts: one a line, or a table. Never a test set.")],
+    ref: Annotated[list[Path], typer.Option(help="Their references, one per line or row. Repeat it for several.")],
     model: Annotated[Path, typer.Argument(help="A model's or a run's folder.")] = Path("checkpoints"),
     output: Annotated[Path, typer.Option(help="Where to write the model with its weights.")] = Path("tuned"),
     protocol: Annotated[str | None, typer.Option(help="As for score.", show_default="the model's")] = None,
@@ -34,22 +40,30 @@ def command(
 ) -> None:
     """Fit the weights of the extractive features by MERT. For an abs model, the result is ABS+."""
     require_new(output)
+    reading = build(ReferenceReading, given | {"encoding": encoding})
+    files = AlignedFiles([input, *ref], reading)
+    references = files.references(ref)
+    texts = files.values(input, "source", "--source-field", reading.source_field)
+    check_count(input, len(texts), ref[0], len(references))
+
     summarizer = Summarizer.load(model, device=device, user_dir=user_dir)
-    scorer = Scorer(protocol or summarizer.pipeline.protocol)
-    sources = list(read_sources(input, SourceReading(encoding=encoding), summarizer))
-    columns = [list(read_lines(path, encoding)) for path in ref]
-    for path, column in zip(ref, columns, strict=True):
-        if len(column) != len(sources):
-            raise SumtkError(
-                f"{input} has {len(sources)} lines but {path} has {len(column)}. Give one reference a line."
-            )
-    rows = [(source, [*filter(str.strip, own)]) for source, *own in zip(sources, *columns, strict=True)]
-    rows = [(source, own) for source, own in rows if source.tokens and own]
-    if not rows:
+    protocol = protocol or summarizer.pipeline.protocol
+    scorer = Scorer(protocol, language=summarizer.pipeline.language) if protocol == "unicode" else Scorer(protocol)
+    sources = list(encode_sources(texts, or_stdin(input), reading, summarizer))
+    usable = [index for index, source in enumerate(sources) if source.tokens and any(references[index])]
+    if not usable:
         raise SumtkError(f"{input} has no text with a reference.")
-    logging.getLogger("sumtk").info("Tuning on %d of %d inputs.", len(rows), len(sources))
-    weights = tune(summarizer, [row[0] for row in rows], [row[1] for row in rows], given, scorer, measure, rounds)
+    logging.getLogger("sumtk").info("Tuning on %d of %d inputs.", len(usable), len(sources))
+    sources = [sources[index] for index in usable]
+    references = [references[index] for index in usable]
+    search = {name: value for name, value in given.items() if name in _SEARCH}
+    weights = tune(summarizer, sources, references, search, scorer, measure, rounds)
     checkpoint = Checkpoint.load(model)
     checkpoint.search["extractive_weights"] = weights
     checkpoint.save(output)
     print(" ".join(f"{weight:.4f}" for weight in weights))
+
+
+def make_command(arguments: Sequence[str]) -> Command:
+    note_dropped_values(arguments)
+    return command

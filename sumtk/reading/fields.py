@@ -1,77 +1,144 @@
 """Which of a table's fields hold the sources and the summaries."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 from sumtk.errors import SumtkError
+from sumtk.reading.lines import name_of
+from sumtk.reading.options import ReadOptions
 
 log = logging.getLogger("sumtk")
 Role = Literal["source", "target"]
-TableRows = Iterator[tuple[str, list[Any]]]  # each row's place in the file, for messages, and its chosen values
+# Each row's place in the file, for messages, and for each `Wanted` the values of its fields.
+TableRows = Iterator[tuple[str, list[list[Any]]]]
 MISSING = object()  # the value of a field that a row does not have at all
+SAMPLE_ROWS = 30  # how far a reader looks ahead
 USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     "source": ("article", "document", "text", "source", "src", "short_text"),
     "target": ("summary", "highlights", "title", "headline", "target", "tgt"),
 }
+_NUMBER_AT_END = re.compile(r"_?\d{1,3}$")
 
 
 def plain_name(name: str) -> str:
-    return "_".join(name.casefold().replace("-", " ").split())
+    return "_".join(unicodedata.normalize("NFKC", name).casefold().replace("-", " ").split())
+
+
+def is_number(field: str) -> bool:
+    return field.strip().isdecimal() and len(field) < 10
+
+
+def _unnumbered(name: str) -> str:
+    """`summary` for `Summary 2`."""
+    return _NUMBER_AT_END.sub("", plain_name(name))
+
+
+@dataclass(frozen=True)
+class Wanted:
+    role: Role
+    flag: str  # that names its fields
+    fields: tuple[str, ...] = ()  # names or numbers; with none, a usual name is looked for
+    several: bool = False  # whether it may have several fields, as references do
 
 
 @dataclass(frozen=True)
 class Request:
-    """What is wanted from one file. A field of None is to be picked by its name."""
+    """What is wanted from one file, or for a `path` of None from standard input."""
 
-    path: Path
-    fields: Mapping[Role, str | None]
-    encoding: str = "utf-8"
-    header: bool = True
-    min_rating: int | None = None
+    path: Path | None
+    wanted: tuple[Wanted, ...]
+    options: ReadOptions
     quiet: bool = False
+    shares_fields: bool = False  # the same fields are asked of other files, so this one need not have them all
+
+    @property
+    def name(self) -> str:
+        return name_of(self.path)
 
     def say(self, message: str, level: int = logging.INFO) -> None:
         if not self.quiet:
-            log.log(level, "%s: %s", self.path, message)
+            log.log(level, "%s: %s", self.name, message)
+
+    @property
+    def fields(self) -> list[str]:
+        return [field for wanted in self.wanted for field in wanted.fields]
 
     @property
     def numbered(self) -> bool:
-        return all(field is not None and field.strip().isdecimal() for field in self.fields.values())
+        return all(wanted.fields for wanted in self.wanted) and all(map(is_number, self.fields))
 
-    def is_header(self, cells: Sequence[str]) -> bool:
-        """Whether a row holds a name that was asked for, or a usual one."""
-        asked = (plain_name(field) for field in self.fields.values() if field and not field.strip().isdecimal())
-        return not {*asked, *USUAL_NAMES["source"], *USUAL_NAMES["target"]}.isdisjoint(map(plain_name, cells))
+    @cached_property
+    def _known_names(self) -> set[str]:
+        asked = (plain_name(field) for field in self.fields if not is_number(field))
+        return {*asked, *USUAL_NAMES["source"], *USUAL_NAMES["target"]}
 
-    def choose(self, names: Sequence[str], hint: str = "") -> list[int]:
-        """The index in `names` of each wanted field."""
-        chosen = [self._index(role, field, names, hint) for role, field in self.fields.items()]
-        if len(set(chosen)) < len(chosen):
-            raise SumtkError(f"{self.path}: field {chosen[0] + 1} would be both source and target. Name two fields.")
-        if None in self.fields.values():
-            picks = zip(self.fields, chosen, strict=True)
-            self.say(" and ".join(f"{role}s are in '{names[index].strip()}'" for role, index in picks) + ".")
+    def count_names(self, cells: Iterable[str]) -> int:
+        """How many of the cells are a name that was asked for, or a usual one."""
+        known = self._known_names
+        return len([cell for cell in cells if plain_name(cell) in known or _unnumbered(cell) in USUAL_NAMES["target"]])
+
+    def choose(self, names: Sequence[str], hint: str = "") -> list[list[int]]:
+        """For each `Wanted`, the indices of its fields in `names`."""
+        chosen = [self._indices(wanted, names, hint) for wanted in self.wanted]
+        if len(chosen) == 2 and (both := set(chosen[0]) & set(chosen[1])):
+            raise SumtkError(f"{self.name}: field {min(both) + 1} would be both source and target. Name two fields.")
+        told = [len(wanted.fields) == len(indices) for wanted, indices in zip(self.wanted, chosen, strict=True)]
+        if not all(told):
+            picks = zip(self.wanted, chosen, strict=True)
+            self.say(" and ".join(f"{each.role}s are in {_quoted(names, indices)}" for each, indices in picks) + ".")
         return chosen
 
-    def _index(self, role: Role, field: str | None, names: Sequence[str], hint: str) -> int:
-        wanted = USUAL_NAMES[role] if field is None else (plain_name(field),)
-        found = [index for index, name in enumerate(names) if plain_name(name) in wanted]
-        if len(found) > 1:
-            found = [index for index in found if names[index] == field] or found
-        if field is not None and field.strip().isdecimal() and 1 <= int(field) <= len(names):
-            return int(field) - 1
-        if len(found) == 1:
-            return found[0]
-        if found:
-            problem = " and ".join(f"'{names[index].strip()}'" for index in found) + f" could each be the {role}"
-        else:
-            problem = f"no field has a usual name for the {role}" if field is None else f"there is no field '{field}'"
-        shown = [" ".join(name.split()) for name in names[:20]]
-        listed = ", ".join(f"{n} '{name if len(name) <= 30 else name[:27] + '...'}'" for n, name in enumerate(shown, 1))
-        more = f" and {len(names) - len(shown)} more" if len(names) > len(shown) else ""
-        raise SumtkError(
-            f"{self.path}: {problem}. Give --{role}-field a name or a number.{hint}\nIts fields are {listed}{more}."
-        )
+    def _indices(self, wanted: Wanted, names: Sequence[str], hint: str) -> list[int]:
+        def refuse(problem: str) -> SumtkError:
+            cure = f"Give {wanted.flag} a name or a number.{hint}"
+            return SumtkError(f"{self.name}: {problem}. {cure}\nIts fields are {_listed(names)}.")
+
+        def find(spellings: Collection[str], exact: str | None) -> list[int]:
+            found = [index for index, name in enumerate(names) if plain_name(name) in spellings]
+            if not found and wanted.several:  # summary1, summary2...
+                found = [index for index, name in enumerate(names) if _unnumbered(name) in spellings]
+                if len({_unnumbered(names[index]) for index in found}) == 1:
+                    return found
+            found = [index for index in found if names[index] == exact] or found
+            if len(found) > 1:
+                raise refuse(f"{_quoted(names, found[:5])} could each be the {wanted.role}")
+            return found
+
+        if not wanted.fields:
+            if usual := find(USUAL_NAMES[wanted.role], None):
+                return usual
+            raise refuse(f"no field has a usual name for the {wanted.role}")
+        indices: list[int] = []
+        absent = []
+        for field in wanted.fields:
+            if is_number(field) and 1 <= int(field) <= len(names):
+                indices.append(int(field) - 1)
+            elif named := find([plain_name(field)], field):
+                indices += named
+            else:
+                absent.append(field)
+        if absent and not (indices and self.shares_fields):
+            raise refuse(f"there is no field '{absent[0]}'")
+        for field in absent:
+            self.say(f"there is no field '{field}', so the others are read.", logging.WARNING)
+        return list(dict.fromkeys(indices))
+
+
+def _shortened(name: str) -> str:
+    name = " ".join(name.split())
+    return name if len(name) <= 30 else name[:27] + "..."
+
+
+def _quoted(names: Sequence[str], indices: Iterable[int]) -> str:
+    return " and ".join(f"'{_shortened(names[index])}'" for index in indices)
+
+
+def _listed(names: Sequence[str]) -> str:
+    listed = ", ".join(f"{number} '{_shortened(name)}'" for number, name in enumerate(names[:20], 1)) or "none"
+    return listed + (f" and {len(names) - 20:,} more" if len(names) > 20 else "")

@@ -1,97 +1,131 @@
-"""Texts from a user's file, whatever its format."""
+"""Texts from a user's file, whatever its format. Each input is opened once, so any may be a pipe."""
 
 import logging
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from sumtk.errors import SumtkError
-from sumtk.options import option
-from sumtk.reading import records
+from sumtk.reading import formats, records
 from sumtk.reading.delimited import read_delimited
-from sumtk.reading.fields import MISSING, Request, Role, TableRows
-from sumtk.reading.lines import MAX_TEXT, name_of, read_lines
+from sumtk.reading.fields import MISSING, SAMPLE_ROWS, Request, Role, TableRows, Wanted
+from sumtk.reading.lcsts import read_lcsts
+from sumtk.reading.lines import MAX_ROW, MAX_TEXT, read_lines, too_long
+from sumtk.reading.options import ReadOptions
+from sumtk.reading.stories import read_stories
 
-_FORMATS = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".parquet": "parquet"}
-TABLES = ".csv, .tsv, .jsonl, .json or .parquet"
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """What every command that reads a user's files takes."""
-
-    encoding: str = option("utf-8", "The encoding of the files that are read.")
-    header: bool = option(True, "The first row of a CSV or TSV file names its fields.")
-    min_rating: int | None = option(
-        None, "Of an LCSTS file, read only the pairs rated this or more. The standard sets take 3.", min=1, max=5
-    )
-
-    def request(self, path: Path, fields: Mapping[Role, str | None], quiet: bool = False) -> Request:
-        return Request(path, fields, self.encoding, self.header, self.min_rating, quiet)
+Value = str | list[str]
+Record = list[list[Value]]  # for each `Wanted` of the request, the values of its fields
 
 
-def format_of(path: Path | None, encoding: str = "utf-8") -> str:
-    """One of lines, csv, tsv, jsonl, json, parquet, lcsts and story."""
-    if path is None:
+def format_of(request: Request) -> str:
+    """One of lines, csv, tsv, jsonl, json, parquet, lcsts and story. A pipe is not looked into."""
+    if stated := formats.stated_format(request.path, request.options):
+        return stated
+    if request.path is None or not request.path.is_file():
         return "lines"
-    if path.is_dir():
-        return "story"
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in (".xlsx", ".xls", ".ods", ".zip", ".tar", ".tgz"):
-        raise SumtkError(f"{path}: sumtk does not read {suffix} files. Save it as CSV, or unpack it.")
-    if suffix in _FORMATS:
-        return _FORMATS[suffix]
-    if not path.is_file():  # a pipe can be read only once
-        return "lines"
-    first = next(filter(str.strip, read_lines(path, encoding)), "")
-    return "lcsts" if records.LCSTS_START.match(first) else "lines"
+    first, _ = _peek(request, read_lines(request.path, request.options.encoding, limit=MAX_ROW))
+    return formats.format_by_start(request, first)
 
 
-def count_lines(path: Path | None, encoding: str = "utf-8") -> int | None:
+def count_lines(request: Request) -> int | None:
     """How many texts a plain file holds, or None for a table or a pipe."""
-    if path is None or not path.is_file() or format_of(path, encoding) != "lines":
+    if request.path is None or not request.path.is_file() or format_of(request) != "lines":
         return None
-    return sum(1 for _ in read_lines(path, encoding))
+    return sum(1 for _ in read_lines(request.path, request.options.encoding))
 
 
-def read_column(path: Path | None, role: Role, field: str | None, options: ReadOptions) -> Iterator[str | list[str]]:
+def column_request(path: Path | None, role: Role, field: str | None, options: ReadOptions) -> Request:
+    return Request(path, (Wanted(role, f"--{role}-field", () if field is None else (field,)),), options)
+
+
+def read_column(path: Path | None, role: Role, field: str | None, options: ReadOptions) -> Iterator[Value]:
     """The lines of a plain file (None is standard input), or one field of a table."""
-    if path is not None and format_of(path, options.encoding) != "lines":
-        return (row[0] for row in read_fields(options.request(path, {role: field})))
-    if field is not None:
+    return (record[0][0] for record in read_records(column_request(path, role, field, options)))
+
+
+def read_records(request: Request, *, beside_others: bool = False) -> Iterator[Record]:
+    """The wanted fields of each row of a table. Each line of a plain file is a row with one field.
+
+    An input that is read `beside_others` may be plain even under `--input-format`, which may be meant for them.
+    """
+    path = request.path
+    kind = formats.stated_format(path, request.options)
+    may_be_plain = beside_others and not request.fields and not formats.format_by_name(path)
+    if kind == "story" and path:
+        return _texts(request, read_stories(request, path))
+    if kind == "parquet":
+        if not (may_be_plain and path and path.is_file() and not _is_parquet(path)):
+            return _texts(request, records.read_parquet(request))
+        kind = None
+
+    lines = read_lines(path, request.options.encoding, limit=records.MAX_JSON if kind == "json" else MAX_ROW)
+    first, lines = _peek(request, lines)
+    if kind not in (None, "lines") and may_be_plain and not formats.starts_like(str(kind), request, first):
+        request.say(f"it does not start like {kind}, so that format is not applied without {request.wanted[0].flag}.")
+        kind = None
+    kind = kind or formats.format_by_start(request, first)
+    if kind in ("csv", "tsv"):
+        return _texts(request, read_delimited(request, lines, "," if kind == "csv" else "\t"))
+    if kind in ("jsonl", "json"):
+        return _texts(request, records.read_json(request, lines, named_jsonl=kind == "jsonl"))
+    if kind == "lcsts":
+        return _texts(request, read_lcsts(request, lines))
+
+    if request.fields or (request.options.delimiter and not beside_others):
         raise SumtkError(
-            f"--{role}-field has no effect on {name_of(path)}, which is plain lines. Name a {TABLES} file."
+            f"{request.wanted[0].flag if request.fields else '--delimiter'} has no effect on {request.name}, "
+            f"which is plain lines. Name a {formats.TABLES} file, or give --input-format."
         )
-    return read_lines(path, options.encoding)
+    return ([[line]] for line in read_prose(request, lines))
 
 
-def read_fields(request: Request) -> Iterator[list[str | list[str]]]:
-    """The wanted fields of each row of a table."""
-    lacking, first = 0, ""
-    for place, values in _rows(request):
-        if MISSING in values:
-            lacking, first = lacking + 1, first or place
+def read_prose(request: Request, lines: Iterable[str]) -> Iterator[str]:
+    """The lines of a plain file, checked."""
+    if request.options.input_format != "lines":
+        lines = formats.prose(request, lines)
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_TEXT:
+            raise too_long(request.name, number, MAX_TEXT)
+        yield line
+
+
+def _is_parquet(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def _peek(request: Request, lines: Iterator[str]) -> tuple[str, Iterator[str]]:
+    """The first line that is not blank, and all the lines. A pipe may wait for an answer, so it gives only one."""
+    is_file = request.path is not None and request.path.is_file()
+    top = []
+    for line in islice(lines, SAMPLE_ROWS if is_file else 1):
+        top.append(line)
+        if line.strip():
+            break
+    return top[-1] if top else "", chain(top, lines)
+
+
+def _texts(request: Request, rows: TableRows) -> Iterator[Record]:
+    lacking = 0
+    first = ""
+    for place, groups in rows:
+        if any(MISSING in values for values in groups):
+            lacking += 1
+            first = first or place
         try:
-            row = [_value(value) for value in values]
+            record = [[_value(value) for value in values] for values in groups]
         except ValueError as error:
-            raise SumtkError(f"{request.path}, {place}: {error}") from None
-        yield row
+            raise SumtkError(f"{request.name}, {place}: {error}") from None
+        yield record
     if lacking:
         message = f"a wanted field is missing, and read as empty, in {lacking:,} of the rows. The first is at {first}."
         request.say(message, logging.WARNING)
 
 
-def _rows(request: Request) -> TableRows:
-    kind = format_of(request.path, request.encoding)
-    if kind in ("csv", "tsv"):
-        return read_delimited(request, tabs=kind == "tsv")
-    if kind in ("jsonl", "json"):
-        return records.read_json(request, lines=kind == "jsonl")
-    return {"parquet": records.read_parquet, "lcsts": records.read_lcsts, "story": records.read_stories}[kind](request)
-
-
-def _value(value: Any) -> str | list[str]:
+def _value(value: Any) -> Value:
     if not isinstance(value, list):
         return _limited(_text(value))
     # A list inside a list is the sentences of one reference.
@@ -101,11 +135,11 @@ def _value(value: Any) -> str | list[str]:
 
 
 def _text(value: Any) -> str:
-    if value is None or value is MISSING:
+    if value is None or value is MISSING or (isinstance(value, float) and math.isnan(value)):
         return ""
-    if isinstance(value, dict | list | bytes | bool):
-        kind = {dict: "an object", list: "lists within lists", bytes: "bytes", bool: "true or false"}[type(value)]
-        raise ValueError(f"the field holds {kind}, not text. Name a field of text, or of lists of text.")
+    kinds = {dict: "an object", tuple: "an object", list: "lists within lists", bytes: "bytes", bool: "true or false"}
+    if type(value) in kinds:
+        raise ValueError(f"the field holds {kinds[type(value)]}, not text. Name a field of text, or of lists of text.")
     return str(value)
 
 

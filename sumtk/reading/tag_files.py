@@ -5,15 +5,15 @@ from itertools import zip_longest
 from pathlib import Path
 
 from sumtk.errors import SumtkError
-from sumtk.reading.lines import MAX_ROW, read_lines
+from sumtk.reading.lines import MAX_ROW, plain_or_gzipped, read_lines
 
 KINDS = ("pos", "ner")
 
 
 def side_files(source: Path) -> dict[str, Path]:
     """The tag files that exist next to a source file: SOURCE.pos and SOURCE.ner."""
-    paths = {kind: source.with_name(f"{source.name.removesuffix('.gz')}.{kind}") for kind in KINDS}
-    return {kind: path for kind, path in paths.items() if path.is_file()}
+    paths = {kind: plain_or_gzipped(source.parent / f"{source.name.removesuffix('.gz')}.{kind}") for kind in KINDS}
+    return {kind: path for kind, path in paths.items() if path}
 
 
 def read_tags(source: Path, encoding: str = "utf-8") -> Iterator[dict[str, list[str]]]:

@@ -1,4 +1,3 @@
-import gzip
 import json
 import random
 from pathlib import Path
@@ -83,18 +82,6 @@ def test_a_tokenizer_that_does_not_suit_the_text_is_warned_of(run):
     assert "--tokenizer none" in run(*SPLITS)
 
 
-def test_lists_are_sentences_and_references(run):
-    rows = [{"source": ["A b", "C"], "target": ["x\ny", "z"]}, {"source": "<t> D", "target": "w"}]
-    write("a.jsonl", map(json.dumps, rows))
-    arguments = ("--train", "a.jsonl", "--valid", "a.jsonl", "--min-count", 1)
-    assert "sources are in 'source' and targets are in 'target'" in run(*arguments)
-    assert read("train.src") == ["<t> a b </t> <t> c </t>"] * 2 + ["< t > d"]
-    assert read("train.tgt") == ["<t> x </t> <t> y </t>", "z", "w"]
-    assert (read("valid.tgt"), read("valid.tgt.1")) == (["<t> x </t> <t> y </t>", "w"], ["z", ""])
-    run(*arguments, "--target-sentences")
-    assert read("train.tgt") == ["<t> x </t> <t> y </t> <t> z </t>", "w"]
-
-
 def test_the_usual_case_of_words_is_learnt_from_the_sources(run):
     pairs(
         "train", ["Prices in Japan are new, and new in New York.", "The prices of Japan beat prices here."], ["A"] * 2
@@ -115,20 +102,6 @@ def test_split_sentences(run):
     assert read("train.tgt") == ["<t> li left . </t> <t> rain came . </t>"]
     assert read("valid.tgt") == ["rain"]
     assert TextFolder.open(Path("text")).pipeline.protocol == "cnndm"
-
-
-def test_the_names_of_the_gigaword_release(run):
-    names = ["train.article", "train.title", "valid.article.filter", "valid.title.filter", "input", "task1_ref0"]
-    for name in [*names, "task1_ref1"]:
-        write(f"{name}.txt", [name])
-    Path("train.title.txt.gz").write_bytes(gzip.compress(b"packed\n"))
-    Path("train.title.txt").unlink()
-    splits = ("--train", "train.article.txt", "--valid", "valid.article.filter.txt", "--test", "input.txt")
-    run(*splits, *NONE, "--no-mask-digits")
-    targets = [read(name) for name in ("train.tgt", "valid.tgt", "test.tgt", "test.tgt.1")]
-    assert targets == [["packed"], ["valid.title.filter"], ["task1_ref0"], ["task1_ref1"]]
-    run("--train", "train", "--valid", "train", "--source-suffix", "article.txt", "--target-suffix", "title.txt", *NONE)
-    assert read("valid.src") == ["train.article"]
 
 
 def test_drawn_splits_are_seeded_and_disjoint(run):
@@ -239,18 +212,3 @@ def test_any_text_keeps_its_line_in_the_test_split(run, tokenizer, lines):
     run(*SPLITS, "--test", "test", "--tokenizer", tokenizer)
     pipeline = TextFolder.open(Path("text")).pipeline
     assert read("test.src") == read("test.tgt")[::-1] == [" ".join(pipeline.encode(line).tokens) for line in lines]
-
-
-@pytest.mark.parametrize(
-    ("name", "flags", "rows"),
-    [
-        ("ag_news_test.csv", "--source-field 3 --target-field 2 --tokenizer none", 7600),
-        ("cnndm_sample.csv", "--tokenizer none", 100),
-        ("lcsts_PART_III.txt", "--tokenizer char", 1106),
-        ("lcsts_PART_III.txt", "--tokenizer char --min-rating 3", 725),
-        ("scitldr_dev.jsonl", "--target-field title --tokenizer none", 619),
-    ],
-)
-def test_files_as_people_download_them(run, real_data, name, flags, rows):
-    run("--train", real_data / "raw" / name, *flags.split())
-    assert len(read("train.src") + read("valid.src")) == len(read("train.tgt") + read("valid.tgt")) == rows

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sumtk.errors import SumtkError
+from sumtk.reading import records
 from sumtk.reading.lines import MAX_TEXT, read_lines
 from sumtk.reading.readers import ReadOptions, read_column
 
@@ -22,15 +23,6 @@ def table(header=("id", "article", "summary"), delimiter=",", end="\n"):
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter, lineterminator=end).writerows([header, *(row.values() for row in ROWS)])
     return text.getvalue()
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(name, content):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return save
 
 
 def columns(path, source=None, target=None, **options):
@@ -56,7 +48,7 @@ def test_standard_input_gives_a_line_before_the_next_is_typed(monkeypatch):
     with os.fdopen(reading) as stdin, os.fdopen(writing, "wb", buffering=0) as keyboard:
         monkeypatch.setattr(sys, "stdin", stdin)
         lines = read_lines(None)
-        for typed in ("one", "twö"):
+        for typed in ("", "one", "twö"):
             keyboard.write(typed.encode() + b"\n")
             assert next(lines) == typed
         lines.close()
@@ -69,8 +61,10 @@ FORMS = {
     "declared.csv": "sep=;\n" + table(delimiter=";"),
     "names.csv": table(("", " Article ", "SUMMARY")),
     "title.csv": "Summary,,\nExported on Monday, by Ann, at noon\n\n" + table(),
-    "gaps.csv": table().replace("\n1,", "\n\n,,\n1,") + "\n \n",
+    "gaps.csv": table().replace("\n1,", "\n\n \n1,") + "\n \n",
     "joined.csv": table().replace("\n1,", "\nid,article,summary\n1,"),
+    "wide.csv": table().encode("utf-16"),
+    "bars.csv": "Source|Reuters\n\n" + table(delimiter="|"),
     "tabs.tsv": table(delimiter="\t"),
     "packed.csv.gz": gzip.compress(table().encode()),
     "rows.jsonl": "\n\n".join(map(json.dumps, ROWS)),
@@ -107,7 +101,9 @@ def test_parquet(tmp_path):
 @pytest.mark.parametrize("second", ['"No" he said', 'He is 6 feet 2"'])
 def test_stray_quotes_in_a_tsv_file_swallow_no_row(saved, second):
     path = saved("a.tsv", f'text\ttitle\n"It rained\tRain\n{second}\tMan\n')
-    assert columns(path) == (['"It rained', second], ["Rain", "Man"])
+    with pytest.raises(SumtkError, match=r"line 2: a quotation mark.*--no-quoting"):
+        columns(path)
+    assert columns(path, quoting=False) == (['"It rained', second], ["Rain", "Man"])
 
 
 def test_numbered_fields(saved):
@@ -129,7 +125,7 @@ def test_lcsts_is_not_xml_and_can_be_filtered(saved):
 def test_stories(saved, tmp_path):
     saved("b.story", "Later.\n\n@highlight\n\nThird")
     saved("a.story", "One.\n\nTwo.\n\n@highlight\n\nFirst\n\n@highlight\n\nSecond\n")
-    assert columns(tmp_path) == (["One.\nTwo.", "Later."], ["First\nSecond", "Third"])
+    assert columns(tmp_path) == (["One.\nTwo.", "Later."], ["First.\nSecond.", "Third."])
 
 
 MISTAKES = {
@@ -147,7 +143,11 @@ MISTAKES = {
     "columns.json": ('{"text": ["a", "b"], "title": ["c", "d"]}', "not a list of rows"),
     "cut.txt.gz": (gzip.compress(b"a\n" * 100)[:-12], "not a whole gzip file"),
     "cut.txt": ("<doc id=0>\n<summary>a</summary>\n<doc id=1>\n", "line 1: not a whole <doc>"),
-    "wide.csv": ("text,title\n".encode("utf-16"), "--encoding"),
+    "wide.csv": ("text,title\n".encode("utf-16-le"), "--encoding"),
+    "twice.txt": ("<doc id=0><summary>a</summary></doc><doc id=1><summary>b</summary></doc>", "line 1: not a whole"),
+    "shifted.csv": ("text,title,\nRain, they say,Rain,\n", "line 2: 3 fields"),
+    "unnamed.csv": ("id,text,gist\n1,a,b\n2,c,title\n", "no field has a usual name for the target"),
+    "splits.json": ('{"title": "x", "train": [{"text": "a"}], "test": [{"text": "b"}]}', "not a list of rows"),
     "book.xlsx": (b"PK", "Save it as CSV"),
 }
 
@@ -166,3 +166,49 @@ def test_a_field_at_the_limit_is_read(saved):
 def test_a_field_of_a_plain_file_is_refused(saved):
     with pytest.raises(SumtkError, match="--source-field has no effect"):
         read_column(saved("a.txt", "a\n"), "source", "text", ReadOptions())
+
+
+def test_a_quoted_tab_can_be_declared(saved):
+    path = saved("a.tsv", 'text\ttitle\n"a\tb\nc"\td\n')
+    assert columns(path, quoting=True) == (["a\tb\nc"], ["d"])
+
+
+def test_a_quotation_in_one_row_of_a_tsv_leaves_the_others_quoted(saved):
+    path = saved("a.tsv", 'text\ttitle\n"No," he said\t"A ""no"""\n"Rain\nfell"\tRain\n')
+    assert columns(path) == (['"No," he said', "Rain\nfell"], ['A "no"', "Rain"])
+
+
+def test_without_a_header_another_delimiter_serves_only_if_the_formats_own_cannot(saved):
+    path = saved("a.csv", "It rained;Rain\nIt shone, too;Sun\n")
+    assert columns(path, "1", "1", header=False, delimiter=";")[0] == ["It rained", "It shone, too"]
+    assert list(read_column(path, "target", "2", ReadOptions(header=False))) == ["Rain", "Sun"]
+
+
+def test_a_long_first_row_can_be_declared_the_header(saved):
+    path = saved("a.csv", "What did the article say about the weather,Gist\nIt rained,Rain\n")
+    assert columns(path, "1", "2", header=True) == (["It rained"], ["Rain"])
+
+
+def test_the_names_of_json_keys_are_compared_once_each(saved, monkeypatch):
+    keys = 500
+    path = saved("a.jsonl", json.dumps({"text": "a", **dict.fromkeys(map(str, range(keys)))}))
+    compared = []
+    original = records.plain_name
+    monkeypatch.setattr(records, "plain_name", lambda name: compared.append(name) or original(name))
+    assert list(read_column(path, "source", None, ReadOptions())) == ["a"]
+    assert len(compared) < 5 * keys
+
+
+@pytest.mark.parametrize("stop", [".", " ."], ids=["raw", "tokenized"])
+def test_a_caption_does_not_run_into_the_next_sentence(saved, tmp_path, stop):
+    path = saved("a.story", f'A ferry in port\n\nIt left{stop}\n\n"Go"\n\nWhy?\n\n@highlight\n\nFerry leaves\n')
+    wanted = [f'A ferry in port{stop}\nIt left{stop}\n"Go"\nWhy?'], [f"Ferry leaves{stop}"]
+    assert columns(tmp_path) == wanted
+    assert columns(path) == wanted
+
+
+def test_utf_32_is_not_taken_for_utf_16(saved):
+    path = saved("a.txt", "Zoë's\nrain\n".encode("utf-32"))
+    assert list(read_lines(path, "utf-32")) == ["Zoë's", "rain"]
+    with pytest.raises(SumtkError, match="--encoding"):
+        list(read_lines(path))
