@@ -95,7 +95,10 @@ def _checked(request: Request, rows: Iterable[Row], first: Row, delimiter: str, 
             short.append(row.line)
         yield row
     if empty:
-        request.say(f"{len(empty):,} of the rows are empty, and keep their place. The first is at line {empty[0]}.")
+        request.say(
+            f"{len(empty):,} of the rows are empty, and keep their place. The first is at line {empty[0]}. "
+            "Delete any that are only a spreadsheet's padding."
+        )
     if short:
         message = f"{len(short):,} of the rows have fewer than {named} fields. The first is at line {short[0]}."
         request.say(message, logging.WARNING)

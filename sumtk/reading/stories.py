@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from sumtk.errors import SumtkError
+from sumtk.markup import COLOUR_CODE
 from sumtk.reading.fields import Request, TableRows
 from sumtk.reading.lines import read_lines
 from sumtk.reading.records import select_fields
@@ -46,4 +47,5 @@ def _story(path: Path, encoding: str) -> dict[str, str]:
 
 def _ended(line: str, stop: str) -> str:
     """Captions and highlights lack a full stop, and would run into the next sentence."""
-    return line if line.endswith(_CLOSING_MARKS) or has_final_stop(line[-10:]) else line + stop
+    ending = "".join(filter(str.isprintable, COLOUR_CODE.sub("", line[-60:]))).rstrip()
+    return line if ending.endswith(_CLOSING_MARKS) or has_final_stop(ending) else line + stop

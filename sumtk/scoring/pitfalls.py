@@ -1,6 +1,7 @@
 """Signs that a score, though computed correctly, is not the one the user is after."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from sumtk.markup import COLOUR_CODE, TAG
@@ -23,6 +24,7 @@ def find_pitfalls(scorer: Scorer, hypotheses: list[Text], references: list[list[
     yield from _unread_letters(scorer, joined)
     yield from _missing_sentence_ends(scorer, sides)
     yield from _masked_digits(joined)
+    yield from _unlike_accents(scorer, joined)
     for side, texts in joined.items():
         empty = [number for number, text in enumerate(texts, start=1) if not text.strip()]
         if empty:
@@ -94,6 +96,20 @@ def _missing_sentence_ends(scorer: Scorer, sides: dict[str, list[Text]]) -> Iter
 
 def _seems_several(text: str, was_split: bool) -> bool:
     return len(text.split()) > _LONGEST_SENTENCE or (not was_split and seems_several_sentences(text))
+
+
+def _unlike_accents(scorer: Scorer, sides: dict[str, list[str]]) -> Iterator[str]:
+    """Like the script, all tokens but the unicode ones tell `é` from `e` followed by an accent."""
+    if scorer.settings.tokens == "unicode":
+        return
+    for apart, composed in (("hypotheses", "references"), ("references", "hypotheses")):
+        has_apart = not all(unicodedata.is_normalized("NFC", text) for text in sides[apart])
+        if has_apart and not all(unicodedata.is_normalized("NFD", text) for text in sides[composed]):
+            yield (
+                f"The {apart} are not all in Unicode's composed form (NFC), so some of their accented letters cannot "
+                f"match those of the {composed}. Convert them, or use --protocol unicode."
+            )
+            return
 
 
 def _masked_digits(sides: dict[str, list[str]]) -> Iterator[str]:

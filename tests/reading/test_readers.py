@@ -212,3 +212,8 @@ def test_utf_32_is_not_taken_for_utf_16(saved):
     assert list(read_lines(path, "utf-32")) == ["Zoë's", "rain"]
     with pytest.raises(SumtkError, match="--encoding"):
         list(read_lines(path))
+
+
+@pytest.mark.parametrize("invisible", ["\0", "\x1b[0m", "\u200b"])
+def test_a_stop_before_something_invisible_is_not_doubled(saved, invisible):
+    assert columns(saved("a.story", f"It left.{invisible}"))[0] == [f"It left.{invisible}"]

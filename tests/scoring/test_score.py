@@ -107,6 +107,7 @@ def test_a_character_across_the_byte_limit_is_dropped():
         ("prices up #.# percent", "prices up 2.5 percent", "hypotheses write digits as #"),
         ("prices up 2.5 percent", "prices up #.# percent", "references write digits as #"),
         ("<s> prices up </s>", "prices up", "hypotheses hold <s>"),
+        ("cafe\u0301 prices up", "café prices up", "hypotheses are not all in Unicode's composed form"),
         ("pri@@ ces up", "prices up", "hypotheses hold @@"),
     ],
 )
