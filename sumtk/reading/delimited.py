@@ -57,7 +57,7 @@ def read_delimited(request: Request, lines: Iterator[str], own_delimiter: str) -
 
 def _without_gaps(rows: Iterable[Row], columns: int) -> Iterator[Row]:
     """A blank line is no row, except inside a table of one column, where that is how an empty cell is saved."""
-    blank = []
+    blank: list[Row] = []
     for row in rows:
         if row.cells:
             yield from blank

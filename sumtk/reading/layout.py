@@ -29,7 +29,7 @@ class _Fitness(NamedTuple):
 def find_layout(request: Request, lines: Sequence[str], start: int, delimiters: str) -> Layout:
     """`lines` are the file's first ones, from line `start`. Of the possible `delimiters`, the format's is first."""
     samples = {delimiter: _sample(request, lines, start, delimiter) for delimiter in delimiters}
-    named = {}
+    named: dict[_Fitness, Layout] = {}
     if request.options.header is not False:
         for delimiter, rows in samples.items():
             for row in _possible_headers(request, rows):
@@ -39,8 +39,8 @@ def find_layout(request: Request, lines: Sequence[str], start: int, delimiters: 
     if named and not request.numbered:
         return named[max(named)]
 
-    delimiter = next((each for each, row in named.values() if row and not _holds_prose(row)), None)
-    delimiter = delimiter or _without_names(request, samples)
+    shown = [layout.delimiter for layout in named.values() if layout.header and not _holds_prose(layout.header)]
+    delimiter = shown[0] if shown else _without_names(request, samples)
     first = next((row for row in samples[delimiter] if row.width), None)
     return Layout(delimiter, first if first and _is_header(request, first) else None)
 

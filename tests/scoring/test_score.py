@@ -214,7 +214,7 @@ def test_unicode_tokens_fold_case_by_language():
     "form", ["<S> {} </S>", "<T> {} </T>", "<p>{}</p>", '<a href="x y">{}', "{}<br/>", "\x1b[1;32m{}\x1b[0m"]
 )
 def test_markup_in_even_one_text_is_warned_of(form, warned):
-    score(["<t> a <unk> < b and c > d </t>", "x <y or z> w"], [FIRST] * 2)
+    score(["<t> a <unk> < b and c > d </t>", "x <y or z> w <IBM>"], [FIRST] * 2)
     assert not warned()
     score([form.format(FIRST), *[FIRST] * 99], [FIRST] * 100, resamples=0)
     assert "in 1 of 100 texts" in warned()
