@@ -22,7 +22,7 @@ UNDECODED = "\udcff"  # stands for bad bytes, so that an error can name their li
 _WIDE_CHARACTERS = re.compile("(?:[^\0]\0){3}")  # what UTF-16 looks like when it is read a byte at a time
 _CHUNK = 1 << 16
 
-codecs.register_error("sumtk.mark", lambda error: (UNDECODED, error.end))  # type: ignore[attr-defined]
+codecs.register_error("sumtk.mark", lambda error: (UNDECODED, error.end))
 
 
 def name_of(path: Path | None) -> str:
