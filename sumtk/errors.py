@@ -1,15 +1,42 @@
-"""The error that stands for a user's mistake."""
+"""The error that stands for a user's mistake, and what messages need."""
 
+import errno
+import re
 from importlib import import_module
 from typing import Any
+
+# Control characters but tab and line feed, and the marks that reverse the direction of what follows.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_OUT_OF_MEMORY = (
+    "out of memory",  # CUDA
+    "allocate memory",  # the CPU, on Linux and macOS
+    "not enough memory",  # the CPU, on Windows
+    "paging file is too small",
+    "bad_alloc",  # C++
+    "bad allocation",
+    "_alloc_failed",  # cuBLAS, and cuDNN 8
+    "_allocation_failed",  # cuDNN 9
+    "size calculation overflowed",  # a tensor that no machine could hold
+    "overflow when unpacking long",
+)
+
+
+def printable(text: str) -> str:
+    """`text` with whatever could command a terminal spelt out, as in \\x1b."""
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 class SumtkError(Exception):
     """Something the user can mend. The message names the cause and the cure, and is shown without a traceback."""
 
+    def __str__(self) -> str:
+        return printable(super().__str__())
+
 
 def is_out_of_memory(error: BaseException) -> bool:
-    return isinstance(error, MemoryError) or any(sign in str(error) for sign in ("out of memory", "allocate memory"))
+    if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno == errno.ENOMEM):
+        return True
+    return any(sign in str(error).lower() for sign in _OUT_OF_MEMORY)
 
 
 def import_extra(module: str, extra: str, purpose: str) -> Any:

@@ -2,19 +2,24 @@
 
 import logging
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
+from sumtk.errors import printable
+
 log = logging.getLogger("sumtk")
 SECONDS_BETWEEN_LINES = 30
+log_closed = threading.Event()  # set by the command line when stderr can no longer be written
 
 
 @contextmanager
 def progress(title: str, total: int | None, unit: str, done: int = 0) -> Iterator[Callable[[int], None]]:
     """Yield a function to call with each further amount of work."""
-    first, start = done, time.monotonic()
+    first = done
+    start = time.monotonic()
     shown = start
 
     def status() -> str:
@@ -41,7 +46,7 @@ def progress(title: str, total: int | None, unit: str, done: int = 0) -> Iterato
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TextColumn("{task.fields[status]}")
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(title, total=total, completed=done, status="")
+        task = bar.add_task(printable(title), total=total, completed=done, status="")
 
         def advance_bar(amount: int) -> None:
             nonlocal done

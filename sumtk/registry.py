@@ -10,36 +10,54 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from sumtk.errors import SumtkError
+from sumtk.options import is_built_in
 
 T = TypeVar("T", bound=type)
 ENTRY_POINT_GROUP = "sumtk.plugins"
 
 
 class Registry:
-    """Finds the classes that register themselves in one of sumtk's folders, or in an installed plug-in."""
+    """Finds the classes that register themselves in one of sumtk's folders, or in a plug-in.
+
+    A plug-in's class hides a built-in one of the same name, so that it keeps working when sumtk gains that name.
+    """
 
     def __init__(self, kind: str, package: str) -> None:
-        self.kind, self._package = kind, package
-        self._classes: dict[str, Any] = {}
+        self.kind = kind
+        self._package = package
+        self._built_in: dict[str, Any] = {}
+        self._plugged_in: dict[str, Any] = {}
         self._discovered = False
 
     def register(self, name: str) -> Callable[[T], T]:
         def decorate(cls: T) -> T:
-            if name in self._classes:
+            classes = self._built_in if is_built_in(cls) else self._plugged_in
+            if name in classes:
                 raise SumtkError(f"The {self.kind} '{name}' is registered twice. Give one of them another name.")
-            self._classes[name] = cls
+            classes[name] = cls
             return cls
 
         return decorate
 
+    def _discover(self) -> None:
+        if self._discovered:
+            return
+        self._discovered = True
+        for module in pkgutil.walk_packages(importlib.import_module(self._package).__path__, f"{self._package}."):
+            importlib.import_module(module.name)
+        for plugin in entry_points(group=ENTRY_POINT_GROUP):
+            plugin.load()
+
     def all(self) -> dict[str, Any]:
-        if not self._discovered:
-            self._discovered = True
-            for module in pkgutil.walk_packages(importlib.import_module(self._package).__path__, f"{self._package}."):
-                importlib.import_module(module.name)
-            for plugin in entry_points(group=ENTRY_POINT_GROUP):
-                plugin.load()
-        return dict(sorted(self._classes.items()))
+        self._discover()
+        return dict(sorted((self._built_in | self._plugged_in).items()))
+
+    def built_in(self, name: str) -> Any:
+        """sumtk's own class of that name, whatever plug-ins have registered."""
+        self._discover()
+        if name not in self._built_in:
+            raise SumtkError(f"sumtk has no {self.kind} '{name}'. It has {', '.join(sorted(self._built_in))}.")
+        return self._built_in[name]
 
     def __getitem__(self, name: str) -> Any:
         classes = self.all()

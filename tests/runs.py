@@ -12,6 +12,12 @@ from safetensors.torch import load_file
 SMALL = ["--embed-dim", 8, "--hidden-dim", 8, "--layers", 1, "--batch-size", 8, "--patience", 0, "--device", "cpu"]
 
 
+def fault(kind, *updates):
+    """The flags of a criterion that causes that kind of fault in those updates."""
+    plug_in = ["--user-dir", Path(__file__).parent / "training/faulty", "--criterion", "fault", "--fault", kind]
+    return plug_in + [part for update in updates for part in ("--fault-updates", update)]
+
+
 def weights(run, model="last"):
     return load_file(Path(run) / model / "model.safetensors")
 

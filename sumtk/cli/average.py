@@ -25,7 +25,8 @@ def command(
     if user_dir:
         import_user_dir(user_dir)
     paths = models or [Path("checkpoints")]
-    paths = RunFolder(paths[0]).kept() if len(paths) == 1 else paths
+    if len(paths) == 1:
+        paths = RunFolder(paths[0]).kept()
     if len(paths) < 2:
         raise SumtkError(
             "Averaging needs two models or more. Name them, or name a run that was trained with --keep-last."

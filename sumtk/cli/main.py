@@ -1,8 +1,6 @@
 """The entry point. Only the subcommand that was asked for is imported."""
 
-import io
 import logging
-import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -11,7 +9,8 @@ from typing import Annotated
 import typer
 
 from sumtk import __version__
-from sumtk.cli.process import tune_process
+from sumtk.cli.process import tidying_on_signals, tune_process
+from sumtk.cli.streams import standard_streams
 from sumtk.errors import SumtkError, is_out_of_memory
 
 # Each is a module of this package with a function `command`, or `make_command(arguments)` if its flags vary.
@@ -26,15 +25,13 @@ COMMANDS = {
     "tune": "Fit the weights of the extractive features (ABS+) by MERT.",
     "list": "Show the architectures, attention mechanisms and criteria.",
 }
+_WITH_LESS_MEMORY = {
+    "preprocess": "Use fewer --workers, or a machine with more.",
+    "train": "Use a lower --max-tokens or --batch-size, or a smaller model.",
+    "generate": "Use a lower --max-tokens, --batch-size or --beam, or a smaller model.",
+    "tune": "Use a lower --batch-size or --beam, or a smaller model.",
+}
 log = logging.getLogger("sumtk")
-
-
-class _StderrHandler(logging.Handler):
-    """Looks stderr up for every line, because a progress bar swaps it to keep lines above itself."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
 
 
 def _show_version(asked: bool) -> None:
@@ -60,32 +57,33 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
     return app
 
 
+def _explain(error: Exception, command: str) -> str | None:
+    """The line that stands for `error`. None means a fault of sumtk's own, which deserves its traceback."""
+    if isinstance(error, SumtkError):
+        return str(error)
+    if is_out_of_memory(error):
+        return "Out of memory. " + _WITH_LESS_MEMORY.get(command, "Use a machine with more.")
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
+    return None
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     tune_process(arguments)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    log.handlers, log.propagate = [_StderrHandler()], False
-    log.setLevel(logging.INFO)
-    try:
+    with standard_streams(), tidying_on_signals():
         try:
-            build_app(arguments)(arguments, prog_name="sumtk")
-        finally:
-            sys.stdout.flush()
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(0)
-    except SumtkError as error:
-        log.error("%s", error)
-        sys.exit(1)
-    except OSError as error:
-        log.error("%s", f"{error.filename}: {error.strerror}." if error.filename else error)
-        sys.exit(1)
-    except (MemoryError, RuntimeError) as error:
-        if not is_out_of_memory(error):
-            raise
-        log.error("Out of memory. Use a lower --max-tokens, --batch-size or --beam, or a smaller model.")
-        sys.exit(1)
-    except KeyboardInterrupt:
-        sys.exit(130)
+            try:
+                build_app(arguments)(arguments, prog_name="sumtk")
+            finally:
+                sys.stdout.flush()
+        except BrokenPipeError:  # the reader, such as `head`, has had enough
+            sys.exit(0)
+        except Exception as error:
+            line = _explain(error, arguments[0] if arguments else "")
+            if line is None:
+                raise
+            log.error("%s", line)
+            sys.exit(1)
+        except KeyboardInterrupt:
+            sys.exit(130)

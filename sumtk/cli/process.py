@@ -5,9 +5,15 @@ import ctypes
 import gc
 import os
 import platform
-from collections.abc import Sequence
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+from sumtk import staging
+
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
 
 
 def tune_process(arguments: Sequence[str]) -> None:
@@ -25,3 +31,27 @@ def tune_process(arguments: Sequence[str]) -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 10 << 20)
         mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+
+
+def _tidy_and_end(number: int, frame: object) -> None:
+    """An exception would not do: Python drops one that is raised while it forks or runs a finalizer."""
+    staging.remove_in_use()
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    os._exit(128 + number)  # the first process of a container is spared by default actions
+
+
+@contextmanager
+def tidying_on_signals() -> Iterator[None]:
+    """On SIGTERM, or when its terminal closes, the command removes its temporary files before it ends."""
+    numbers = []
+    if threading.current_thread() is threading.main_thread():
+        ending = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+        numbers = [each for each in ending if signal.getsignal(each) == signal.SIG_DFL]  # nohup ignores one
+    for number in numbers:
+        signal.signal(number, _tidy_and_end)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)

@@ -1,16 +1,24 @@
 import argparse
 import dataclasses
+import inspect
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from sumtk.cli.flags import Command, UserDir, with_flags
-from sumtk.options import Field, fields
+from sumtk.errors import SumtkError
+from sumtk.model_header import read_unverified_header
+from sumtk.options import Field, fields, flag
 from sumtk.registry import ARCHITECTURES, CRITERIA, import_user_dir
+from sumtk.training.namesakes import plug_in_fields
 from sumtk.training.options import RunOptions, TrainOptions
-from sumtk.training.settings import DEFAULT_ARCH, all_fields, defaults, read_config
+from sumtk.training.settings import DEFAULT_ARCH, all_fields, chosen_options, defaults, read_config
+
+_SAVE_DIR = Path("checkpoints")
 
 
 def train(
@@ -19,7 +27,7 @@ def train(
     arch: Annotated[str | None, typer.Option(help="Architecture; see sumtk list.", show_default=DEFAULT_ARCH)] = None,
     preset: Annotated[str | None, typer.Option(help="small: settings for thousands of pairs and a CPU.")] = None,
     config: Annotated[Path | None, typer.Option(help="A TOML file whose keys are these flags. Flags win.")] = None,
-    save_dir: Annotated[Path, typer.Option(help="Where to write best/, last/ and log.jsonl.")] = Path("checkpoints"),
+    save_dir: Annotated[Path, typer.Option(help="Where to write best/, last/ and log.jsonl.")] = _SAVE_DIR,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on exactly where the run in --save-dir stopped.")
     ] = False,
@@ -30,29 +38,83 @@ def train(
     """Train a model. With --arch or --preset, the help shows their flags and defaults."""
     from sumtk.training.start import train
 
-    named = {name: value for name, value in (("arch", arch), ("preset", preset)) if value}
-    train(data_dir, save_dir, (read_config(config) if config else {}) | named | given, resume, overwrite, init_from)
+    train(data_dir, save_dir, _given(config, arch=arch, preset=preset) | given, resume, overwrite, init_from)
+
+
+@cache
+def _read_once(config: Path) -> dict[str, Any]:
+    """The flags are made from the config before train reads it, and a pipe cannot be read twice."""
+    return read_config(config)
+
+
+def _given(config: Path | None, **flags: Any) -> dict[str, Any]:
+    from_file = _read_once(config) if config else {}
+    return from_file | {name: value for name, value in flags.items() if value}
+
+
+def _stored_choices(early: argparse.Namespace) -> dict[str, Any]:
+    """The architecture and criteria of the run that is resumed, or the architecture of the model that is tuned."""
+    with suppress(SumtkError, OSError):  # there may be nothing to resume, and train itself reports any damage
+        if early.resume:
+            header = read_unverified_header(Path(early.save_dir or _SAVE_DIR, "last"))
+            return {"arch": header["arch"], "criterion": header["training"].get("criterion", ())}
+    with suppress(SumtkError, OSError):
+        if early.init_from:
+            return {"arch": read_unverified_header(Path(early.init_from))["arch"]}
+    return {}
+
+
+def _read_choices(arguments: Sequence[str]) -> dict[str, Any]:
+    """Load the plug-ins, and find which architecture, preset and criteria the run will have."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    for name in ("--arch", "--preset", "--user-dir", "--config", "--save-dir", "--init-from"):
+        parser.add_argument(name, nargs="?")
+    parser.add_argument("--criterion", nargs="?", action="append", default=[])
+    parser.add_argument("--resume", nargs="?", const=True)
+    early = parser.parse_known_args(arguments)[0]
+    if early.user_dir:
+        import_user_dir(early.user_dir)
+    config = Path(early.config) if early.config else None
+    criteria = [term for term in early.criterion if term]
+    return _stored_choices(early) | _given(config, arch=early.arch, preset=early.preset, criterion=criteria)
+
+
+def _refuse_reserved_names() -> None:
+    reserved = {"help", "criterion", *inspect.signature(train).parameters} - {"given"}
+    for name, (_, owners) in all_fields().items():
+        if name in reserved:
+            raise SumtkError(
+                f"{owners[0]} has an option {name}, which sumtk train needs for itself. Rename the option."
+            )
+
+
+def _refuse_negated_names(used: dict[str, Field]) -> None:
+    for name, field in used.items():
+        if field.kind is bool and f"no_{name}" in used:
+            raise SumtkError(f"{flag('no_' + name)} is both an option and the opposite of {flag(name)}. Rename it.")
 
 
 def make_command(arguments: Sequence[str]) -> Command:
-    """The flags depend on the plug-ins, and their defaults on the architecture, so those are read first."""
-    early = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for name in ("--arch", "--preset", "--user-dir"):
-        early.add_argument(name, nargs="?")
-    chosen = early.parse_known_args(arguments)[0]
-    if chosen.user_dir:
-        import_user_dir(chosen.user_dir)
-    arch = chosen.arch or DEFAULT_ARCH
-    values = defaults(arch, chosen.preset)
+    """The flags depend on the plug-ins, and their types and defaults on what the run uses, so that is read first."""
+    _read_once.cache_clear()
+    choices = _read_choices(arguments)
+    arch = choices.get("arch", DEFAULT_ARCH)
+    values = defaults(arch, choices.get("preset"))
+    classes = [*chosen_options(arch, values | choices), TrainOptions, RunOptions]
+    used = {name: field for options in classes for name, field in fields(options).items()} | plug_in_fields(classes)
+    _refuse_reserved_names()
+    _refuse_negated_names(used)
 
     def of(*options: type) -> list[Field]:
-        found = (field for each in options for field in fields(each).values())
+        found = (used.get(name, field) for each in options for name, field in fields(each).items())
         return [dataclasses.replace(field, default=values.get(field.name, field.default)) for field in found]
 
+    # The flags of other architectures are there to be refused by name.
+    hidden = [field for name, (field, _) in all_fields().items() if f"no_{name}" not in used]
     return with_flags(
         (f"Model ({arch})", of(ARCHITECTURES[arch].Options)),
         ("Training", of(TrainOptions)),
         ("Criteria", of(*(criterion.Options for criterion in CRITERIA.all().values()))),
         ("The run", of(RunOptions)),
-        (None, [field for field, _ in all_fields().values()]),
+        (None, hidden),
     )(train)

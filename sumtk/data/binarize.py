@@ -1,26 +1,27 @@
 """Writing a binarized corpus from a text folder."""
 
-import hashlib
 import itertools
 import logging
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
-from sumtk.data.corpus import FORMAT, HEADER
+from sumtk.checksums import checksum_folder, verify_file, write_checked_header
+from sumtk.data.corpus import FORMAT, HEADER, corpus_hash
 from sumtk.data.ragged import RaggedArray, write_rows
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.errors import SumtkError
-from sumtk.files import atomic_folder, write_header
+from sumtk.files import atomic_folder
 from sumtk.progress import progress
 from sumtk.reading.lines import MAX_ROW, read_lines
 from sumtk.reading.tag_files import KINDS
 from sumtk.sentences import number_sentences
-from sumtk.text.folder import RAW_VALIDATION, TextFolder
-from sumtk.text.tokens import SENTENCE_MARKS, SENTENCE_START
+from sumtk.text.folder import CURE, RAW_VALIDATION, TextFolder
+from sumtk.text.tokens import SENTENCE_END, SENTENCE_MARKS, SENTENCE_START
 
 log = logging.getLogger("sumtk")
 _CONTENTS = r"pipeline\.json|bpe\.codes|vocabulary\.txt|valid\.raw\.jsonl|.*\.(ids|offsets)"
@@ -44,7 +45,8 @@ def _count_words(text: TextFolder) -> Vocabulary:
     def count(path: Path) -> Counter[str]:
         return Counter(itertools.chain.from_iterable(_lines(path, "counting")))
 
-    counts, target_counts = count(text.path / "train.src"), count(text.path / "train.tgt")
+    counts = count(text.path / "train.src")
+    target_counts = count(text.path / "train.tgt")
     for mark in SENTENCE_MARKS:
         del counts[mark]
     counts.update(target_counts)
@@ -54,16 +56,23 @@ def _count_words(text: TextFolder) -> Vocabulary:
     return Vocabulary.count(counts, target_counts)
 
 
-def _write_sources(path: Path, folder: Path, word_id: Callable[[str], int]) -> None:
+def _without_marks(tokens: list[str]) -> tuple[list[str], list[int]]:
+    """A source's words, and where each of its marked sentences starts."""
+    if SENTENCE_START not in tokens and SENTENCE_END not in tokens:
+        return tokens, []
+    words, numbers = number_sentences(tokens)
+    if SENTENCE_START not in tokens:
+        return words, []
+    return words, [at for at, number in enumerate(numbers) if at == 0 or number != numbers[at - 1]]
+
+
+def _write_sources(path: Path, folder: Path, word_id: Callable[[str], int]) -> RaggedArray:
     with write_rows(folder, path.name) as append, write_rows(folder, f"{path.name}.starts") as append_starts:
         for tokens in _lines(path, "writing"):
-            starts = []
-            if SENTENCE_MARKS[0] in tokens or SENTENCE_MARKS[1] in tokens:
-                marked = SENTENCE_START in tokens
-                tokens, numbers = number_sentences(tokens)
-                starts = [at for at, number in enumerate(numbers) if marked and (not at or number != numbers[at - 1])]
-            append(map(word_id, tokens))
+            words, starts = _without_marks(tokens)
+            append(map(word_id, words))
             append_starts(starts)
+    return RaggedArray(folder, path.name)
 
 
 def _write(path: Path, folder: Path, token_id: Callable[[str], int]) -> RaggedArray:
@@ -73,49 +82,60 @@ def _write(path: Path, folder: Path, token_id: Callable[[str], int]) -> RaggedAr
     return RaggedArray(folder, path.name)
 
 
-def _carry_raw_validation(text: TextFolder, folder: Path) -> None:
+def _write_split(
+    text: TextFolder, split: str, folder: Path, vocabulary: Vocabulary, tags: Mapping[str, Mapping[str, int]]
+) -> dict[str, int]:
+    """Gives the split's entry in the header."""
+    source_file = text.path / f"{split}.src"
+    target_files = _target_files(text.path, split)
+    sources = _write_sources(source_file, folder, vocabulary.ids.__getitem__)
+    for path in target_files:
+        lines = len(_write(path, folder, vocabulary.ids.__getitem__))
+        if lines != len(sources):
+            raise SumtkError(f"{source_file} has {len(sources)} lines but {path} has {lines}. {CURE}")
+    for kind, ids in tags.items():
+        path = text.path / f"{split}.src.{kind}"
+        if not np.array_equal(_write(path, folder, ids.__getitem__).offsets, sources.offsets):
+            raise SumtkError(f"{path} lacks a tag for each token of {source_file}. {CURE}")
+    log.info("%s: %s pairs, %s source tokens", split, f"{len(sources):,}", f"{len(sources.ids):,}")
+    return {"pairs": len(sources), "references": len(target_files)}
+
+
+def _carry_raw_validation(text: TextFolder, folder: Path, valid_was_edited: bool) -> None:
     if RAW_VALIDATION not in text.checksums:
         return
-    if edited := text.edited("valid"):
-        log.warning(
-            "%s was edited after preprocess, so %s may not match it and is left out. Validation will score the tokens.",
-            text.path / edited[0],
-            RAW_VALIDATION,
-        )
+    path = text.path / RAW_VALIDATION
+    if valid_was_edited:
+        log.warning("%s is left out, since it may not match the edited pairs. Validation will score tokens.", path)
         return
-    shutil.copyfile(text.path / RAW_VALIDATION, folder / RAW_VALIDATION)
+    verify_file(path, [text.checksums[RAW_VALIDATION]], CURE)
+    shutil.copyfile(path, folder / RAW_VALIDATION)
+
+
+@contextmanager
+def _unchanged(text: TextFolder) -> Iterator[None]:
+    """Refuse the block's work if another command replaces the text meanwhile, whatever error that may have caused."""
+    try:
+        yield
+    finally:
+        if TextFolder.open(text.path).checksums != text.checksums:
+            raise SumtkError(f"{text.path} was replaced while it was being read. Run sumtk binarize again.")
 
 
 def binarize(text_dir: Path, destdir: Path) -> None:
     text = TextFolder.open(text_dir)
-    with atomic_folder(destdir, HEADER, _CONTENTS) as folder:
+    with atomic_folder(destdir, HEADER, _CONTENTS) as folder, _unchanged(text):
+        edited = {split: text.edited(split) for split in text.splits}
+        if names := ", ".join(itertools.chain(*edited.values())):
+            log.warning("Changed since preprocess: %s. If you did not edit that, run sumtk preprocess again.", names)
         vocabulary = _count_words(text)
         kinds = [kind for kind in KINDS if (text.path / f"train.src.{kind}").exists()]
         tags = {kind: defaultdict[str, int](itertools.count().__next__) for kind in kinds}
-        splits = {}
-        for split in text.splits:
-            source_file, target_files = text.path / f"{split}.src", _target_files(text.path, split)
-            _write_sources(source_file, folder, vocabulary.ids.__getitem__)
-            sources = RaggedArray(folder, source_file.name)
-            for path in target_files:
-                if (lines := len(_write(path, folder, vocabulary.ids.__getitem__))) != len(sources):
-                    raise SumtkError(
-                        f"{source_file} has {len(sources)} lines but {path} has {lines}. Run sumtk preprocess again."
-                    )
-            for kind in kinds:
-                path = text.path / f"{split}.src.{kind}"
-                if not np.array_equal(_write(path, folder, tags[kind].__getitem__).offsets, sources.offsets):
-                    raise SumtkError(f"{path} lacks a tag for each token of {source_file}. Run sumtk preprocess again.")
-            splits[split] = {"pairs": len(sources), "references": len(target_files)}
-            log.info("%s: %s pairs, %s source tokens", split, f"{len(sources):,}", f"{len(sources.ids):,}")
-
-        arrays, digest = sorted(folder.iterdir()), hashlib.sha256(vocabulary.hash.encode())
-        for path in arrays:
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
+        splits = {split: _write_split(text, split, folder, vocabulary, tags) for split in text.splits}
+        arrays = sorted(folder.iterdir())
         vocabulary.save(folder)
         text.pipeline.save(folder)
-        _carry_raw_validation(text, folder)
+        _carry_raw_validation(text, folder, bool(edited.get("valid")))
         header = {
             "splits": splits,
             "tags": {kind: list(ids) for kind, ids in tags.items()},
@@ -123,8 +143,8 @@ def binarize(text_dir: Path, destdir: Path) -> None:
             "like": text.like,
             "protocol": text.pipeline.protocol,
             "vocabulary_hash": vocabulary.hash,
-            "hash": digest.hexdigest()[:16],
+            "hash": corpus_hash(vocabulary.hash, arrays),
             "sizes": {path.name: path.stat().st_size for path in arrays},
         }
-        write_header(folder / HEADER, FORMAT, header)
+        write_checked_header(folder / HEADER, FORMAT, header, checksum_folder(folder))
     log.info("Wrote %s, with %s distinct training words.", destdir, f"{np.count_nonzero(vocabulary.counts):,}")

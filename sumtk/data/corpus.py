@@ -1,32 +1,67 @@
 """Reading a binarized corpus."""
 
+import hashlib
 import json
 from bisect import bisect_right
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from sumtk.checksums import check_keys, verify_file, verify_header
 from sumtk.data.example import Example
 from sumtk.data.ragged import RaggedArray
 from sumtk.data.segmenter import Segmenter
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.errors import SumtkError
 from sumtk.files import read_header
+from sumtk.schema import NAME, OrNull, Table
 from sumtk.sentences import number_sentences
 from sumtk.text.folder import RAW_VALIDATION
 from sumtk.text.pipeline import Pipeline
 
-FORMAT = 1
+FORMAT = 2
 HEADER = "corpus.json"
-_CURE = "Make it with sumtk binarize."
+_CURE = "Run sumtk binarize again."
+_SHAPE = {
+    "splits": Table(NAME, {"pairs": int, "references": int}),
+    "tags": Table(NAME, [str]),
+    "thresholded": bool,
+    "like": OrNull(str),
+    "protocol": str,
+    "vocabulary_hash": str,
+    "hash": str,
+    "sizes": Table(NAME, int),
+}
+
+
+def corpus_hash(vocabulary_hash: str, arrays: Iterable[Path]) -> str:
+    """What a run knows its corpus by. It is the same for the same text in every format."""
+    digest = hashlib.sha256(vocabulary_hash.encode(errors="replace"))
+    for path in sorted(arrays):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:16]
 
 
 class Split:
-    def __init__(self, folder: Path, name: str, references: int, vocabulary: Vocabulary) -> None:
-        self.sources, self.targets = RaggedArray(folder, f"{name}.src"), RaggedArray(folder, f"{name}.tgt")
-        self._starts = RaggedArray(folder, f"{name}.src.starts")
-        self._more_targets = [RaggedArray(folder, f"{name}.tgt.{number}") for number in range(1, references)]
-        self._tags = {kind: RaggedArray(folder, f"{name}.src.{kind}") for kind in vocabulary.tags}
+    def __init__(self, folder: Path, name: str, pairs: int, references: int, vocabulary: Vocabulary) -> None:
+        def open_rows(suffix: str, ids_below: int) -> RaggedArray:
+            rows = RaggedArray(folder, f"{name}.{suffix}")
+            if not rows.is_sound(pairs, ids_below):
+                raise SumtkError(f"The arrays {folder / name}.{suffix} do not fit {HEADER}. {_CURE}")
+            return rows
+
+        self.sources = open_rows("src", len(vocabulary))
+        self.targets = open_rows("tgt", len(vocabulary))
+        self._starts = open_rows("src.starts", int(self.sources.lengths.max(initial=0)))
+        self._more_targets = [open_rows(f"tgt.{number}", len(vocabulary)) for number in range(1, references)]
+        self._tags = {kind: open_rows(f"src.{kind}", len(values)) for kind, values in vocabulary.tags.items()}
         self._vocabulary = vocabulary
+        for kind, rows in self._tags.items():
+            if not np.array_equal(rows.offsets, self.sources.offsets):
+                raise SumtkError(f"The arrays {folder / name}.src.{kind} lack a tag for each token. {_CURE}")
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -48,30 +83,40 @@ class Split:
         return list(map(self._vocabulary.spellings.__getitem__, ids))
 
 
+def _verify_files(folder: Path, header: dict[str, Any]) -> None:
+    for name, size in header["sizes"].items():
+        if not (folder / name).is_file() or (folder / name).stat().st_size != size:
+            raise SumtkError(f"{folder / name} is missing, is cut short or belongs to another corpus. {_CURE}")
+    if "checksums" in header:
+        for name, checksum in header["checksums"].items():
+            verify_file(folder / name, [checksum], _CURE)
+    elif corpus_hash(header["vocabulary_hash"], [folder / name for name in header["sizes"]]) != header["hash"]:
+        raise SumtkError(f"An array of {folder} is damaged: the hash in {HEADER} differs. {_CURE}")
+
+
 class Corpus:
     def __init__(self, folder: Path) -> None:
-        header = read_header(folder / HEADER, FORMAT, "binarized corpus", _CURE)
-        for name, size in header["sizes"].items():
-            if (folder / name).stat().st_size != size:
-                raise SumtkError(
-                    f"{folder / name} is cut short or belongs to another corpus. Run sumtk binarize again."
-                )
+        header = read_header(folder / HEADER, FORMAT, "binarized corpus", "Make it with sumtk binarize.")
+        check_keys(header, _SHAPE, folder / HEADER, _CURE)
+        if "train" not in header["splits"]:
+            raise SumtkError(f"{folder / HEADER} is damaged: it lacks the key splits.train. {_CURE}")
+        verify_header(header, folder / HEADER, _CURE)
+        self.vocabulary = Vocabulary.load(folder, header["vocabulary_hash"], _CURE, header["tags"], Segmenter())
+        _verify_files(folder, header)
         self.folder = folder
         self.hash: str = header["hash"]
         self.thresholded: bool = header["thresholded"]
         self.like: str | None = header["like"]
         self.pipeline = Pipeline.load(folder)
-        self.vocabulary = Vocabulary.load(
-            folder, header["vocabulary_hash"], "Run sumtk binarize again.", header["tags"], Segmenter()
-        )
         self.splits = {
-            name: Split(folder, name, split["references"], self.vocabulary) for name, split in header["splits"].items()
+            name: Split(folder, name, split["pairs"], split["references"], self.vocabulary)
+            for name, split in header["splits"].items()
         }
+        self._has_raw_validation = RAW_VALIDATION in header.get("checksums", {})
 
     def raw_validation(self) -> list[dict[str, Any]] | None:
         """The `source`, `references` and `tags` of each validation pair as written, if the corpus has them."""
-        path = self.folder / RAW_VALIDATION
-        if not path.exists():
+        if not self._has_raw_validation:
             return None
-        with path.open("rb") as file:
+        with (self.folder / RAW_VALIDATION).open("rb") as file:
             return [json.loads(line) for line in file]

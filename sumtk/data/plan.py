@@ -12,9 +12,12 @@ def cut_batches(
 
     An example that is over the budget by itself gets a batch of its own.
     """
-    sources, targets = source_lengths[order], target_lengths[order]
-    rows = np.arange(1, min(batch_size, len(order)) + 1)
-    batches, start = [], 0
+    sources = source_lengths[order]
+    targets = target_lengths[order]
+    batch_size = min(batch_size, len(order))
+    rows = np.arange(1, batch_size + 1)
+    batches = []
+    start = 0
     while start < len(order):
         window = slice(start, start + batch_size)
         widths = np.maximum.accumulate(sources[window]) + np.maximum.accumulate(targets[window])
@@ -33,7 +36,7 @@ def plan_epoch(
     """
     random = np.random.RandomState([seed, epoch])  # the one NumPy generator whose stream never changes
     order = random.permutation(np.flatnonzero((source_lengths > 0) & (target_lengths > 0)))
-    pools = np.arange(len(order)) // (batch_size * _BATCHES_PER_POOL)
+    pools = np.arange(len(order)) // batch_size // _BATCHES_PER_POOL
     # Every other pool runs from long to short, so that no batch joins the longest examples to the shortest.
     by_source = np.where(pools % 2, -1, 1) * source_lengths[order]
     order = order[np.lexsort((target_lengths[order], by_source, pools))]

@@ -7,14 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-ID, OFFSET = np.dtype("<u4"), np.dtype("<i8")
+ID = np.dtype("<u4")
+OFFSET = np.dtype("<i8")
 _BUFFER = 1 << 20
 
 
 @contextmanager
 def write_rows(folder: Path, name: str) -> Iterator[Callable[[Iterable[int]], None]]:
     """Yield a function that appends one row."""
-    pending, offsets, written = array("I"), array("q", [0]), 0
+    pending = array("I")
+    offsets = array("q", [0])
+    written = 0
     with (folder / f"{name}.ids").open("wb") as file:
 
         def flush() -> None:
@@ -31,11 +34,12 @@ def write_rows(folder: Path, name: str) -> Iterator[Callable[[Iterable[int]], No
 
         yield append
         flush()
-    np.asarray(offsets, OFFSET).tofile(folder / f"{name}.offsets")
+    (folder / f"{name}.offsets").write_bytes(np.asarray(offsets, OFFSET).tobytes())
 
 
 def _map(path: Path, dtype: np.dtype) -> np.ndarray:
-    return np.asarray(np.memmap(path, dtype, "r")) if path.stat().st_size else np.zeros(0, dtype)
+    count = path.stat().st_size // dtype.itemsize
+    return np.asarray(np.memmap(path, dtype, "r", shape=count)) if count else np.zeros(0, dtype)
 
 
 class RaggedArray:
@@ -48,6 +52,13 @@ class RaggedArray:
 
     def __getitem__(self, index: int) -> list[int]:
         return self.ids[self.offsets[index] : self.offsets[index + 1]].tolist()
+
+    def is_sound(self, rows: int, ids_below: int) -> bool:
+        if len(self.offsets) != rows + 1 or rows < 0:
+            return False
+        ordered = bool((self.offsets[1:] >= self.offsets[:-1]).all())
+        spans_ids = self.offsets[0] == 0 and self.offsets[-1] == len(self.ids)
+        return ordered and spans_ids and (len(self.ids) == 0 or int(self.ids.max()) < ids_below)
 
     @property
     def lengths(self) -> np.ndarray:

@@ -1,7 +1,9 @@
 """An ordered map over worker processes that holds only a few chunks in memory."""
 
+import multiprocessing
 import os
 import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -21,21 +23,32 @@ def all_cores() -> int:
 
 
 def chunks(items: Iterable[T], size: Callable[[T], int], budget: int) -> Iterator[list[T]]:
-    chunk, total = [], 0
+    chunk = []
+    total = 0
     for item in items:
         chunk.append(item)
         total += size(item)
         if total >= budget:
             yield chunk
-            chunk, total = [], 0
+            chunk = []
+            total = 0
     if chunk:
         yield chunk
+
+
+def _end_with_parent() -> None:
+    """A parent that is killed cannot stop its workers."""
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)
 
 
 def _start(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
 def _run(item: Any) -> Any:

@@ -4,13 +4,18 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sumtk.checksums import checksum, checksum_folder
-from sumtk.files import read_header, write_header
+from sumtk.checksums import check_keys, checksum, checksum_folder, verify_file, verify_header, write_checked_header
+from sumtk.errors import SumtkError
+from sumtk.files import read_header
+from sumtk.schema import NAME, OrNull
 from sumtk.text.pipeline import Pipeline
 
 FORMAT = 2
 HEADER = "text.json"
 RAW_VALIDATION = "valid.raw.jsonl"  # the validation pairs as they were written, one for each line of valid.src
+CURE = "Run sumtk preprocess again."
+_SHAPE = {"splits": [NAME], "thresholded": bool, "like": OrNull(str)}
+_SPLIT_FILE = r"\.(src|tgt)(\.(\d+|pos|ner))?"  # after the split's name. Users may edit these
 
 
 @dataclass(frozen=True)
@@ -25,16 +30,21 @@ class TextFolder:
     @classmethod
     def open(cls, path: Path) -> "TextFolder":
         header = read_header(path / HEADER, FORMAT, "text folder", "Write one with sumtk preprocess.")
-        splits = tuple(header["splits"])
-        return cls(
-            path, Pipeline.load(path), splits, header["thresholded"], header["like"], header.get("checksums", {})
-        )
+        check_keys(header, _SHAPE, path / HEADER, CURE)
+        if "train" not in header["splits"]:
+            raise SumtkError(f"{path / HEADER} is damaged: splits lacks train. {CURE}")
+        verify_header(header, path / HEADER, CURE)
+        checksums = header.get("checksums", {})
+        for name, expected in checksums.items():
+            if name != RAW_VALIDATION and not re.fullmatch(".*" + _SPLIT_FILE, name):
+                verify_file(path / name, [expected], CURE)
+        return cls(path, Pipeline.load(path), tuple(header["splits"]), header["thresholded"], header["like"], checksums)
 
     def edited(self, split: str) -> list[str]:
         """The names of the split's files that were changed, added or removed since preprocess."""
         if not self.checksums:
             return []
-        pattern = re.compile(re.escape(split) + r"\.(src|tgt)(\.(\d+|pos|ner))?")
+        pattern = re.compile(re.escape(split) + _SPLIT_FILE)
         then = {name: value for name, value in self.checksums.items() if pattern.fullmatch(name)}
         now = {path.name: checksum(path) for path in self.path.iterdir() if pattern.fullmatch(path.name)}
         return sorted(name for name in then.keys() | now.keys() if then.get(name) != now.get(name))
@@ -43,4 +53,6 @@ class TextFolder:
         """Describe the splits' files, which are already in `path`."""
         self.pipeline.save(self.path)
         content = {"splits": self.splits, "thresholded": self.thresholded, "like": self.like}
-        write_header(self.path / HEADER, FORMAT, content | {"checksums": checksum_folder(self.path)})
+        checksums = checksum_folder(self.path)
+        checksums.pop(HEADER, None)
+        write_checked_header(self.path / HEADER, FORMAT, content, checksums)

@@ -3,12 +3,16 @@
 import json
 import logging
 import math
+import os
+import shutil
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from sumtk.errors import import_extra
+from sumtk.files import atomic_file, write_error
 from sumtk.training.validation import Validation
 
 log = logging.getLogger("sumtk")
@@ -19,34 +23,52 @@ def _figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
 
 
+def _for_json(value: Any) -> Any:
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
 class Journal:
     def __init__(self, path: Path | None, tensorboard_logdir: str | None) -> None:
         """With no `path`, as in all processes but the first, nothing is written."""
-        self.path, self._curves = path, None
-        if path and tensorboard_logdir:
+        self.path = path
+        self._logdir = tensorboard_logdir if path else None
+        self._curves: Any = None
+        if self._logdir:
             import_extra("tensorboard", "tensorboard", "--tensorboard-logdir")
-            from torch.utils.tensorboard import SummaryWriter
 
-            self._curves = SummaryWriter(tensorboard_logdir)
+    @contextmanager
+    def drawing_curves(self, first_update: int) -> Iterator[None]:
+        """TensorBoard hides what an earlier launch drew from `first_update` on."""
+        if not self._logdir:
+            yield
+            return
+        from torch.utils.tensorboard import SummaryWriter
+
+        with SummaryWriter(self._logdir, purge_step=first_update) as self._curves:
+            yield
 
     def rewind(self, size: int) -> None:
         """Keep the first `size` bytes: what follows was written after the checkpoint that is being resumed."""
-        if self.path:
-            with self.path.open("ab") as file:
-                file.truncate(min(size, self.size))
+        if not (self.path and self.path.exists()):
+            return
+        if self.path.stat().st_nlink > 1:  # a backup made with hard links must stay as it is
+            with atomic_file(self.path) as copy:
+                shutil.copyfile(self.path, copy)
+        os.truncate(self.path, min(size, self.size))
 
     @property
     def size(self) -> int:
         return self.path.stat().st_size if self.path else 0
 
     def write(self, event: str, content: Mapping[str, Any]) -> None:
-        if self.path:
-            finite = {
-                name: None if value in (math.inf, -math.inf) or value != value else value
-                for name, value in content.items()
-            }
-            with self.path.open("a", encoding="utf-8") as file:
-                file.write(json.dumps({"event": event, **finite}, ensure_ascii=False) + "\n")
+        if not self.path:
+            return
+        entry = {"event": event} | {name: _for_json(value) for name, value in content.items()}
+        try:
+            with self.path.open("a", encoding="utf-8", errors="backslashreplace") as file:
+                file.write(json.dumps(entry, ensure_ascii=False) + "\n")
+        except OSError as error:
+            raise write_error(self.path, error) from error
 
     def figures(self, event: str, update: int, epoch: int, figures: Mapping[str, float], **more: Any) -> None:
         self.write(event, {"update": update, "epoch": epoch, **figures, **more})
@@ -65,9 +87,8 @@ class Journal:
             for name, text in sample._asdict().items():
                 log.info("  %9s: %s", name, textwrap.shorten(text, 300, placeholder=" ..."))
         distinct = result.figures.get("distinct", 1)
-        if distinct < _FEW_DISTINCT or (
-            len(result.samples) > 2 and len({each.summary for each in result.samples}) == 1
-        ):
+        samples_agree = len(result.samples) > 2 and len({each.summary for each in result.samples}) == 1
+        if distinct < _FEW_DISTINCT or samples_agree:
             log.warning(
                 "Only %.0f%% of the summaries are distinct: the model is ignoring its input. That is usual at first; "
                 "if it lasts, try a lower --lr, --copy or more data.",

@@ -9,17 +9,18 @@ import torch
 
 from sumtk.checkpoint import Checkpoint
 from sumtk.data.batch import Batch
-from sumtk.errors import SumtkError
+from sumtk.errors import SumtkError, is_out_of_memory
+from sumtk.model_header import HEADER
 from sumtk.progress import progress
 from sumtk.training.batches import SplitBatches
 from sumtk.training.folder import RunFolder
 from sumtk.training.journal import Journal
-from sumtk.training.limits import share_done, stop_reason
+from sumtk.training.limits import Limit, limits_reached, share_done
 from sumtk.training.schedule import TrainState, learning_rate
-from sumtk.training.settings import Settings
+from sumtk.training.settings import Settings, resolve
 from sumtk.training.signals import StopRequest
 from sumtk.training.updater import Updater
-from sumtk.training.validation import validate
+from sumtk.training.validation import Validation, validate
 
 log = logging.getLogger("sumtk")
 _SECONDS_BETWEEN_SAVES = 15 * 60
@@ -35,7 +36,7 @@ class Loop:
     valid: SplitBatches
     folder: RunFolder
     journal: Journal
-    standing: TrainState
+    state: TrainState
     corpus_hash: str
 
     def __post_init__(self) -> None:
@@ -44,20 +45,45 @@ class Loop:
         self._out_of_time = self._interrupted = False  # as all processes agreed
         self._launched = self._saved_at = self._logged_at = time.monotonic()
         self._cpu_at_save = time.process_time()
-        self._tokens, self._rate = 0.0, 0.0
+        self._saved_update: int | None = None
+        self._tokens_since_log = 0.0
+        self._rate = 0.0
 
-    def stop_reason(self) -> str | None:
-        return stop_reason(self.settings, self.standing, self._out_of_time)
+    def _limits_reached(self) -> list[Limit]:
+        return limits_reached(self.settings, self.state, self._out_of_time)
 
-    def restore(self, state: dict[str, Any]) -> None:
-        self.standing = TrainState(**state["standing"])
-        if state["settings"]["lr"] != self.settings.train.lr:
-            self.standing.cuts = 0  # they were cuts of the old rate
-        self.updater.restore(state)
-        self.journal.rewind(state["log_size"])
+    def restore(self, stored: dict[str, Any]) -> None:
+        self.state = TrainState(**stored["standing"])
+        self._saved_update = self.state.update
+        before = resolve({}, stored["settings"]).train
+        now = self.settings.train
+        if before.lr != now.lr:
+            self.state.cuts = 0  # they were cuts of the old rate
+        if before.batch_size != now.batch_size or before.max_tokens != now.max_tokens:
+            self._find_place_in_new_batches()
+        try:
+            self.updater.restore(stored)
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            raise SumtkError(f"{self.folder.state} does not fit this run ({error}). {self.folder.cure}") from error
+        self.journal.rewind(stored["log_size"])
+
+    def _find_place_in_new_batches(self) -> None:
+        """Go on from the same share of the epoch or, if an older run did not store that, from its start."""
+        state = self.state
+        if state.position == 0:
+            return
+        batches = len(self.train.plan(state.epoch))
+        state.position = state.position * batches // state.batches if state.batches else 0
+        state.batches = batches
+        log.info(
+            "Epoch %d now has %d batches, and goes on after number %d. It may repeat some pairs and miss others.",
+            *(state.epoch, batches, state.position),
+        )
 
     def _announce(self) -> None:
-        model, settings, update = self.checkpoint.model, self.settings, self.standing.update
+        model = self.checkpoint.model
+        settings = self.settings
+        update = self.state.update
         parameters = sum(parameter.numel() for parameter in model.parameters())
         self.journal.write("start", {"update": update, "parameters": parameters, "options": settings.values()})
         loss = " + ".join(f"{weight:g} {name}" for name, weight in settings.weights.items())
@@ -66,146 +92,208 @@ class Loop:
             f"{self.world.size} process(es) on {self.world.device.type}, from update {update}"
         )
 
-    def _write_end(self) -> None:
-        spent = {name: getattr(self.standing, name) for name in ("update", "seconds", "cpu_seconds")}
-        self.journal.write("end", spent | {"reason": self.stop_reason()})
+    def _write_end(self, reason: str) -> None:
+        spent = {name: getattr(self.state, name) for name in ("update", "seconds", "cpu_seconds")}
+        self.journal.write("end", spent | {"reason": reason})
 
     def run(self) -> None:
-        standing = self.standing
-        if standing.validated == standing.update and (reason := self.stop_reason()):
+        state = self.state
+        if state.validated == state.update and (limits := self._limits_reached()):
             log.info(
-                "Nothing to do: the run ended at update %d because %s. Raise that to go on.", standing.update, reason
+                "Nothing to do: the run ended at update %d because %s. To go on, %s.",
+                *(state.update, limits[0].reason, " and ".join(limit.cure for limit in limits)),
             )
-            self._write_end()  # resuming took the log back to the checkpoint
+            self._write_end(limits[0].reason)  # resuming took the log back to the checkpoint
             return
         self._announce()
-        with self._stop.listening():
-            if standing.validation_due:
-                self._validate()
-            while not (self._interrupted or self.stop_reason()):
-                self._run_epoch()
-            self._log()
-            if int(self.updater.skipped_in_a_row) > 1:
-                raise self._diverged()
-            if self._interrupted or standing.validated == standing.update:
-                self._save()
-            else:
-                self._validate()
-            self.world.gather(None)  # a launcher may kill the writer once any other process has exited
+        first_update = state.update + 1 if state.update else 0
+        with self._stop.listening(), self.journal.drawing_curves(first_update):
+            self._train_and_save()
         if self._interrupted:
-            log.info("Stopped at update %d and saved. Go on with --resume.", standing.update)
+            log.info("Stopped at update %d and saved. Go on with --resume.", state.update)
             raise SystemExit(self._stop.exit_status)
-        self._write_end()
-        log.info("The run ended because %s. Its best model is %s.", self.stop_reason(), self.folder.best)
+        reason = self._limits_reached()[0].reason
+        self._write_end(reason)
+        if (self.folder.best / HEADER).exists():
+            log.info("The run ended because %s. Its best model is %s.", reason, self.folder.best)
+        else:
+            log.warning("The run ended because %s, with no best model. Its last is %s.", reason, self.folder.last)
+
+    def _train_and_save(self) -> None:
+        if self.state.validation_due:
+            self._validate()
+        while not (self._interrupted or self._limits_reached()):
+            self._run_epoch()
+        self._log()
+        if self._keeps_failing():
+            raise self._diverged()
+        if self._interrupted or self.state.validated == self.state.update:
+            self._save()
+        else:
+            self._validate()
+        self.world.gather(None)  # a launcher may kill the writer once any other process has exited
 
     def _run_epoch(self) -> None:
-        run, standing = self.settings.run, self.standing
-        plan = self.train.plan(standing.epoch)
-        with progress(f"epoch {standing.epoch}", len(plan), "batches", standing.position) as advance:
-            for batches, count in self.train.updates(plan[standing.position :], run.update_freq):
-                self._update(batches, len(plan))
+        run = self.settings.run
+        state = self.state
+        plan = self.train.plan(state.epoch)
+        state.batches = len(plan)
+        with progress(f"epoch {state.epoch}", len(plan), "batches", state.position) as advance:
+            for batches, count in self.train.updates(plan[state.position :], run.update_freq):
+                self._update(batches)
                 advance(count)
-                standing.position += count
-                ended = standing.position == len(plan)
+                state.position += count
+                ended = state.position == len(plan)
                 with torch.no_grad():
                     self.checkpoint.model.constrain(ended)
-                if standing.update % run.log_interval == 0 or ended:
+                if _every(run.log_interval, state.update) or ended:
                     self._log()
-                by_epoch = ended and _every(run.validate_interval, standing.epoch)
-                standing.validation_due = by_epoch or _every(run.validate_interval_updates, standing.update)
+                by_epoch = ended and _every(run.validate_interval, state.epoch)
+                state.validation_due = by_epoch or _every(run.validate_interval_updates, state.update)
                 if ended:
-                    standing.epoch, standing.position = standing.epoch + 1, 0
-                if standing.validation_due:
+                    state.epoch += 1
+                    state.position = 0
+                if state.validation_due:
                     self._validate()
-                elif (
-                    _every(run.save_interval_updates, standing.update)
-                    or time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES
-                ):
+                elif self._save_is_due():
                     self._save()
-                if self._interrupted or self.stop_reason():
+                if self._interrupted or self._limits_reached():
                     return
 
-    def _update(self, batches: dict[int, Batch], batches_in_epoch: int) -> None:
-        options, limit = self.settings.train, self.settings.run.max_minutes
+    def _save_is_due(self) -> bool:
+        overdue = time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES
+        return overdue or _every(self.settings.run.save_interval_updates, self.state.update)
+
+    def _update(self, batches: dict[int, Batch]) -> None:
+        options = self.settings.train
+        limit = self.settings.run.max_minutes
         minutes = (time.monotonic() - self._launched) / 60
-        late = limit is not None and minutes >= limit
-        own = [sum(len(batch.real) for batch in batches.values()), sum(map(len, batches.values()))]
-        elapsed = share_done(self.settings, self.standing, batches_in_epoch, minutes) if self.world.rank == 0 else 0.0
-        tokens, pairs, elapsed, any_late, signals = self.world.sum([*own, elapsed, late, self._stop.signal])
-        self._out_of_time, self._interrupted = bool(any_late), bool(signals)
+        totals = self.world.sum(
+            tokens=sum(len(batch.real) for batch in batches.values()),
+            pairs=sum(map(len, batches.values())),
+            done=share_done(self.settings, self.state, minutes) if self.world.rank == 0 else 0.0,  # by one clock
+            late_processes=1 if limit is not None and minutes >= limit else 0,
+            stopping_processes=1 if self._stop.is_made() else 0,
+        )
+        self._out_of_time = totals["late_processes"] > 0
+        self._interrupted = totals["stopping_processes"] > 0
         rates = [
-            group.lr_scale * learning_rate(options, self.standing, elapsed, group.warmup_updates)
+            group.lr_scale * learning_rate(options, self.state, totals["done"], group.warmup_updates)
             for group in self.updater.groups
         ]
-        self.standing.update += 1
-        self.updater.update(batches, pairs if options.sentence_avg else tokens, self.standing.update, rates)
-        self._tokens, self._rate = self._tokens + tokens, rates[0]
+        self.state.update += 1
+        self.updater.update(batches, totals["pairs" if options.sentence_avg else "tokens"], self.state.update, rates)
+        self._tokens_since_log += totals["tokens"]
+        self._rate = rates[0]
         if self.world.device.type == "cpu":  # a GPU is asked only when something is logged or saved
             self._check_health()
 
     def _check_health(self) -> None:
-        updater, standing = self.updater, self.standing
+        updater = self.updater
         if skipped := int(updater.skipped):
-            log.warning("Skipped %d update(s) up to number %d: the gradient was not finite.", skipped, standing.update)
+            log.warning(
+                "Skipped %d update(s) up to number %d: the gradient was not finite.", skipped, self.state.update
+            )
             updater.skipped.zero_()
-        standing.skipped += skipped
-        standing.out_of_memory += updater.out_of_memory
+        self.state.skipped += skipped
+        self.state.out_of_memory += updater.out_of_memory
         updater.out_of_memory = 0
         if int(updater.skipped_in_a_row) >= _MOST_SKIPPED_IN_A_ROW:
             raise self._diverged()
 
+    def _keeps_failing(self) -> bool:
+        return int(self.updater.skipped_in_a_row) > 1
+
     def _diverged(self) -> SumtkError:
-        return SumtkError(
-            f"The last {int(self.updater.skipped_in_a_row)} updates had no finite gradient. The last good checkpoint "
-            "stands. Try a lower --lr or --clip-norm, or --precision float32."
-        )
+        failures = int(self.updater.skipped_in_a_row)
+        start_again = "Start again with --overwrite, not --resume, and"
+        if self.updater.did_not_fit:
+            return SumtkError(
+                f"The last {failures} updates were skipped: even one pair does not fit in memory. "
+                f"{start_again} a lower --max-source-len or --max-target-len, or a smaller model."
+            )
+        changes = "a lower --lr or --clip-norm"
+        if self.updater.dtype != torch.float32:
+            changes += ", or --precision float32"
+        if self._saved_update is None:
+            cure = f"Nothing was saved. {start_again} {changes}."
+        elif self._saved_update >= self.state.update - failures:
+            cure = f"The saved weights are the ones that fail. {start_again} {changes}."
+        else:
+            cure = f"The checkpoint of update {self._saved_update} stands. Go on with --resume and {changes}."
+        return SumtkError(f"The last {failures} updates had no finite gradient. {cure}")
 
     def _log(self) -> None:
-        if not self._tokens:
+        if not self._tokens_since_log:
             return
-        standing, figures = self.standing, self.updater.tally.take(self.world)
+        state = self.state
+        figures = self.updater.tally.take(self.world)
         self._check_health()
-        figures |= {"lr": self._rate, "tokens_per_second": self._tokens / (time.monotonic() - self._logged_at)}
-        counts = {"skipped": standing.skipped, "out_of_memory": standing.out_of_memory}
-        self.journal.figures("train", standing.update, standing.epoch, figures, **counts)
-        self._tokens, self._logged_at = 0.0, time.monotonic()
+        speed = self._tokens_since_log / (time.monotonic() - self._logged_at)
+        figures |= {"lr": self._rate, "tokens_per_second": speed}
+        counts = {"skipped": state.skipped, "out_of_memory": state.out_of_memory}
+        self.journal.figures("train", state.update, state.epoch, figures, **counts)
+        self._tokens_since_log = 0.0
+        self._logged_at = time.monotonic()
+
+    def _count_time(self) -> None:
+        now = time.monotonic()
+        self.state.seconds += now - self._saved_at
+        self._saved_at = now
+        cpu = time.process_time()
+        self.state.cpu_seconds += cpu - self._cpu_at_save
+        self._cpu_at_save = cpu
 
     def _save(self) -> None:
         self._check_health()
-        now, cpu = time.monotonic(), time.process_time()
-        self.standing.seconds += now - self._saved_at
-        self.standing.cpu_seconds += cpu - self._cpu_at_save
-        self._saved_at, self._cpu_at_save = now, cpu
-        if self.world.rank or int(self.updater.skipped_in_a_row) > 1:  # weights that keep failing are not worth keeping
+        self._count_time()
+        if self._keeps_failing():  # such weights are not worth keeping
             return
-        state = {
-            "standing": dataclasses.asdict(self.standing),
-            "settings": self.settings.values(),
-            "corpus_hash": self.corpus_hash,
-            "log_size": self.journal.size,
-        }
-        self.folder.save_last(self.checkpoint, state | self.updater.state())
+        if self.world.rank == 0:
+            stored = {
+                "standing": dataclasses.asdict(self.state),
+                "settings": self.settings.values(),
+                "corpus_hash": self.corpus_hash,
+                "log_size": self.journal.size,
+            }
+            self.folder.save_last(self.checkpoint, stored | self.updater.state())
+        self._saved_update = self.state.update
+
+    def _measure(self) -> Validation | None:
+        try:
+            return validate(self.checkpoint, self.updater, self.valid, self.state.update, self._stop.is_made)
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+            raise SumtkError(
+                f"Out of memory in the validation after update {self.state.update}. "
+                "Go on with --resume and a lower --max-tokens, --batch-size or --valid-beam."
+            ) from error
 
     def _validate(self) -> None:
         """Saves first, so that a failure here costs no training."""
-        standing, started = self.standing, time.monotonic()
+        state = self.state
+        started = time.monotonic()
         self._save()
-        result = validate(self.checkpoint, self.updater, self.valid, standing.update, lambda: self._stop.signal)
+        result = self._measure()
         if result is None:
             self._interrupted = True
             return
         figure = result.figure(self.settings.train.best_checkpoint_metric)
-        if best := figure < standing.best:
-            standing.best = figure
-        if standing.validation_due:
-            standing.record(figure, self.settings.train)
-        standing.validation_due, standing.validated = False, standing.update
-        self.journal.validation(standing.update, max(1, standing.epoch - (not standing.position)), result, best)
+        is_best = figure < state.best
+        if is_best:
+            state.best = figure
+        if state.validation_due:
+            state.record(figure, self.settings.train)
+        state.validation_due = False
+        state.validated = state.update
+        epoch = state.epoch if state.position else max(1, state.epoch - 1)  # that of the latest update
+        self.journal.validation(state.update, epoch, result, is_best)
         if self.world.rank == 0:
-            if best:
-                self.folder.save_model(self.checkpoint, self.folder.best)
+            if is_best:
+                self.checkpoint.update(self.folder.best)
             if self.settings.run.keep_last:
-                self.folder.keep(self.checkpoint, standing.update, self.settings.run.keep_last)
+                self.folder.keep(self.checkpoint, state.update, self.settings.run.keep_last)
         self._save()
         self._logged_at += time.monotonic() - started
 

@@ -9,6 +9,14 @@ from torch import nn
 
 from sumtk.training.options import TrainOptions
 
+# What each optimiser keeps for a parameter, if it keeps anything.
+_STATES: dict[type, tuple[str, ...]] = {
+    torch.optim.AdamW: ("step", "exp_avg", "exp_avg_sq"),
+    torch.optim.SGD: ("momentum_buffer",),
+    torch.optim.Adagrad: ("step", "sum"),
+    torch.optim.Adadelta: ("step", "square_avg", "acc_delta"),
+}
+
 
 def make_optimizer(groups: Sequence[Sequence[nn.Parameter]], options: TrainOptions) -> torch.optim.Optimizer:
     common: dict[str, Any] = {
@@ -38,3 +46,16 @@ def state_without_frozen(optimizer: torch.optim.Optimizer) -> dict[str, Any]:
     stored = optimizer.state_dict()
     stored["state"] = {index: state for index, state in stored["state"].items() if parameters[index].requires_grad}
     return stored
+
+
+def load_state(optimizer: torch.optim.Optimizer, stored: dict[str, Any]) -> None:
+    """For an optimiser from `make_optimizer`, whose settings stay as the run's options made them.
+
+    Fused kernels trust the sizes of their tensors, so a state that does not fit raises ValueError.
+    """
+    optimizer.load_state_dict({"state": stored["state"], "param_groups": optimizer.state_dict()["param_groups"]})
+    for parameter, state in optimizer.state.items():
+        shapes = {name: value.shape for name, value in state.items()}
+        needed = {name: () if name == "step" else parameter.shape for name in _STATES[type(optimizer)]}
+        if shapes and shapes != needed:
+            raise ValueError("its optimiser is not this model's")

@@ -1,3 +1,4 @@
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,7 +21,7 @@ _CUTS: Needs = (
 
 @dataclass(frozen=True)
 class TrainOptions:
-    """What decides the weights. A resumed run keeps these, apart from `lr`."""
+    """What decides the weights. A resumed run keeps these, apart from the few that `resumed_settings` allows."""
 
     criterion: tuple[str, ...] = option(
         (), "NAME or NAME:WEIGHT: add a loss term or reweight one; weight 0 removes it."
@@ -46,7 +47,7 @@ class TrainOptions:
     adam_eps: float = option(1e-8, "Adam's epsilon.", min=0, needs=_optimizer("adam"))
     weight_decay: float = option(0.0, "Weight decay; with Adam, decoupled as in AdamW.", min=0)
     clip_norm: float = option(5.0, "Largest norm of the gradient; 0 is no limit.", min=0)
-    clip_value: float = option(0.0, "Largest size of each element of the gradient; 0 is no limit.", min=0)
+    clip_value: float = option(0.0, "Largest size of each element of the gradient; 0 is no limit.", min=0, max=3e38)
     lr_scheduler: Literal["plateau", "linear", "inverse_sqrt", "fixed"] = option("plateau", "How the rate falls.")
     warmup_updates: int = option(0, "Raise the rate from 0 over this many updates.", min=0)
     lr_shrink: float = option(0.5, "What each cut multiplies the rate by.", min=0, max=1, needs=_CUTS)
@@ -69,6 +70,7 @@ class TrainOptions:
         1,
         "Beam width of validation's summaries.",
         min=1,
+        max=10_000,
         needs=("--valid-summaries", lambda options: options.valid_summaries),
     )
     valid_summaries: int = option(2000, "Most validation sources to summarize for ROUGE; 0 skips that.", min=0)
@@ -79,10 +81,12 @@ class TrainOptions:
 class RunOptions:
     """How long and where a run goes on, and what it writes. A resumed run may change any of these."""
 
-    max_update: int | None = option(None, "Stop after this update.", min=0)
-    max_epoch: int | None = option(None, "Stop after this epoch.", min=1)
+    max_update: int | None = option(None, "Stop after this update.", min=0, max=math.inf)
+    max_epoch: int | None = option(None, "Stop after this epoch.", min=1, max=math.inf)
     max_minutes: float | None = option(None, "Stop after this long, counted from this launch.", min=0)
-    patience: int = option(5, "Stop after this many validations in a row without a gain; 0 never does.", min=0)
+    patience: int = option(
+        5, "Stop after this many validations in a row without a gain; 0 never does.", min=0, max=math.inf
+    )
     stop_min_lr: float = option(0.0, "Stop once cuts have taken the rate below this.", min=0)
     update_freq: int = option(1, "Batches that each process adds up for one update.", min=1)
     validate_interval: int = option(1, "Validate after every N epochs.", min=1)
@@ -95,4 +99,6 @@ class RunOptions:
     precision: Literal["auto", "float32", "bf16", "fp16"] = option(
         "auto", "auto is float32 on a CPU, and on a GPU bf16, or fp16 if it lacks that."
     )
-    distributed_timeout: float = option(30.0, "Minutes that a process waits for the others before it exits.", min=0.01)
+    distributed_timeout: float = option(
+        30.0, "Minutes that a process waits for the others before it exits.", min=0.01, max=10**6
+    )

@@ -13,6 +13,7 @@ class TrainState:
     update: int = 0
     epoch: int = 1
     position: int = 0  # batches of this epoch that are done
+    batches: int = 0  # in this epoch; 0 until it starts
     seconds: float = 0.0
     cpu_seconds: float = 0.0  # of the first process
     validation_due: bool = False
@@ -28,27 +29,31 @@ class TrainState:
     def record(self, figure: float, options: TrainOptions) -> None:
         """Take in a scheduled validation."""
         if figure < self.best_scheduled:
-            self.best_scheduled, self.stale, self.stale_since_cut = figure, 0, 0
+            self.best_scheduled = figure
+            self.stale = 0
+            self.stale_since_cut = 0
             return
         self.stale += 1
         self.stale_since_cut += 1
         if options.lr_scheduler == "plateau" and self.stale_since_cut > options.lr_patience:
-            self.cuts, self.stale_since_cut = self.cuts + 1, 0
+            self.cuts += 1
+            self.stale_since_cut = 0
 
 
-def rate_after_cuts(options: TrainOptions, standing: TrainState) -> float:
-    cuts = standing.cuts
+def rate_after_cuts(options: TrainOptions, state: TrainState) -> float:
+    cuts = state.cuts
     if options.lr_scheduler == "fixed" and options.force_anneal:
-        cuts = max(0, standing.epoch - options.force_anneal + 1)
+        cuts = max(0, state.epoch - options.force_anneal + 1)
     return options.lr * options.lr_shrink**cuts
 
 
-def learning_rate(options: TrainOptions, standing: TrainState, elapsed: float, warmup: int | None = None) -> float:
+def learning_rate(options: TrainOptions, state: TrainState, elapsed: float, warmup: int | None = None) -> float:
     """The rate of the next update. `elapsed` is the share of the run that lies before it."""
-    update, warmup = standing.update + 1, max(options.warmup_updates if warmup is None else warmup, 1)
+    update = state.update + 1
+    warmup = max(options.warmup_updates if warmup is None else warmup, 1)
     factor = min(1.0, update / warmup)
     if options.lr_scheduler == "inverse_sqrt":
         factor = min(factor, math.sqrt(warmup / update))
     elif options.lr_scheduler == "linear":
         factor = min(factor, max(0.0, 1 - elapsed) / (1 - options.decay_start))
-    return factor * rate_after_cuts(options, standing)
+    return factor * rate_after_cuts(options, state)

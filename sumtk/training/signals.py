@@ -1,27 +1,39 @@
-"""Ctrl-C and SIGTERM as a request to stop, which the loop meets when it can save."""
+"""Ctrl-C, SIGTERM and a closed terminal or log as a request to stop, which the loop meets when it can save."""
 
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from sumtk.progress import log_closed
+
+
+def _stopping_signals() -> list[signal.Signals]:
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores it
+        numbers.append(signal.SIGHUP)
+    return numbers
+
 
 class StopRequest:
     def __init__(self) -> None:
-        self.signal = 0  # the number of the one that came
+        self._signal: int | None = None
+
+    def is_made(self) -> bool:
+        return self._signal is not None or log_closed.is_set()
 
     @property
     def exit_status(self) -> int:
-        """A process that stops because another was signalled exits as if by SIGTERM."""
-        return 128 + (self.signal or signal.SIGTERM)
+        """A process that stops without a signal of its own exits as if by SIGTERM."""
+        return 128 + (self._signal or signal.SIGTERM)
 
     def _note(self, number: int, frame: object) -> None:
-        if self.signal == number == signal.SIGINT:  # a second Ctrl-C does not wait
+        if self._signal == number == signal.SIGINT:  # a second Ctrl-C does not wait
             raise KeyboardInterrupt
-        self.signal = number
+        self._signal = number
 
     @contextmanager
     def listening(self) -> Iterator[None]:
-        before = {number: signal.signal(number, self._note) for number in (signal.SIGINT, signal.SIGTERM)}
+        before = {number: signal.signal(number, self._note) for number in _stopping_signals()}
         try:
             yield
         finally:

@@ -6,12 +6,13 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from sumtk.checkpoint import read_checked_header
 from sumtk.data.corpus import Corpus
 from sumtk.errors import SumtkError
-from sumtk.model_header import model_folder, read_model_header
+from sumtk.model_header import HEADER, model_folder
 from sumtk.training.assembly import make_loop
 from sumtk.training.folder import RunFolder
-from sumtk.training.settings import fine_tuning_settings, resolve, resumed_settings
+from sumtk.training.settings import Settings, fine_tuning_settings, resolve, resumed_settings
 from sumtk.training.world import is_leader, join_world
 
 log = logging.getLogger("sumtk")
@@ -20,7 +21,10 @@ log = logging.getLogger("sumtk")
 def _stored_state(folder: RunFolder, corpus: Corpus, resume: bool, overwrite: bool) -> dict[str, Any] | None:
     if resume and overwrite:
         raise SumtkError("--resume and --overwrite contradict each other. Give one.")
-    if resume and folder.state.exists():
+    folder.refuse_links()
+    resuming = resume and folder.can_resume()
+    folder.refuse_others_files(resuming)
+    if resuming:
         state = folder.load_state()
         if state["corpus_hash"] != corpus.hash:
             raise SumtkError(
@@ -29,15 +33,26 @@ def _stored_state(folder: RunFolder, corpus: Corpus, resume: bool, overwrite: bo
             )
         return state
     if folder.models() and not overwrite:
-        cure = (
-            f"It has no {folder.state.name} to resume from: use --init-from and"
-            if resume
-            else "Use --resume, --overwrite or"
+        if folder.can_resume():
+            raise SumtkError(f"{folder.path} already holds a run. Use --resume, --overwrite or another --save-dir.")
+        raise SumtkError(
+            f"{folder.path} already holds a run, with no {folder.state.name} to resume from. "
+            f"Use --overwrite without --resume, or another --save-dir; --init-from {folder.path} keeps its weights."
         )
-        raise SumtkError(f"{folder.path} already holds a run. {cure} another --save-dir.")
     if resume:
         log.info("%s has nothing to resume, so the run starts afresh.", folder.path)
     return None
+
+
+def _resumed(given: Mapping[str, Any], stored: Mapping[str, Any], folder: RunFolder) -> Settings:
+    """A run that came from elsewhere must not choose where this one writes, so its curves go on only where some are."""
+    curves = stored.get("tensorboard_logdir")
+    if isinstance(curves, str) and "tensorboard_logdir" not in given:
+        is_inside = Path(curves).resolve().is_relative_to(folder.path.resolve())
+        if not is_inside and not any(Path(curves).glob("events.out.tfevents.*")):
+            log.warning("The run's curves are not in %s. To go on drawing them, give --tensorboard-logdir.", curves)
+            stored = {**stored, "tensorboard_logdir": None}
+    return resumed_settings(given, stored)
 
 
 def train(
@@ -45,22 +60,30 @@ def train(
 ) -> None:
     if not is_leader():
         log.setLevel(logging.ERROR)
-    folder, corpus = RunFolder(save_dir), Corpus(data_dir)
+    folder = RunFolder(save_dir)
+    corpus = Corpus(data_dir)
     if init_from and model_folder(init_from).resolve().parent == save_dir.resolve():
         raise SumtkError(f"The new run would replace {init_from}, which it starts from. Name another --save-dir.")
+    stamp = folder.stamp()
     state = _stored_state(folder, corpus, resume, overwrite)
     if state:
-        settings = resumed_settings(given, state["settings"])
+        settings = _resumed(given, state["settings"], folder)
+    elif init_from:
+        settings = fine_tuning_settings(given, read_checked_header(init_from), model_folder(init_from) / HEADER)
     else:
-        settings = fine_tuning_settings(given, read_model_header(init_from)) if init_from else resolve(given)
+        settings = resolve(given)
 
     with join_world(settings.run) as world:
         loop = make_loop(settings, corpus, folder, folder.last if state else init_from, world)
         world.gather(None)  # every process has read the folder before the first writes to it
         with folder.claim() if world.rank == 0 else nullcontext():
+            if world.rank == 0:
+                if folder.stamp() != stamp:
+                    raise SumtkError(f"Another run has just saved in {save_dir}. Name another --save-dir.")
+                folder.tidy()
+                if not state:
+                    folder.clear()
             if state:
                 loop.restore(state)
-                state.clear()
-            elif world.rank == 0:
-                folder.clear()
+                state.clear()  # its tensors have been copied
             loop.run()

@@ -1,9 +1,10 @@
 """One update: gradients summed over batches and processes, clipped, and applied if they are finite."""
 
+import inspect
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,7 +18,7 @@ from sumtk.data.example import Example
 from sumtk.errors import is_out_of_memory
 from sumtk.runtime.devices import training_dtype
 from sumtk.training.objective import TINY_EXAMPLE, Objective
-from sumtk.training.optimizers import make_optimizer, state_without_frozen
+from sumtk.training.optimizers import load_state, make_optimizer, state_without_frozen
 from sumtk.training.settings import Settings
 from sumtk.training.tally import Tally
 from sumtk.training.world import World
@@ -32,24 +33,48 @@ def seed_noise(device: torch.device, *numbers: int) -> None:
         torch.cuda.manual_seed(seed)
 
 
+def _in_parallel(objective: Objective) -> DistributedDataParallel:
+    """Buffers are shared before each validation, and not in every forward pass."""
+    if "forward_sync_buffers" in inspect.signature(DistributedDataParallel).parameters:
+        return DistributedDataParallel(objective, forward_sync_buffers=False)
+    return DistributedDataParallel(objective, broadcast_buffers=False)  # its name in older versions of torch
+
+
+def _parameters(optimizer: torch.optim.Optimizer) -> list[Tensor]:
+    return [parameter for group in optimizer.param_groups for parameter in group["params"]]
+
+
+def _gradients(optimizer: torch.optim.Optimizer) -> list[Tensor]:
+    return [parameter.grad for parameter in _parameters(optimizer) if parameter.grad is not None]
+
+
+class _Piece(NamedTuple):
+    place: int  # of its batch in the update, which seeds its noise
+    batch: Batch
+
+
 class Updater:
     def __init__(
         self, objective: Objective, settings: Settings, world: World, make_batch: Callable[[Sequence[Example]], Batch]
     ) -> None:
-        self.objective, self.options, self.world, self.make_batch = objective, settings.train, world, make_batch
+        self.objective = objective
+        self.options = settings.train
+        self.world = world
+        self.make_batch = make_batch
         self.groups = objective.model.parameter_groups()
+        self.optimizer = make_optimizer([group.parameters for group in self.groups], self.options)
         own = (criterion.make_optimizer() for criterion in objective.criteria.values())  # type: ignore[operator]
-        self.optimizers = [
-            make_optimizer([group.parameters for group in self.groups], self.options),
-            *filter(None, own),
-        ]
+        self.optimizers = [self.optimizer, *filter(None, own)]
         self.dtype = training_dtype(settings.run.precision, world.device)
         self.scaler = torch.amp.GradScaler(world.device.type, init_scale=1024, enabled=self.dtype == torch.float16)
-        self.parallel = DistributedDataParallel(objective, broadcast_buffers=False) if world.size > 1 else None
+        self.parallel = _in_parallel(objective) if world.size > 1 else None
         self.tally = Tally()
         # On the device, so that counting them never waits for it.
-        self.skipped, self.skipped_in_a_row = torch.zeros(2, dtype=torch.long, device=world.device).unbind()
+        self.skipped = torch.zeros((), dtype=torch.long, device=world.device)
+        self.skipped_in_a_row = torch.zeros_like(self.skipped)
         self.out_of_memory = 0
+        self.did_not_fit = False  # whether the latest update ran out of memory even on one pair at a time
+        self._exchanging = False  # whether the processes have begun to exchange this update's gradients
 
     def autocast(self) -> torch.autocast:
         # No cache: a weight cast during a pass without gradients would get none in the next pass.
@@ -57,78 +82,95 @@ class Updater:
 
     def update(self, batches: dict[int, Batch], count: float, number: int, rates: Sequence[float]) -> None:
         """`batches` go by their place in the update, and `count` is the divisor over all processes."""
-        for group, rate in zip(self.optimizers[0].param_groups, rates, strict=True):
+        for group, rate in zip(self.optimizer.param_groups, rates, strict=True):
             group["lr"] = rate
         self.objective.train()
-        pieces = 1
-        while (statistics := self._try_gradients(batches, self.world.size / count, number, pieces)) is None:
-            self.out_of_memory += 1
-            pieces *= 2
-            log.warning("Out of memory in update %d. Splitting its batches; a lower --max-tokens avoids this.", number)
+        statistics = self._find_gradients(batches, self.world.size / count, number)
         finite = self._apply()
-        self.skipped += ~finite
-        self.skipped_in_a_row = (self.skipped_in_a_row + 1) * ~finite
+        self.skipped += torch.where(finite, 0, 1)
+        self.skipped_in_a_row = torch.where(finite, 0, self.skipped_in_a_row + 1)
         for each in statistics:
             self.tally.add(each, only_if=finite)
 
-    def _try_gradients(
-        self, batches: dict[int, Batch], scale: float, number: int, pieces: int
-    ) -> list[Statistics] | None:
-        """Backpropagate each batch in `pieces` parts. None means that memory ran out."""
-        self.objective.zero_grad()
-        hopeless = pieces >= 2 * max(map(len, batches.values()), default=1)
-        work = [
-            (place, part) for place, batch in batches.items() if not hopeless for part in self._split(batch, pieces)
-        ]
-        if idle := not work:
-            # A process always takes part in the exchange. Its NaN makes all skip an update that it could not do.
-            work, scale = [(0, self.make_batch([TINY_EXAMPLE]))], torch.nan if hopeless else 0.0
-        statistics, exchanging = [], False
-        try:
-            for index, (place, batch) in enumerate(work):
-                if not index or place != work[index - 1][0]:
-                    seed_noise(self.world.device, self.options.seed, number, place)
-                last = index == len(work) - 1
-                with self.parallel.no_sync() if self.parallel and not last else nullcontext():
-                    with self.autocast():
-                        loss, each = (self.parallel or self.objective)(batch, number)
-                    exchanging = last and self.parallel is not None
-                    self.scaler.scale(loss * scale).backward()
-                statistics.append(each)
-        except (RuntimeError, MemoryError) as error:
-            if exchanging or idle or not is_out_of_memory(error):  # an exchange under way cannot be taken back
-                raise
-            return None
-        return [] if idle else statistics
+    def _find_gradients(self, batches: dict[int, Batch], scale: float, number: int) -> list[Statistics]:
+        """When memory runs out, try again with each batch in twice as many pieces, down to single pairs."""
+        self.did_not_fit = False
+        if not batches:  # the epoch's last update may have fewer batches than there are processes
+            self._stand_in(0.0, number)
+            return []
+        most_pairs = max(map(len, batches.values()))
+        pieces = 1
+        while pieces < 2 * most_pairs:
+            try:
+                return self._backpropagate(self._split(batches, pieces), scale, number)
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error) or self._exchanging:  # an exchange cannot be taken back
+                    raise
+            self.out_of_memory += 1
+            pieces *= 2
+            log.warning("Out of memory in update %d. Splitting its batches; a lower --max-tokens avoids this.", number)
+        self.did_not_fit = True
+        self._stand_in(torch.nan, number)  # a gradient that is not finite makes every process skip the update
+        return []
 
-    def _split(self, batch: Batch, pieces: int) -> list[Batch]:
+    def _stand_in(self, scale: float, number: int) -> None:
+        """Take part in the exchange of gradients, which the others wait for, with no batch of one's own."""
+        self._backpropagate([_Piece(0, self.make_batch([TINY_EXAMPLE]))], scale, number)
+
+    def _split(self, batches: dict[int, Batch], pieces: int) -> list[_Piece]:
         if pieces == 1:
-            return [batch]
-        return [self.make_batch(batch.examples[start::pieces]) for start in range(min(pieces, len(batch)))]
+            return [_Piece(place, batch) for place, batch in batches.items()]
+        self.objective.zero_grad()  # the failed attempt's gradients hold memory
+        return [
+            _Piece(place, self.make_batch(batch.examples[start::pieces]))
+            for place, batch in batches.items()
+            for start in range(min(pieces, len(batch)))
+        ]
+
+    def _backpropagate(self, pieces: Sequence[_Piece], scale: float, number: int) -> list[Statistics]:
+        """Sum the pieces' gradients. The processes exchange theirs during the last backward pass."""
+        self.objective.zero_grad()
+        statistics = []
+        seeded_place = None
+        for piece in pieces:
+            if piece.place != seeded_place:
+                seed_noise(self.world.device, self.options.seed, number, piece.place)
+                seeded_place = piece.place
+            is_last = piece is pieces[-1]
+            with self.parallel.no_sync() if self.parallel and not is_last else nullcontext():
+                with self.autocast():
+                    loss, each = (self.parallel or self.objective)(piece.batch, number)
+                self._exchanging = is_last and self.parallel is not None
+                self.scaler.scale(loss * scale).backward()
+                self._exchanging = False
+            statistics.append(each)
+        return statistics
 
     def _apply(self) -> Tensor:
         """Step the optimisers if every gradient is finite, and say whether that was so."""
-        owned = [[each for group in one.param_groups for each in group["params"]] for one in self.optimizers]
-        norms = []
-        for optimizer, parameters in zip(self.optimizers, owned, strict=True):
+        norms = {}
+        for optimizer in self.optimizers:
             self.scaler.unscale_(optimizer)
-            norms.append(nn.utils.get_total_norm([each.grad for each in parameters if each.grad is not None]))
-        finite = torch.stack(norms).isfinite().all()
-        self.tally.add({"grad_norm": (norms[0], 1)}, only_if=finite)
-        limit = self.options.clip_norm
-        if limit and not (finite.is_cpu and norms[0] <= limit):
-            nn.utils.clip_grads_with_norm_(owned[0], limit, norms[0])
-        if self.options.clip_value:
-            nn.utils.clip_grad_value_(owned[0], self.options.clip_value)
-        for optimizer, parameters in zip(self.optimizers, owned, strict=True):
+            norms[optimizer] = nn.utils.get_total_norm(_gradients(optimizer))
+        finite = torch.stack(list(norms.values())).isfinite().all()
+        self.tally.add({"grad_norm": (norms[self.optimizer], 1)}, only_if=finite)
+        self._clip(norms[self.optimizer])
+        for optimizer in self.optimizers:
             if optimizer.defaults.get("fused"):  # its kernel skips by itself, as it does for a GradScaler
                 optimizer.found_inf = (~finite).float()  # type: ignore[union-attr]
             else:  # Adagrad and Adadelta have no momentum, so a zero gradient moves no weight
-                for gradient in (each.grad for each in parameters if each.grad is not None):
+                for gradient in _gradients(optimizer):
                     gradient.masked_fill_(~finite, 0)
             optimizer.step()
         self.scaler.update()
         return finite
+
+    def _clip(self, norm: Tensor) -> None:
+        limit = self.options.clip_norm
+        if limit and not (norm.is_cpu and norm <= limit):  # on a GPU, looking at the norm would cost more than scaling
+            nn.utils.clip_grads_with_norm_(_parameters(self.optimizer), limit, norm)
+        if self.options.clip_value:
+            nn.utils.clip_grad_value_(_parameters(self.optimizer), self.options.clip_value)
 
     def state(self) -> dict[str, Any]:
         """The model's frozen parameters are left out: a resumed run has them from the last model."""
@@ -141,7 +183,8 @@ class Updater:
 
     def restore(self, state: dict[str, Any]) -> None:
         set_weights(self.objective, state["weights"])
-        for optimizer, stored in zip(self.optimizers, state["optimizers"], strict=True):
+        load_state(self.optimizer, state["optimizers"][0])
+        for optimizer, stored in zip(self.optimizers[1:], state["optimizers"][1:], strict=True):
             optimizer.load_state_dict(stored)
         if state["scaler"]:
             self.scaler.load_state_dict(state["scaler"])

@@ -1,7 +1,7 @@
 """The processes of one run, as torchrun starts them. A single process is a world of one."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import torch
 import torch.distributed as dist
 
-from sumtk.runtime.devices import choose_device
+from sumtk.errors import SumtkError
+from sumtk.runtime.devices import allow_tf32, choose_device
 from sumtk.training.options import RunOptions
 
 T = TypeVar("T")
@@ -27,12 +28,13 @@ class World:
     size: int = 1
     control: Any = None  # a gloo group: what goes through it never waits for a GPU
 
-    def sum(self, numbers: Sequence[float]) -> list[float]:
+    def sum(self, **numbers: float) -> dict[str, float]:
+        """Each number, summed over the processes."""
         if self.size == 1:
-            return list(numbers)
-        totals = torch.tensor(numbers, dtype=torch.float64)
+            return numbers
+        totals = torch.tensor(list(numbers.values()), dtype=torch.float64)
         dist.all_reduce(totals, group=self.control)
-        return totals.tolist()
+        return dict(zip(numbers, totals.tolist(), strict=True))
 
     def gather(self, item: T) -> list[T]:
         """Every process's item, in the order of their ranks."""
@@ -43,17 +45,23 @@ class World:
 
     def share_buffers(self, module: torch.nn.Module) -> None:
         """Give every process the first one's running statistics."""
-        for buffer in module.buffers() if self.size > 1 else ():
-            dist.broadcast(buffer, 0)
+        if self.size > 1:
+            for buffer in module.buffers():
+                dist.broadcast(buffer, 0)
 
 
 @contextmanager
 def join_world(options: RunOptions) -> Iterator[World]:
     size = int(os.environ.get("WORLD_SIZE", 1))
+    if options.device.startswith("cuda:") and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > 1:
+        raise SumtkError(
+            f"--device {options.device} would put every process on one GPU. "
+            "Give --device cuda, and choose the GPUs with CUDA_VISIBLE_DEVICES."
+        )
     device = choose_device(options.device, int(os.environ.get("LOCAL_RANK", 0)))
     if device.type == "cuda":
         torch.cuda.set_device(device)
-        torch.set_float32_matmul_precision("high")  # TF32
+        allow_tf32(options.precision != "float32")
     if size == 1:
         yield World(device)
         return

@@ -7,15 +7,10 @@ from pathlib import Path
 
 import pytest
 import torch
-from runs import SMALL, assert_identical, events, finish, launch, weights
+from runs import SMALL, assert_identical, events, fault, finish, launch, weights
 from toys import tiny_flags
 
 STEADY = [*SMALL, "--dropout", 0, "--no-bottleneck", "--optimizer", "sgd", "--lr", 0.5]
-
-
-def fault(kind, *updates):
-    plug_in = ["--user-dir", Path(__file__).parent / "faulty", "--criterion", "fault", "--fault", kind]
-    return plug_in + [part for update in updates for part in ("--fault-updates", update)]
 
 
 @pytest.mark.parametrize(
@@ -53,8 +48,8 @@ def test_a_pair_that_never_fits_is_skipped(sumtk, corpus):
 
 def test_the_checkpoint_is_saved_before_validation(sumtk, corpus):
     assert "Out of memory" in sumtk("train", corpus, *SMALL, *fault("validation", 12), fails=True).err
-    standing = torch.load("checkpoints/last/trainer.pt")["standing"]
-    assert (standing["update"], standing["validation_due"]) == (12, True)
+    state = torch.load("checkpoints/last/trainer.pt")["standing"]
+    assert (state["update"], state["validation_due"]) == (12, True)
 
 
 @pytest.mark.parametrize("file", ["model.safetensors", "trainer.pt"])
@@ -66,7 +61,7 @@ def test_a_full_disk_leaves_the_last_checkpoint(sumtk, corpus, file):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
     )  # fmt: skip
     log = finish(process, fails=True)
-    assert f"Could not write checkpoints/last/{file}" in log and "Traceback" not in log
+    assert f"Could not write checkpoints/last/{file}: File too large" in log and "Traceback" not in log
     assert not list(Path("checkpoints").rglob(".*"))
     sumtk("train", corpus, "--resume", "--max-update", 4)
     sumtk("train", corpus, *SMALL, "--max-update", 4, "--save-dir", "whole")
@@ -97,8 +92,8 @@ def test_a_cut_or_pickled_checkpoint_is_refused(sumtk, corpus, trained, file, sp
 
 def test_a_newer_format_is_refused_by_name(sumtk, trained):
     header = shutil.copytree(trained / "best", Path("model")) / "model.json"
-    header.write_text(json.dumps(json.loads(header.read_text()) | {"format": 2}))
-    assert "model of format 2" in sumtk("generate", "model", fails=True).err
+    header.write_text(json.dumps(json.loads(header.read_text()) | {"format": 99}))
+    assert "model of format 99" in sumtk("generate", "model", fails=True).err
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
@@ -133,7 +128,7 @@ class TestTwoProcesses:
         torch.testing.assert_close(weights("two"), weights("one"))
         for one, two in zip(events("one", "valid"), events("two", "valid"), strict=True):
             assert (two["perplexity"], two["rougeL"]) == pytest.approx((one["perplexity"], one["rougeL"]))
-        assert log.count("The run ended") == 1
+        assert log.count("The run ended") == 1 and "FutureWarning" not in log
 
     def test_they_skip_together(self, sumtk, corpus):
         flags = [corpus, *STEADY, "--max-update", 3]

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 import torch
+from runs import SMALL, assert_identical, events, finish, launch, wait_until, weights
 from toys import tiny_flags, write_pairs
 
-from runs import SMALL, assert_identical, events, finish, launch, wait_until, weights
 from sumtk.checkpoint import Checkpoint
 
 NOISY = ["--dropout", 0.3, "--batch-size", 8, "--patience", 0, "--device", "cpu"]
@@ -49,7 +49,7 @@ def test_two_parts_equal_the_whole_bit_for_bit(sumtk, corpus, arch, flags, stop,
     assert not any("discriminator" in name for name in weights("whole"))
 
 
-@pytest.mark.parametrize("optimizer", ["adam", "adagrad", "nag"])
+@pytest.mark.parametrize("optimizer", ["adam", "adagrad", "nag", "sgd", "adadelta"])
 def test_frozen_parameters_are_stored_once(sumtk, corpus, optimizer):
     flags = [corpus, *tiny_flags("bert_abs"), *NOISY, "--encoder-lr-scale", 0, "--optimizer", optimizer]
     flags += ["--warmup-updates", 1, "--update-freq", 1, "--valid-summaries", 0]
@@ -60,7 +60,7 @@ def test_frozen_parameters_are_stored_once(sumtk, corpus, optimizer):
     state = torch.load("parts/last/trainer.pt")
     trained = {f"model.{name}" for name in weights("parts") if not name.startswith("encoder.")}
     assert state["weights"].keys() == trained
-    assert len(state["optimizers"][0]["state"]) == len(trained)
+    assert len(state["optimizers"][0]["state"]) == (0 if optimizer == "sgd" else len(trained))
 
 
 def test_resuming_explains_itself(sumtk, corpus):
@@ -72,7 +72,7 @@ def test_resuming_explains_itself(sumtk, corpus):
     assert [entry["update"] for entry in events("checkpoints", "end")] == [2]
     assert "--lr was 0.001, and is 0.5" in sumtk("train", corpus, "--resume", "--lr", 0.5, "--max-update", 3).err
     assert events("checkpoints", "train")[-1]["lr"] == 0.5
-    assert "--batch-size was 8 in this run" in sumtk("train", corpus, "--resume", "--batch-size", 2, fails=True).err
+    assert "--seed was 1 in this run" in sumtk("train", corpus, "--resume", "--seed", 2, fails=True).err
 
 
 def test_a_folder_that_holds_a_run_is_not_overwritten_unasked(sumtk, corpus):

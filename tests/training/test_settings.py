@@ -86,10 +86,10 @@ def test_schedules_by_hand():
 
 
 def test_the_plateau_schedule_cuts_after_its_patience():
-    options, standing, seen = TrainOptions(lr=1, lr_patience=1), TrainState(), []
+    options, state, seen = TrainOptions(lr=1, lr_patience=1), TrainState(), []
     for figure in (5, 4, 4, math.nan, 6, 3, 7, 7):
-        standing.record(figure, options)
-        seen.append(learning_rate(options, standing, 0))
+        state.record(figure, options)
+        seen.append(learning_rate(options, state, 0))
     assert seen == [1, 1, 1, 0.5, 0.5, 0.5, 0.5, 0.25]
 
 
