@@ -2,13 +2,18 @@
 
 - `number_sentences` is the rule for a model's tokens. Stored corpora and models depend on it, so it never changes.
 - `split_sentences` is the rule for whole texts, raw or tokenized, in preprocessing and in scoring.
-- `has_final_stop` says whether a sentence has its closing punctuation.
+- `is_stop`, `ends_sentence` and `has_final_stop` serve finished text. For all three, a stop is what Unicode calls a
+  sentence terminal, and closing quotes and brackets may follow it.
 - `seems_several_sentences` is a quick guess, good enough for a warning.
 """
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from itertools import groupby
+from typing import Any
 
 SENTENCE_START, SENTENCE_END = "<t>", "</t>"
 SENTENCE_MARKS = (SENTENCE_START, SENTENCE_END)
@@ -17,7 +22,12 @@ _TAG = re.compile(r"</?t>")
 _SPACED_STOP = re.compile(r"\s[.!?]+(?!\S)")
 _ATTACHED_COMMA = re.compile(r"[^\W\d][,;]\s")
 _ATTACHED_STOP = re.compile(r"[^\W\d]{5}[.!?](?!\S)")
-_FINAL_STOP = re.compile(r"""[.!?…。！？]["'”’)\]]*$""")
+_STOP = r"\p{Sentence_Terminal}"
+_QUOTE = r"\p{Quotation_Mark}"
+_CLOSERS = rf"(?:\s?(?:{_QUOTE}|\p{{Close_Punctuation}}))*"
+_OPENERS = rf"(?:(?:{_QUOTE}|[\p{{Open_Punctuation}}¿¡])\s?)*"
+_LONGEST_ENDING = 12  # a stop, with the marks between it and the next word
+_LONGEST_ABBREVIATION = 4
 _INNER_END = re.compile(r"(?:\s[.!?]|\w{4}[.!?])\s+(?:\S+\s+){3}|[。！？].{8}")
 _TOKENIZED_END = re.compile(r"(?<!\S)[.!?。！？](?:\s+(?:[.!?。！？)\]”’»」]|''?|-[rR][rRsS][bB]-))*(?!\S)")
 
@@ -29,13 +39,16 @@ def number_sentences(tokens: Iterable[str]) -> tuple[list[str], list[int]]:
     """
     tokens = list(tokens)
     marked = SENTENCE_START in tokens
-    words, numbers = [], []
-    number, ended = -1, True
+    words = []
+    numbers = []
+    number = -1
+    ended = True
     for token in tokens:
         if token in SENTENCE_MARKS:
             ended = True
             continue
-        number += ended
+        if ended:
+            number += 1
         words.append(token)
         numbers.append(number)
         ended = not marked and token in _FULL_STOPS
@@ -69,23 +82,64 @@ def split_sentences(text: str, language: str = "en") -> list[str]:
     return [sentence for sentence in sentences if sentence]
 
 
+def is_stop(word: str) -> bool:
+    """Whether a tokenizer's word ends a sentence. The tokenizer has left an abbreviation's stop on its word."""
+    return bool(_pattern(_STOP).fullmatch(word))
+
+
+def ends_sentence(word: str, following: str) -> bool:
+    """Whether a sentence ends in what is `following` a word of running text, up to the next word."""
+    if following[:1] == "." and following[1:].isspace() and _may_be_abbreviation(word):
+        return False
+    return bool(_pattern(rf"{_STOP}{_CLOSERS}\s{_OPENERS}$").search(following[-_LONGEST_ENDING:]))
+
+
+def opens_quotation_or_aside(preceding: str) -> bool:
+    """Whether the next word may have a capital as if it began a sentence: after `said, "` or after a dash."""
+    return bool(_pattern(rf"[:,]\s{_QUOTE}\s?$|(?:--|[—–]|\s-)\s*$").search(preceding[-_LONGEST_ENDING:]))
+
+
 def has_final_stop(sentence: str) -> bool:
-    return bool(_FINAL_STOP.search(sentence))
+    return bool(_pattern(rf"(?:{_STOP}|…){_CLOSERS}$").search(sentence[-_LONGEST_ENDING:]))
+
+
+def full_stop_for(sentence: str, example: str) -> str:
+    """The stop that a sentence lacks: the one that the text `example` uses most, or else that of its script."""
+    stops = Counter(_pattern(rf"(?!\.){_STOP}|(?<=\p{{Cased}}{{2}})\.(?!\S)").findall(example))
+    last = sentence[-1:]
+    for stop, _ in stops.most_common():
+        if not re.search("QUESTION|EXCLAMATION|INTERROBANG", unicodedata.name(stop, "")):
+            return stop
+    if _pattern(r"\p{Line_Break=SA}").match(last):  # Thai and its kin end a sentence with a space
+        return ""
+    return "。" if _pattern(r"[\p{Han}\p{Hiragana}\p{Katakana}\u3000-\u303f\uff00-\uff65ー]").match(last) else "."
 
 
 def with_stops_for_marks(tokens: Iterable[str]) -> list[str]:
     """The words without their sentence marks. Where there are several sentences, each ends in a stop."""
     sentences = [list(words) for is_mark, words in groupby(tokens, SENTENCE_MARKS.__contains__) if not is_mark]
     if len(sentences) > 1:
+        endings = " ".join(words[-1] for words in sentences)
         for words in sentences:
             if not has_final_stop(" ".join(words[-2:])):
-                words[-1] += "."
+                words[-1] += full_stop_for(words[-1], endings)
     return [word for words in sentences for word in words]
 
 
 def seems_several_sentences(text: str) -> bool:
     """Whether a stop is followed by a few more words."""
     return bool(_INNER_END.search(text))
+
+
+@cache
+def _pattern(pattern: str) -> Any:
+    import regex  # slow to import, and scoring does without
+
+    return regex.compile(pattern)
+
+
+def _may_be_abbreviation(word: str) -> bool:
+    return "." in word or (word.istitle() and len(word) <= _LONGEST_ABBREVIATION)
 
 
 def _is_tokenized(line: str) -> bool:

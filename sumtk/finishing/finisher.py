@@ -1,126 +1,131 @@
-"""Finished text from the tokens of a model that was trained on raw text."""
+"""Finished text from the tokens of a model that was trained on raw text.
 
-import re
+Spacing and the spelling of marks come from the first of these that knows: the same words in the input, the habits of
+the training summaries, the habits of the input, and Unicode's properties.
+"""
+
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import groupby, pairwise
-from typing import Any, NamedTuple
+from itertools import groupby
 
+from sumtk.finishing import habits, spacing
 from sumtk.finishing.casing import Recaser
-from sumtk.sentences import has_final_stop
-from sumtk.text.bpe import JOINER
+from sumtk.finishing.copying import copy_from_input
+from sumtk.finishing.quotes import assign_roles, take_for_apostrophes
+from sumtk.finishing.words import CLOSES, OPENS, Word, input_words, summary_words
+from sumtk.sentences import full_stop_for, has_final_stop, is_stop
+from sumtk.text.pipeline import Pipeline
 from sumtk.text.source import Source
-from sumtk.text.tokenizers import HASH, SPACE, TREEBANK, UNSPACED
-from sumtk.text.tokens import SENTENCE_MARKS, UNKNOWN
+from sumtk.text.tokenizers import MOSES_KNOWS_APOSTROPHES, is_unspaced, moses_tokenizer
+from sumtk.text.tokens import SENTENCE_MARKS
 
-_FROM_TREEBANK = {**{token: text for text, token in TREEBANK.items()}, "``": '"', "''": '"', "--": "--"}
-# What Moses is shown in place of tokens that it does not know, to space them alike.
-_STAND_INS = {"``": "(", "''": ")", "n't": "'nt", "N'T": "'nt", "…": ".", "«": "(", "»": ")"}
-_UNSPACED = re.compile(f"[{UNSPACED}]")
-_STOP_AFTER_WORD = re.compile(r"(?<=[^. ]{4}[.!?]) ")  # a shorter word is likely an abbreviation
-
-
-class _Word(NamedTuple):
-    token: str  # as the model knows it
-    text: str
+_ANSWERS = {"„": "“", "“": "”", "‚": "‘", "‘": "’"}
 
 
 class Finisher:
-    def __init__(self, tokenizer: str, language: str, pieces: bool, masked: bool, casing: str | None) -> None:
-        self._tokenizer, self._language, self._pieces, self._masked = tokenizer, language, pieces, masked
-        self._recase = None if casing is None else Recaser(casing)
-
-    @cached_property
-    def _moses(self) -> Any:
-        from sacremoses import MosesDetokenizer
-
-        return MosesDetokenizer(self._language)
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._by_character = pipeline.tokenizer == "char"
+        self._recase = Recaser(pipeline.casing) if pipeline.lowercase else None
 
     def __call__(self, tokens: Sequence[str], filled: Mapping[int, str], source: Source) -> str:
         """`filled` has the input's spelling for masked and unknown tokens. Those that it lacks are left out."""
-        spacing = self._spacing(source)
-        groups = groupby(self._words(tokens, filled), lambda word: word.token in SENTENCE_MARKS)
-        marked = [list(words) for is_mark, words in groups if not is_mark]
-        sentences = []
-        for words in marked:
-            texts = [text for text in map(str.strip, self._sentences(words, spacing)) if text]
-            if len(marked) > 1 and texts and not has_final_stop(texts[-1]):
-                texts[-1] = texts[-1].rstrip(",;:") + ("。" if _UNSPACED.match(texts[-1][-1]) else ".")
-            sentences += texts
-        if self._recase:
-            sentences = self._recase(sentences, source.text)
-        line = "".join(text if _UNSPACED.match(text[-1]) else text + " " for text in sentences)
-        return " ".join(line.split())
-
-    def _words(self, tokens: Sequence[str], filled: Mapping[int, str]) -> Iterator[_Word]:
-        token = text = ""
-        for index, piece in enumerate(tokens):
-            if piece in SENTENCE_MARKS:
-                yield from [_Word(token, text)] * bool(text) + [_Word(piece, piece)]
-                token = text = ""
+        theirs = input_words(source, self._pipeline)
+        their_habits = {} if self._by_character else habits.settle(Counter(habits.observe(theirs)))
+        marked = list(_marked_sentences(tokens))
+        sentences: list[str] = []
+        for indices in marked:
+            words = summary_words(tokens, filled, indices, self._pipeline)
+            copy_from_input(words, theirs)
+            words = _without_strays(words, theirs)
+            if not words:
                 continue
-            goes_on = self._pieces and piece.endswith(JOINER)
-            piece = piece[: -len(JOINER)] if goes_on else piece
-            lost = piece == UNKNOWN or (self._masked and "#" in piece)
-            token, text = token + piece, text + filled.get(index, "" if lost else "#" if piece == HASH else piece)
-            if not goes_on or index + 1 == len(tokens):
-                if text:
-                    yield _Word(token, _FROM_TREEBANK.get(text, text) if self._tokenizer == "ptb" else text)
-                token = text = ""
+            self._punctuate(words, their_habits)
+            if self._pipeline.mask_digits and filled:
+                spacing.part_numbers(words, source.text)
+            words[0].gap = " " if sentences and not is_unspaced(sentences[-1][-1]) else ""
+            texts = list(self._sentences(words))
+            if len(marked) > 1 and not has_final_stop(texts[-1]):
+                unfinished = texts[-1].rstrip(",;:，、 ")
+                texts[-1] = unfinished + full_stop_for(unfinished, source.text)
+            sentences += filter(None, texts)
+        if self._recase:
+            sentences = self._recase(sentences, source.text, find_ends=self._by_character)
+        return "".join(sentences).strip()
 
-    def _spacing(self, source: Source) -> dict[tuple[str, str], bool]:
-        """For each pair of neighbouring words in the input, whether a space ever came between them."""
-        words, inside = [], False
-        for token, word, spaced in zip(source.tokens, source.words, source.spaced, strict=True):
-            if not inside:
-                words.append((word.lower().replace("’", "'"), spaced))
-            inside = self._pieces and token.endswith(JOINER)
-        spacing: dict[tuple[str, str], bool] = {}
-        for (left, _), (right, spaced) in pairwise(words):
-            spacing[left, right] = spaced or spacing.get((left, right), False)
-        return spacing
-
-    def _sentences(self, words: list[_Word], spacing: Mapping[tuple[str, str], bool]) -> Iterator[str]:
-        """The words joined, and cut where a capital is due."""
-        if self._tokenizer == "char":
-            yield from _STOP_AFTER_WORD.split("".join(word.text for word in words).replace(SPACE, " "))
+    def _punctuate(self, words: Sequence[Word], their_habits: Mapping[str, str]) -> None:
+        """Settle the gaps and spellings that copying left open."""
+        if self._by_character:  # the model writes its own spaces and quotes
+            for word in words:
+                word.gap = word.gap or ""
             return
-        text, ended, previous = "", False, ""
-        for word, gap in zip(words, self._gaps(words, spacing), strict=True):
-            if ended and gap:
-                yield text
-                text, ended = "", False
-            if word.text != "." or not previous.endswith("."):  # an abbreviation's stop ends the sentence too
-                text += " " * gap + word.text
-            ended = word.text in (".", "!", "?") or (ended and previous == "." and word.text in ('"', "'"))
-            previous = word.text
-        yield text
+        cuts_apostrophes = self._pipeline.format == 1 and self._pipeline.language not in MOSES_KNOWS_APOSTROPHES
+        if cuts_apostrophes and "'" + OPENS not in their_habits:
+            take_for_apostrophes(words)
+        openers = assign_roles(words)
+        # One summary should have one kind of quote, and those that it copies are the input's.
+        spellings = {**self._pipeline.habits, **their_habits}
+        for index, word in enumerate(words):
+            if not word.copied:
+                word.text = _spelling(word, openers.get(index), spellings)
+        for index in range(1, len(words)):
+            left, right = words[index - 1], words[index]
+            if right.gap is None:
+                right.gap = spacing.habitual_gap(left, right, self._pipeline.habits)
+            if right.gap is None:
+                right.gap = spacing.input_gap(left, right, their_habits)
+            if right.gap is None:
+                right.gap = spacing.usual_gap(words, index, self._pipeline.language, self._is_fragment)
 
-    def _gaps(self, words: list[_Word], spacing: Mapping[tuple[str, str], bool]) -> list[bool]:
-        """Whether a space comes before each word."""
-        texts = [word.text for word in words]
-        gaps = self._moses_gaps(words)
-        for index, (left, right) in enumerate(pairwise(texts), 1):
-            before, after = texts[max(index - 2, 0)], texts[min(index + 1, len(texts) - 1)]
-            if (
-                "/" in (left, right)
-                or (left == "<" and ">" in texts[index + 1 : index + 6])
-                or (right == ">" and "<" in texts[max(index - 6, 0) : index])
-                or (left == ":" and before[-1].isdigit() and right[0].isdigit())
-                or (left == "#" and right[0].isdigit())
-                or (left == "&" and len(before) <= 2 and len(right) == 1)
-                or (right == "&" and len(left) <= 2 and len(after) == 1)
-                or _UNSPACED.search(left[-1] + right[0])
-            ):
-                gaps[index] = False
-            elif gaps[index] and '"' not in (left, right):  # the input can only close a gap: C#, US$5, 3.5%-4%
-                gaps[index] = spacing.get((left.lower(), right.lower()), True)
-        return gaps
+    @cached_property
+    def _moses_letters(self) -> frozenset[str]:
+        return frozenset(moses_tokenizer(self._pipeline.language).IsAlnum)
 
-    def _moses_gaps(self, words: list[_Word]) -> list[bool]:
-        shown = [_STAND_INS.get(word.token, word.text.replace("@", "a")) for word in words]
-        line, position, gaps = self._moses.detokenize(shown, unescape=False), 0, []
-        for word in shown:
-            gaps.append(line[position : position + 1] == " ")
-            position += gaps[-1] + len(word)
-        return gaps
+    def _is_fragment(self, word: str) -> bool:
+        """A pipeline of format 1 makes a token of each letter that Moses does not know."""
+        return self._pipeline.format == 1 and len(word) == 1 and word.isalpha() and word not in self._moses_letters
+
+    def _sentences(self, words: Sequence[Word]) -> Iterator[str]:
+        """The words joined, and cut where a capital is due. Each part starts with its gap."""
+        parts: list[str] = []
+        ended = False
+        for word in words:
+            closes = word.role == CLOSES or word.key in (")", "]")
+            if ended and word.gap and not closes:
+                yield "".join(parts)
+                parts = []
+            parts += [word.gap or "", word.text]
+            # By character, a stop may be an abbreviation's, which only the case of its word shows.
+            ended = (is_stop(word.key) and not self._by_character) or (ended and closes)
+        yield "".join(parts)
+
+
+def _marked_sentences(tokens: Sequence[str]) -> Iterator[range]:
+    for is_mark, group in groupby(range(len(tokens)), lambda index: tokens[index] in SENTENCE_MARKS):
+        if not is_mark:
+            indices = list(group)
+            yield range(indices[0], indices[-1] + 1)
+
+
+def _without_strays(words: Sequence[Word], theirs: Sequence[Word]) -> list[Word]:
+    """Leave out a stop after an abbreviation's, and a combining mark with no letter before it, unless copied so."""
+    kept: list[Word] = []
+    for word in words:
+        if kept:
+            stray = word.key == "." and word.gap is None and len(kept[-1].key) > 1 and kept[-1].key.endswith(".")
+        else:
+            stray = word.is_combining and word.is_mark and not (theirs and theirs[0].key == word.key)
+        if not stray:
+            kept.append(word)
+    return kept
+
+
+def _spelling(word: Word, opener: Word | None, spellings: Mapping[str, str]) -> str:
+    situation = habits.spelling_situation(word, opener)
+    if situation is None:
+        return word.text
+    if not word.is_mark:
+        return word.text.replace("'", spellings.get(situation) or "'")
+    usual = _ANSWERS.get(opener.text, word.text) if opener and word.key in "\"'" else word.text
+    return spellings.get(situation) or usual

@@ -1,13 +1,16 @@
 """The way back from a model's tokens to a line of output."""
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from sumtk.finishing import restoring
+from sumtk.finishing.casing import names_in
 from sumtk.finishing.finisher import Finisher
+from sumtk.finishing.fit import Fit
+from sumtk.finishing.restoring import NumberRestorer
+from sumtk.finishing.unknowns import fill_unknowns
 from sumtk.sentences import with_stops_for_marks
 from sumtk.text.pipeline import Pipeline
 from sumtk.text.source import Source
@@ -21,25 +24,37 @@ class Writer:
     """
 
     def __init__(self, pipeline: Pipeline, known: Container[str] | None = None) -> None:
-        self._pipeline, self._known = pipeline, known
+        self._pipeline = pipeline
+        self._known = known
 
     def is_number(self, token: str) -> bool:
         return self._pipeline.mask_digits and "#" in token
 
     def allowed_numbers(self, source: Source) -> set[str] | None:
-        """The masked numbers whose digits `source` can supply, or None if any may be written."""
+        """The masked words of `source` and the bare shapes of its numerals, or None if any number may be written."""
+        if not self._limits_numbers(source):
+            return None
+        return {token for token in source.tokens if "#" in token} | self._restorer(source).shapes()
+
+    def barred_numbers(self, numbers: Iterable[str], source: Source) -> list[str]:
+        """Those of the masked words `numbers` that `source` has no digits for. A suffix or particle is no obstacle."""
+        if not self._limits_numbers(source):
+            return []
+        restorer = self._restorer(source)
+        return [word for word in numbers if not restorer.can_fill(word)]
+
+    def _limits_numbers(self, source: Source) -> bool:
         pipeline = self._pipeline
         if not pipeline.mask_digits:
-            return None
-        numbers = restoring.numbers_in(source)
-        if not pipeline.raw and not re.search(r"\d", source.text) and (pipeline.arrived_masked or numbers):
-            return None
-        return set(numbers)
+            return False
+        if pipeline.raw or re.search(r"\d", source.text):
+            return True
+        return not (pipeline.arrived_masked or any("#" in token for token in source.tokens))
 
     def needs_attention(self, tokens: Sequence[str], source: Source, *, replace_unk: bool) -> bool:
         if (self._pipeline.raw or replace_unk) and UNKNOWN in tokens:
             return True
-        return self._pipeline.mask_digits and restoring.has_choice_of_numbers(tokens, source)
+        return any(map(self.is_number, tokens)) and self._restorer(source).has_choice(tokens)
 
     def line(
         self,
@@ -56,7 +71,8 @@ class Writer:
             return self._pipeline.plain(with_stops_for_marks(words))
         if self._pipeline.raw and not bare:
             return self._finisher(tokens, filled, source)
-        return self._pipeline.plain([filled.get(at, token) for at, token in enumerate(tokens)], keep_spaces=True)
+        written = [filled.get(at, token) for at, token in enumerate(tokens)]
+        return self._pipeline.plain([text for text in written if text], keep_spaces=True)
 
     def labels(
         self, tokens: Sequence[str], source: Source, attention: np.ndarray | None, *, bare: bool, replace_unk: bool
@@ -71,14 +87,21 @@ class Writer:
         """The input's words for masked and unknown tokens, by index."""
         if attention is not None and attention.shape != (len(tokens), len(source.tokens)):
             raise ValueError(f"attention of {attention.shape} for {len(tokens)} by {len(source.tokens)} tokens")
-        pipeline = self._pipeline
-        filled = restoring.restore_numbers(tokens, source, attention) if pipeline.mask_digits and not bare else {}
-        if replace_unk or (pipeline.raw and not bare):
-            filled |= restoring.fill_unknowns(tokens, source, attention, self._known, bool(pipeline.codes))
+        fit = Fit(tokens, source, attention)
+        filled = {}
+        if not bare and any(map(self.is_number, tokens)):
+            filled |= self._restorer(source).restore(fit)
+        if replace_unk or (self._pipeline.raw and not bare):
+            filled |= fill_unknowns(fit, self._known, self._pipeline)
         return filled
+
+    def _restorer(self, source: Source) -> NumberRestorer:
+        return NumberRestorer(source, self._pipeline, self._names)
+
+    @cached_property
+    def _names(self) -> frozenset[str]:
+        return names_in(self._pipeline.casing)
 
     @cached_property
     def _finisher(self) -> Finisher:
-        pipeline = self._pipeline
-        casing = pipeline.casing if pipeline.lowercase else None
-        return Finisher(pipeline.tokenizer, pipeline.language, bool(pipeline.codes), pipeline.mask_digits, casing)
+        return Finisher(self._pipeline)

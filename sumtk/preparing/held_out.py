@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sumtk.errors import SumtkError
 from sumtk.reading.pairs import Input, Pair
-from sumtk.text.tokenizers import clean
+from sumtk.text.cleaning import clean
 from sumtk.text.tokens import SENTENCE_END, SENTENCE_START
 
 _MOST_HELD_OUT = 2000
@@ -22,13 +22,14 @@ class Draw:
     """Chooses among the pairs with two sides. The drawn ones are in `drawn` once `rest` has been read through."""
 
     def __init__(self, origin: Input, valid: int | None, test_size: float, seed: int, from_train: bool) -> None:
-        count = sum(map(_whole, origin.pairs(quiet=True)))
+        count = sum(1 for pair in origin.pairs(quiet=True) if _whole(pair))
         if test_size > 1 and test_size % 1:
             raise SumtkError(f"--test-size takes a whole number of pairs or a share below 1, not {test_size}.")
         test = math.ceil(test_size * count if test_size < 1 else test_size)
         if valid is None:
             valid = max(1, min(_MOST_HELD_OUT, count // 20) if from_train else count - test)
-        if valid + test + from_train > count:
+        left_for_train = 1 if from_train else 0
+        if valid + test + left_for_train > count:
             raise SumtkError(
                 f"{origin.source} has {count:,} usable pairs, too few to set aside {valid:,} for validation"
                 + (f" and {test:,} for test" if test else "")
@@ -48,7 +49,8 @@ class Draw:
         index = -1
         for pair in pairs:
             whole = _whole(pair)
-            index += whole
+            if whole:
+                index += 1
             if whole and index in self._splits:
                 self.drawn[self._splits[index]].append(pair)
             else:
@@ -69,5 +71,6 @@ def write_originals(prefix: Path, pairs: Sequence[Pair]) -> None:
     for number in range(max((len(pair.references) for pair in pairs), default=1)):
         references = (marked(pair.references[number]) if number < len(pair.references) else "" for pair in pairs)
         write(f"tgt.{number}" if number else "tgt", references)
-    for kind in (pairs[0].tags or ()) if pairs else ():
-        write(f"src.{kind}", (" ".join((pair.tags or {})[kind]) for pair in pairs))
+    if pairs and pairs[0].tags:
+        for kind in pairs[0].tags:
+            write(f"src.{kind}", (" ".join((pair.tags or {})[kind]) for pair in pairs))

@@ -14,7 +14,7 @@ from sumtk.text.pipeline import Pipeline
 log = logging.getLogger("sumtk")
 
 
-def examine(pipeline: Pipeline, sample: Sequence[Pair], name: str) -> Pipeline:
+def examine(pipeline: Pipeline, sample: Sequence[Pair], name: str, has_bpe: bool) -> Pipeline:
     """Warn if the tokenizer does not suit the text, and note the text's script and whether it came masked."""
     text = "\n".join((pair.source if isinstance(pair.source, str) else " ".join(pair.source))[:2000] for pair in sample)
 
@@ -29,6 +29,10 @@ def examine(pipeline: Pipeline, sample: Sequence[Pair], name: str) -> Pipeline:
     letters, han, latin = count(r"\p{L}"), count(r"\p{Han}"), count(r"\p{Latin}")
     if not pipeline.raw and 2 * count(r"\p{Han}(?=\p{Han}{5})") > letters / 2:
         log.warning("%s looks like unsegmented Chinese. Use --tokenizer char.", name)
+    takes_phrases = pipeline.tokenizer in ("moses", "ptb") and 2 * count(r"\p{Line_Break=SA}") > letters
+    if takes_phrases and not has_bpe:
+        cure = "Use --bpe-merges or --tokenizer char."
+        log.warning("%s has no spaces between its words, so each phrase is one token. %s", name, cure)
     return dataclasses.replace(
         pipeline,
         script="han" if 2 * han > letters else "other" if 2 * latin < letters else "latin",

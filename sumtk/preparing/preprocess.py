@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 from sumtk.errors import SumtkError
 from sumtk.files import atomic_folder
+from sumtk.finishing import habits
 from sumtk.finishing.casing import usual_forms
 from sumtk.options import option
 from sumtk.preparing import notices
@@ -32,7 +33,8 @@ from sumtk.text.tokens import SENTENCE_MARKS, UNKNOWN
 log = logging.getLogger("sumtk")
 _CONTENTS = r"pipeline\.json|bpe\.codes|valid\.raw\.jsonl|(train|valid|test|test\.raw)\.(src|tgt)(\.(\d+|pos|ner))?"
 _SAMPLE_PAIRS = 500
-_CASING_CHUNKS = 400  # the usual case of words is settled long before a large corpus ends
+_OBSERVED_CHUNKS = 400  # case and punctuation are settled long before a large corpus ends
+_FEWEST_THOUSANDS = 5  # fewer may be numbers that stand side by side
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,8 @@ def preprocess(
             rest = iter(pairs)
             sample = list(islice(rest, _SAMPLE_PAIRS))
             if split == "train":
-                examined = notices.examine(pipeline, sample, str(origin.source))
+                has_bpe = bool(options.bpe_merges or pipeline.codes)
+                examined = notices.examine(pipeline, sample, str(origin.source), has_bpe)
             work = Tokenizing(
                 words_only,
                 split,
@@ -126,7 +129,8 @@ def _splits(
     inputs: Mapping[str, Input], options: PreprocessOptions, tags: bool
 ) -> Iterator[tuple[str, Input, Iterable[Pair], bool]]:
     """Each split's name, origin and pairs, and whether they were drawn. Read each through before the next."""
-    train, pool = inputs["train"], inputs.get("valid", inputs["train"])
+    train = inputs["train"]
+    pool = inputs.get("valid", train)
     draw = None
     if "valid" not in inputs or options.valid_size or options.test_size:
         draw = Draw(pool, options.valid_size, options.test_size or 0, options.seed, from_train="valid" not in inputs)
@@ -138,9 +142,10 @@ def _splits(
             deque(draw.rest(pool.pairs(tags)), maxlen=0)
         else:
             yield "valid", pool, pool.pairs(tags), False
-    for split, pairs in draw.drawn.items() if draw else ():
-        log.info("%s: %s pairs drawn from %s with seed %d.", split, f"{len(pairs):,}", pool.source, options.seed)
-        yield split, pool, pairs, True
+    if draw:
+        for split, pairs in draw.drawn.items():
+            log.info("%s: %s pairs drawn from %s with seed %d.", split, f"{len(pairs):,}", pool.source, options.seed)
+            yield split, pool, pairs, True
     if "test" in inputs:
         yield "test", inputs["test"], inputs["test"].pairs(tags), False
 
@@ -150,10 +155,11 @@ def _size(pair: Pair) -> int:
 
 
 def _tokenize(work: Tokenizing, pairs: Iterable[Pair], folder: Path, workers: int, learning: bool) -> SplitCounts:
-    pipeline, total = work.pipeline, SplitCounts()
-    learns_case = learning and pipeline.raw and pipeline.lowercase
+    pipeline = work.pipeline
+    total = SplitCounts()
+    observes = learning and pipeline.finishes
     parts = chunks(pairs, _size, 50_000 if pipeline.raw or pipeline.tags else 500_000)
-    jobs = ((chunk, learns_case and number < _CASING_CHUNKS) for number, chunk in enumerate(parts))
+    jobs = ((chunk, observes and number < _OBSERVED_CHUNKS) for number, chunk in enumerate(parts))
     files: dict[str, BinaryIO] = {}
     with ExitStack() as stack:
         advance = stack.enter_context(progress(f"Tokenizing {work.split}", None, "pairs"))
@@ -178,8 +184,15 @@ def _learn(pipeline: Pipeline, train: SplitCounts, merges: int | None) -> Pipeli
             log.warning(
                 "The training text offers only %s of the %s BPE merges.%s", f"{found:,}", f"{merges:,}", outcome
             )
-    multi_sentence = 2 * train.events["multi-sentence"] > train.lines
-    return dataclasses.replace(pipeline, codes=codes, multi_sentence=multi_sentence, casing=usual_forms(train.forms))
+    spaced = train.events["spaced thousands"]
+    return dataclasses.replace(
+        pipeline,
+        codes=codes,
+        multi_sentence=2 * train.events["multi-sentence"] > train.lines,
+        casing=usual_forms(train.forms),
+        habits=habits.settle(train.habits),
+        spaced_thousands=spaced >= _FEWEST_THOUSANDS and spaced > train.events["other thousands"],
+    )
 
 
 def _frequent(pipeline: Pipeline, words: Counter[str], min_count: int) -> frozenset[str] | None:

@@ -1,18 +1,27 @@
 """The first pass of `preprocess`, a chunk of pairs at a time: words before BPE, their counts, and what was dropped."""
 
+import dataclasses
 import json
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from hashlib import blake2b
 from itertools import groupby
 from typing import NamedTuple
 
 from sumtk.errors import SumtkError
-from sumtk.finishing.casing import count_forms
+from sumtk.finishing import habits
+from sumtk.finishing.casing import count_forms, count_lowercase_forms
+from sumtk.finishing.words import input_words
+from sumtk.numerals import SPACED_NUMERAL
 from sumtk.preparing.gigaword_filter import passes_gigaword_filter
 from sumtk.reading.pairs import Pair
+from sumtk.text.cleaning import clean
 from sumtk.text.pipeline import Pipeline
 from sumtk.text.tokens import SENTENCE_END, SENTENCE_START
+
+_THOUSANDS = re.compile(r"\d{1,3}([\s,.'’])\d{3}(?!\d)")
 
 
 @dataclass
@@ -25,6 +34,7 @@ class SplitCounts:
     dropped: Counter[str] = field(default_factory=Counter)  # by reason
     words: Counter[str] = field(default_factory=Counter)
     forms: Counter[str] = field(default_factory=Counter)  # cased words, as written
+    habits: Counter[tuple[str, str]] = field(default_factory=Counter)  # of the summaries' punctuation
     longest: tuple[int, int] = (0, 0)
     hashes: bytearray = field(default_factory=bytearray)  # 8 bytes for each line's source, then 8 for its pair
 
@@ -35,6 +45,7 @@ class SplitCounts:
         self.dropped.update(other.dropped)
         self.words.update(other.words)
         self.forms.update(other.forms)
+        self.habits.update(other.habits)
         self.longest = max(self.longest[0], other.longest[0]), max(self.longest[1], other.longest[1])
         self.hashes += other.hashes
 
@@ -54,8 +65,8 @@ class Tokenizing:
     gigaword_filter: bool = False
 
     def __call__(self, job: tuple[list[Pair], bool]) -> tuple[dict[str, bytes], SplitCounts]:
-        """The chunk's lines for each file suffix. The job's flag asks for a count of cased forms."""
-        pairs, count_case = job
+        """The chunk's lines for each file suffix. The job's flag asks for counts of how the text is written."""
+        pairs, observes = job
         counts = SplitCounts(rows=len(pairs))
         columns: dict[str, list[str]] = defaultdict(list)
         seen: list[str] = []
@@ -72,12 +83,11 @@ class Tokenizing:
                 seen += source
                 for target in targets:
                     seen += target.words
-                if count_case:
-                    counts.forms.update(
-                        count_forms(pair.source if isinstance(pair.source, str) else " ".join(pair.source))
-                    )
+                if observes:
+                    self._observe(pair, counts)
             line = " ".join(source)
-            for references in [[target] for target in targets] if self.split == "train" else [targets]:
+            rows = [[target] for target in targets] if self.split == "train" else [targets]
+            for references in rows:
                 columns["src"].append(line)
                 for kind, values in tags.items():
                     columns[f"src.{kind}"].append(" ".join(values))
@@ -89,6 +99,25 @@ class Tokenizing:
         counts.words.update(seen)
         padded = {suffix: lines + [""] * (counts.lines - len(lines) + 1) for suffix, lines in columns.items()}
         return {suffix: "\n".join(lines).encode() for suffix, lines in padded.items()}, counts
+
+    def _observe(self, pair: Pair, counts: SplitCounts) -> None:
+        """Count what finishing needs to know of the training text: its case, punctuation and thousands."""
+        source = clean(pair.source if isinstance(pair.source, str) else " ".join(pair.source))
+        if self.pipeline.lowercase:
+            counts.forms.update(count_forms(source))
+            for reference in pair.references:
+                counts.forms.update(count_lowercase_forms(clean(reference)))
+        if self.pipeline.tokenizer != "char":
+            for reference in pair.references:
+                for line in reference.split("\n"):
+                    counts.habits.update(habits.observe(input_words(self._untagged.encode(line), self.pipeline)))
+        for numeral in SPACED_NUMERAL.findall(source):
+            if found := _THOUSANDS.match(numeral):
+                counts.events["spaced thousands" if found[1] == " " else "other thousands"] += 1
+
+    @cached_property
+    def _untagged(self) -> Pipeline:
+        return dataclasses.replace(self.pipeline, tags=None, split_sentences=False)
 
     def _source(self, pair: Pair) -> tuple[list[str], dict[str, list[str]]]:
         sentences, marked = self.pipeline.sentences(pair.source)
@@ -117,7 +146,8 @@ class Tokenizing:
     def _usable(self, source: list[str], targets: list[_Target], counts: SplitCounts) -> list[_Target]:
         """The references to keep: none if the pair is dropped."""
         if self.keep_all:
-            counts.events["empty"] += not (source and targets)
+            if not (source and targets):
+                counts.events["empty"] += 1
             return targets or [_Target("", [])]
         if not (source and targets):
             counts.dropped["with an empty side"] += 1
@@ -141,7 +171,8 @@ def _note(counts: SplitCounts, source: list[str], target: list[str], source_line
     counts.lines += 1
     counts.events["source words"] += lengths[0]
     counts.events["target words"] += lengths[1]
-    counts.events["multi-sentence"] += len(target) - lengths[1] > 2
+    if len(target) - lengths[1] > 2:  # more than one sentence's marks
+        counts.events["multi-sentence"] += 1
     counts.longest = max(counts.longest[0], lengths[0]), max(counts.longest[1], lengths[1])
     if source:
         digest = blake2b(source_line.encode(), digest_size=8)

@@ -1,10 +1,13 @@
 """Byte-pair encoding through subword-nmt."""
 
 import io
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import redirect_stderr
+from pathlib import Path
 
 from sumtk.errors import SumtkError
+from sumtk.text.stored import CURE
 from sumtk.text.tokenizers import HASH
 from sumtk.text.tokens import SENTENCE_MARKS, UNKNOWN
 
@@ -33,16 +36,24 @@ def count_merges(codes: str) -> int:
     return max(codes.count("\n") - 1, 0)
 
 
-def check_codes(codes: str, name: str) -> None:
-    """subword-nmt exits the process on a bad file."""
-    merges = codes.rstrip("\n").split("\n")[1:]
-    if not merges or any(len(merge.split()) != 2 for merge in merges):
-        raise SumtkError(f"{name} is damaged. Copy the folder again from where it was written.")
+def read_codes(path: Path) -> str:
+    """Checked here, since subword-nmt exits the process on a bad file."""
+    if not path.is_file():
+        raise SumtkError(f"{path} is missing. {CURE}")
+    try:
+        codes = path.read_text(encoding="utf-8")
+    except UnicodeDecodeError:
+        raise SumtkError(f"{path} is damaged. {CURE}") from None
+    version, *merges = codes.rstrip("\n").split("\n")
+    if version != "#version: 0.2" or not merges or not all(re.fullmatch(r"\S+ \S+", merge) for merge in merges):
+        raise SumtkError(f"{path} is damaged. {CURE}")
+    return codes
 
 
 def join(tokens: Iterable[str]) -> list[str]:
     """Pieces back into words. A model may leave a word unfinished, and then it ends at a mark or with the text."""
-    words, start = [], ""
+    words = []
+    start = ""
     for token in tokens:
         if token in SENTENCE_MARKS:
             words += [start, token]

@@ -13,12 +13,12 @@ from sumtk.errors import SumtkError
 from sumtk.files import read_header, write_header
 from sumtk.options import option
 from sumtk.sentences import number_sentences, split_sentences
-from sumtk.text import bpe, tokenizers
+from sumtk.text import bpe, stored, tokenizers
+from sumtk.text.cleaning import clean, clean_keeping_spaces
 from sumtk.text.source import Source
 from sumtk.text.tags import given_tags, spacy_tags
 from sumtk.text.tokens import SENTENCE_END, SENTENCE_MARKS, SENTENCE_START, UNKNOWN, escape, unescape
 
-FORMAT = 2
 _DIGIT = re.compile(r"\d")
 _CACHED_WORDS = 1 << 17
 
@@ -42,15 +42,19 @@ class PipelineOptions:
 @dataclass(frozen=True, eq=False)
 class Pipeline(PipelineOptions):
     codes: str = dataclasses.field(default="", repr=False)  # the BPE merges
+    format: int = stored.FORMAT  # as stored. The tokenizers of format 1 cut some words and numerals apart
     # What the training text was like. None of it changes a token.
     script: Literal["latin", "han", "other"] = "latin"
     multi_sentence: bool = False
     arrived_masked: bool = False
     casing: str = dataclasses.field(default="", repr=False)  # words in their usual case, commonest first
+    habits: Mapping[str, str] = dataclasses.field(default_factory=dict, repr=False)  # see `finishing.habits`
+    spaced_thousands: bool = False  # it writes 12 500 rather than 12,500
 
     def _identity(self) -> tuple[object, ...]:
         language = self.language if self.tokenizer in ("moses", "ptb") or self.split_sentences else None
-        return self.tokenizer, language, self.lowercase, self.mask_digits, self.split_sentences, self.codes
+        rules = self.format if self.finishes else None  # the other tokenizers are the same in every format
+        return self.tokenizer, rules, language, self.lowercase, self.mask_digits, self.split_sentences, self.codes
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Pipeline) and self._identity() == other._identity()
@@ -62,19 +66,18 @@ class Pipeline(PipelineOptions):
         return dataclasses.asdict(self)  # without the caches
 
     def save(self, folder: Path) -> None:
-        settings = dataclasses.asdict(self)
-        write_header(folder / "pipeline.json", FORMAT, {"bpe": bool(settings.pop("codes")), **settings})
+        settings = {**dataclasses.asdict(self), "bpe": bool(self.codes)}
+        content = {key: settings[key] for key in stored.keys(self.format, self.tokenizer)}
+        write_header(folder / "pipeline.json", self.format, content)
         if self.codes:
             (folder / "bpe.codes").write_text(self.codes, encoding="utf-8", newline="\n")
 
     @classmethod
     def load(cls, folder: Path) -> "Pipeline":
-        cure = "Copy the folder again from where it was written."
-        header = read_header(folder / "pipeline.json", FORMAT, "folder with a text pipeline", cure)
-        settings = {field.name: header[field.name] for field in dataclasses.fields(cls) if field.name in header}
-        if header.get("bpe"):
-            settings["codes"] = (folder / "bpe.codes").read_text(encoding="utf-8", errors="replace")
-            bpe.check_codes(settings["codes"], str(folder / "bpe.codes"))
+        settings = read_header(folder / "pipeline.json", stored.FORMAT, "folder with a text pipeline", stored.CURE)
+        stored.check(settings, folder / "pipeline.json")
+        if settings.pop("bpe"):
+            settings["codes"] = bpe.read_codes(folder / "bpe.codes")
         return cls(**settings)
 
     @property
@@ -85,6 +88,11 @@ class Pipeline(PipelineOptions):
     def verbatim(self) -> bool:
         """Tokens are whatever stands between spaces, unchanged."""
         return self.tokenizer == "verbatim"
+
+    @property
+    def finishes(self) -> bool:
+        """Tokenizing loses the text's spacing, which summaries have to be given back."""
+        return self.raw and not self.verbatim
 
     @property
     def protocol(self) -> str:
@@ -100,7 +108,7 @@ class Pipeline(PipelineOptions):
         parts = [text] if isinstance(text, str) else text
         if self.split_sentences and not marked:
             parts = parts[0].split("\n")
-        cleaned = [part for part in map(tokenizers.clean, parts) if part]
+        cleaned = [part for part in map(clean, parts) if part]
         if not self.raw and any("t>" in part and not {*SENTENCE_MARKS}.isdisjoint(part.split()) for part in cleaned):
             groups = (groupby(part.split(), SENTENCE_MARKS.__contains__) for part in cleaned)
             return [" ".join(words) for is_mark, words in chain.from_iterable(groups) if not is_mark], True
@@ -119,9 +127,12 @@ class Pipeline(PipelineOptions):
     def _cut(self, sentence: str) -> list[str]:
         if self.tokenizer in ("none", "verbatim"):
             return sentence.split()
+        mended = self.format > 1
         if self.tokenizer == "char":
-            return tokenizers.characters(sentence, self.mask_digits)
-        return (tokenizers.treebank if self.tokenizer == "ptb" else tokenizers.moses)(sentence, self.language)
+            return tokenizers.characters(sentence, self.mask_digits, mended)
+        if self.tokenizer == "ptb":
+            return tokenizers.treebank(sentence, self.language, mended)
+        return tokenizers.moses(sentence, self.language, mended)
 
     @cached_property
     def _form(self) -> Callable[[str], str]:
@@ -147,7 +158,7 @@ class Pipeline(PipelineOptions):
         return lru_cache(_CACHED_WORDS)(bpe.Splitter(self.codes)) if self.codes else lambda word: (word,)
 
     def words(self, sentences: Sequence[str], marked: bool) -> list[str]:
-        """The tokens of `sentences` before BPE, without the cost of tracing them to the input."""
+        """The words of `sentences`: their tokens before BPE, without the cost of tracing them to the input."""
         words: list[str] = []
         for sentence in sentences:
             if self.raw or "UNK" in sentence or "T>" in sentence:
@@ -168,23 +179,28 @@ class Pipeline(PipelineOptions):
         elif self.tags == "files" and tags:
             by_character = given_tags(text if isinstance(text, str) else " ".join(text), tags, marks=not self.raw)
 
-        source = Source([], [], [], [], [], whole, {kind: [] for kind in by_character})
-        position = letters = 0  # in `whole`, with and without its spaces
+        written = _as_written(text) if self.finishes else whole
+        source = Source([], [], [], [], [], written, {kind: [] for kind in by_character})
+        position = 0  # in `written`
+        letters = 0  # the same, not counting spaces
         for number, sentence in enumerate(sentences):
             for word in self._cut(sentence):
-                spaced = whole[position] == " "
+                spaced = written[position].isspace()
+                if spaced:
+                    position += 1
                 size = 0 if self.tokenizer == "char" and word == tokenizers.SPACE else len(word)
-                position += spaced
-                surface = whole[position : position + size] or " "
+                surface = written[position : position + size] or " "
                 pieces = self.pieces(self._form(word))
                 source.tokens.extend(pieces)
                 source.sentences.extend([number] * len(pieces))
                 source.surface.extend(_share(surface, pieces))
-                source.words.extend([surface] * len(pieces))
+                source.whole_surface.extend([surface] * len(pieces))
                 source.spaced.extend([spaced] + [False] * (len(pieces) - 1))
+                source.starts.extend([position] * len(pieces))
                 for kind, values in by_character.items():
                     source.tags[kind].extend([values[min(letters, len(values) - 1)]] * len(pieces))
-                position, letters = position + size, letters + size
+                position += size
+                letters += size
         return source if marked else dataclasses.replace(source, sentences=number_sentences(source.tokens)[1])
 
     def plain(self, tokens: Sequence[str], *, keep_spaces: bool = False) -> str:
@@ -205,8 +221,15 @@ class Pipeline(PipelineOptions):
 
 
 def check_language(language: str) -> None:
-    if not re.fullmatch("[a-z]{2,3}", language):
+    if not stored.LANGUAGE.fullmatch(language):
         raise SumtkError(f"--language takes a lowercase code such as en, de or zh, not {language!r}.")
+
+
+def _as_written(text: str | Sequence[str]) -> str:
+    """The cleaned text with its own kinds of space. In a list, a sentence of a script without spaces gets none."""
+    parts = [text] if isinstance(text, str) else text
+    sentences = [sentence for sentence in map(clean_keeping_spaces, parts) if sentence]
+    return "".join(each if tokenizers.is_unspaced(each[-1]) else each + " " for each in sentences).rstrip()
 
 
 def _share(surface: str, pieces: Sequence[str]) -> list[str]:

@@ -5,15 +5,16 @@ from dataclasses import dataclass, field, replace
 
 @dataclass(frozen=True)
 class Source:
-    """Every list has one entry per token."""
+    """Every list has one entry per token. A token is a word, or a piece of one where BPE has cut it."""
 
     tokens: list[str]
     sentences: list[int]
     surface: list[str]  # as it looked in the input
-    words: list[str]  # the surface of the whole word, where BPE has cut one
+    whole_surface: list[str]  # as its whole word looked
     spaced: list[bool]  # whether a space came before it
     text: str
     tags: dict[str, list[str]] = field(default_factory=dict)
+    starts: list[int] = field(default_factory=list)  # where its word starts in `text`
 
     def cut(self, length: int) -> "Source":
         return replace(
@@ -21,7 +22,8 @@ class Source:
             tokens=self.tokens[:length],
             sentences=self.sentences[:length],
             surface=self.surface[:length],
-            words=self.words[:length],
+            whole_surface=self.whole_surface[:length],
             spaced=self.spaced[:length],
             tags={kind: tags[:length] for kind, tags in self.tags.items()},
+            starts=self.starts[:length],
         )

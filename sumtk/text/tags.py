@@ -9,7 +9,7 @@ from typing import Any
 
 from sumtk.errors import SumtkError, import_extra
 from sumtk.reading.tag_files import KINDS
-from sumtk.text.tokenizers import clean
+from sumtk.text.cleaning import clean
 from sumtk.text.tokens import SENTENCE_MARKS
 
 

@@ -1,41 +1,46 @@
 """Tokenizers only cut: laid end to end, the words have the length of the text without its spaces.
 
 That is what lets each word be traced to its place in the input, for its case, its digits and its tags.
+
+Each takes `mended`, which is false only for a pipeline of format 1: a mended tokenizer cuts no word or numeral apart.
 """
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
+import regex
+
+from sumtk.text import unbroken
 from sumtk.text.tokens import UNKNOWN
 
 SPACE = "▁"  # a space that the character tokenizer keeps
 HASH = "&num;"  # a literal # of raw text, where # stands for a digit
-NUMBER = r"\d+(?:[.,]\d+)*"
 # Han, kana and their punctuation: scripts written without spaces.
-UNSPACED = "\u2e80-\u30ff\u3400-\u9fff\uf900-\ufaff\ufe30-\ufe4f\uff00-\uff9f\U00020000-\U0003ffff"
+_CJK = "\u2e80-\u30ff\u3400-\u9fff\uf900-\ufaff\ufe30-\ufe4f\uff00-\uff9f\U00020000-\U0003ffff"
 TREEBANK = {
     **{"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"},
     **{"“": "``", "”": "''", "—": "--", "–": "--"},
 }
 
-_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\ufeff\ud800-\udfff]")
-_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
+STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _OPENING_QUOTE = re.compile(r'(?<![^\s(\[{])"')
 _TREEBANK_JOINT = re.compile(r"(?<=\d):(?=\d)|(?<=\w)[&/](?=\w)")
 _TREEBANK_DASH = re.compile("[—–]|-{2,}")
-_IDLE_SPACE = re.compile(f"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
+_UNSPACED = re.compile(f"[{_CJK}]")
+_IDLE_SPACE = re.compile(f"(?<=[{_CJK}]) | (?=[{_CJK}])")
 _UNKNOWN = rf"{UNKNOWN}|(?<![A-Za-z])UNK(?![A-Za-z])"
-_CHARACTER, _CHARACTER_OR_NUMBER = re.compile(f"{_UNKNOWN}|."), re.compile(f"{_UNKNOWN}|{NUMBER}|.")
+_CHARACTER = re.compile(f"{_UNKNOWN}|.")
+_CHARACTER_OR_NUMBER = re.compile(rf"{_UNKNOWN}|\d+(?:[.,]\d+)*|.")
+_NO_WORD_SPACES = r"[\p{Line_Break=SA}\p{Hiragana}\p{Katakana}]"
+_EDGE_OF_NUMBER = regex.compile(rf"(?<=\d)(?={_NO_WORD_SPACES})|(?<={_NO_WORD_SPACES})(?=\d)")
+_INNER_APOSTROPHE = regex.compile(r"(?<=[\p{L}\p{M}\d])'(?=\p{L})")
+MOSES_KNOWS_APOSTROPHES = ("en", "fr", "it", "zh", "ja")  # under any other code it cuts on both sides of each
 
 
-def clean(text: str) -> str:
-    """Composed accents, single spaces, and no terminal colours, control or zero-width characters."""
-    if not text.isprintable():
-        text = _INVISIBLE.sub("", text)
-    return " ".join(unicodedata.normalize("NFC", text).split())
+def is_unspaced(character: str) -> bool:
+    return bool(_UNSPACED.match(character))
 
 
 @cache
@@ -58,28 +63,50 @@ def cut_like(text: str, words: Iterable[str]) -> Iterator[str]:
         start += len(word)
 
 
-def _moses_words(text: str, stand_in: str, language: str) -> list[str]:
+def _moses_words(text: str, stand_in: str, language: str, mended: bool) -> list[str]:
     """Cut `text` where Moses cuts `stand_in`, in which letters replace whatever must not be cut."""
-    stand_in = stand_in.replace(UNKNOWN, " Xxxxx ").replace("DOTMULTI", "DOTMULTx")  # the latter is Moses's own marker
-    return list(cut_like(text, moses_tokenizer(language).tokenize(stand_in, escape=False)))
+    stand_in = stand_in.replace(UNKNOWN, " Xxxxx ")
+    stand_in = stand_in.replace("DOTMULTI", "DOTMULTx").replace("DOTDOT", "DOTDOx")  # Moses's own markers
+    if mended and not text.isascii():
+        stand_in = _EDGE_OF_NUMBER.sub(" ", stand_in)
+    words = list(cut_like(text, moses_tokenizer(language).tokenize(stand_in, escape=False)))
+    if not mended:
+        return words
+    spans = unbroken.clusters(text) + unbroken.words(text) + unbroken.numerals(text)
+    if language not in MOSES_KNOWS_APOSTROPHES:
+        spans += [(found.start() - 1, found.end() + 1) for found in _INNER_APOSTROPHE.finditer(text)]
+    return unbroken.rejoin(text, words, spans)
 
 
-def moses(text: str, language: str) -> list[str]:
-    text = text.translate(_STRAIGHT_QUOTES)
-    return _moses_words(text, text, language)
+def moses(text: str, language: str, mended: bool) -> list[str]:
+    text = text.translate(STRAIGHT_QUOTES)
+    return _moses_words(text, text, language, mended)
 
 
-def treebank(text: str, language: str) -> list[str]:
+def treebank(text: str, language: str, mended: bool) -> list[str]:
     """Penn Treebank words as Gigaword has them. sacremoses's own `penn_tokenize` fails on every input."""
-    text = _OPENING_QUOTE.sub("“", text.translate(_STRAIGHT_QUOTES)).replace('"', "”")
-    words = _moses_words(text, _TREEBANK_DASH.sub(r" \g<0> ", _TREEBANK_JOINT.sub("0", text)), language)
+    text = _OPENING_QUOTE.sub("“", text.translate(STRAIGHT_QUOTES)).replace('"', "”")
+    stand_in = _TREEBANK_DASH.sub(r" \g<0> ", _TREEBANK_JOINT.sub("0", text))
+    words = _moses_words(text, stand_in, language, mended)
     for index, word in enumerate(words[1:]):
         before = words[index]
         if word in ("'t", "'T") and len(before) > 1 and before[-1] in "nN":
-            words[index : index + 2] = before[:-1], before[-1] + word
+            words[index] = before[:-1]
+            words[index + 1] = before[-1] + word
     return words
 
 
-def characters(text: str, whole_numbers: bool) -> list[str]:
-    text = _IDLE_SPACE.sub("", text).replace(SPACE, "_").replace(" ", SPACE)
-    return (_CHARACTER_OR_NUMBER if whole_numbers else _CHARACTER).findall(text)
+def characters(text: str, whole_numbers: bool, mended: bool) -> list[str]:
+    text = text.replace(SPACE, "_")
+    pattern = _CHARACTER_OR_NUMBER if whole_numbers else _CHARACTER
+    if not mended:
+        return pattern.findall(_IDLE_SPACE.sub("", text).replace(" ", SPACE))
+    words: list[str] = []
+    for stretch in text.split():
+        if words and not (is_unspaced(words[-1][-1]) or is_unspaced(stretch[0])):
+            words.append(SPACE)
+        spans = unbroken.clusters(stretch)
+        if whole_numbers:
+            spans += unbroken.numerals(stretch)
+        words += unbroken.rejoin(stretch, pattern.findall(stretch), spans)
+    return words

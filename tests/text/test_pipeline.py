@@ -117,7 +117,7 @@ def test_any_text_gives_aligned_tokens_and_one_line(pipeline, text, other, seed)
     assert " ".join(source.tokens).split() == source.tokens
     assert len(source.tokens) == len(source.surface) == len(source.sentences)
     if not pipeline.codes:
-        assert "".join(source.surface).replace(" ", "") == source.text.replace(" ", "")
+        assert "".join(source.surface).replace(" ", "") == "".join(source.text.split())
 
     generator, writer = np.random.default_rng(seed), Writer(pipeline)
     tokens = [*source.tokens, *pipeline.encode(other).tokens, "<unk>", "<t>", "</t>"]
