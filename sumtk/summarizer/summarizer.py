@@ -152,8 +152,7 @@ class Summarizer:
 
     def _barred_numbers(self, source: Source) -> list[int]:
         """A masked number may be written only if the source has digits to put in it."""
-        allowed = self._writer.allowed_numbers(source)
-        return [] if allowed is None else [at for word, at in self._masked_numbers.items() if word not in allowed]
+        return [self._masked_numbers[word] for word in self._writer.barred_numbers(self._masked_numbers, source)]
 
     def _rules(self, batch: Sequence[_Input], options: GenerateOptions) -> Rules:
         barred = [self._segmenter.barred(each.example) for each in batch]
