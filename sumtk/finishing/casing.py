@@ -137,7 +137,7 @@ class Recaser:
         self._function_words = self._never_names.intersection(forms[:_FUNCTION_WORDS])
         self._dotted_capital = len([form for form in forms if "ı" in form]) > _DOTLESS_SHARE * len(forms)
 
-    def __call__(self, sentences: list[str], source: str, find_ends: bool) -> list[str]:
+    def __call__(self, sentences: list[str], source: str, find_ends: bool = False) -> list[str]:
         """With `find_ends`, each of `sentences` may hold several."""
         wanted = {_key(form) for sentence in sentences for form in _FORM.findall(sentence)}
         uses = _InputUses(source, wanted)

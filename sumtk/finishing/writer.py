@@ -88,7 +88,7 @@ class Writer:
         if attention is not None and attention.shape != (len(tokens), len(source.tokens)):
             raise ValueError(f"attention of {attention.shape} for {len(tokens)} by {len(source.tokens)} tokens")
         fit = Fit(tokens, source, attention)
-        filled = {}
+        filled: dict[int, str] = {}
         if not bare and any(map(self.is_number, tokens)):
             filled |= self._restorer(source).restore(fit)
         if replace_unk or (self._pipeline.raw and not bare):
