@@ -13,7 +13,7 @@ from sumtk.data.example import Example
 from sumtk.data.vocabulary import BOS, EOS, PAD, UNK
 from sumtk.numerals import NUMERAL
 from sumtk.pretrained.capitals import CaseFromSource, is_in_capitals
-from sumtk.text.tokenizers import clean
+from sumtk.text.cleaning import clean
 
 both = pytest.mark.parametrize("family", ["t5", "bart"])
 
