@@ -33,7 +33,6 @@ from sumtk.text.tokens import SENTENCE_MARKS, UNKNOWN
 log = logging.getLogger("sumtk")
 _CONTENTS = r"pipeline\.json|bpe\.codes|valid\.raw\.jsonl|(train|valid|test|test\.raw)\.(src|tgt)(\.(\d+|pos|ner))?"
 _SAMPLE_PAIRS = 500
-_OBSERVED_CHUNKS = 400  # case and punctuation are settled long before a large corpus ends
 _FEWEST_THOUSANDS = 5  # fewer may be numbers that stand side by side
 
 
@@ -79,6 +78,7 @@ def preprocess(
                 keep_all=split == "test",
                 min_source_len=options.min_source_len,
                 gigaword_filter=options.gigaword_filter,
+                observes=like is None and pipeline.finishes,
             )
             if split == "test" and drawn:
                 every = [*sample, *rest]
@@ -86,7 +86,7 @@ def preprocess(
                 write_originals(folder / "test.raw", sample)
                 if short := len(every) - len(sample):
                     log.info("test: %s of the drawn pairs are dropped by --min-source-len.", f"{short:,}")
-            split_counts[split] = _tokenize(work, chain(sample, rest), folder, workers, like is None)
+            split_counts[split] = _tokenize(work, chain(sample, rest), folder, workers)
             notices.describe(split, split_counts[split])
             if not split_counts[split].lines:
                 raise SumtkError(f"No {split} pair is left of {origin.source}. Check its fields, and any filter.")
@@ -154,16 +154,14 @@ def _size(pair: Pair) -> int:
     return 50 + (len(pair.source) if isinstance(pair.source, str) else sum(map(len, pair.source)))
 
 
-def _tokenize(work: Tokenizing, pairs: Iterable[Pair], folder: Path, workers: int, learning: bool) -> SplitCounts:
+def _tokenize(work: Tokenizing, pairs: Iterable[Pair], folder: Path, workers: int) -> SplitCounts:
     pipeline = work.pipeline
     total = SplitCounts()
-    observes = learning and pipeline.finishes
     parts = chunks(pairs, _size, 50_000 if pipeline.raw or pipeline.tags else 500_000)
-    jobs = ((chunk, observes and number < _OBSERVED_CHUNKS) for number, chunk in enumerate(parts))
     files: dict[str, BinaryIO] = {}
     with ExitStack() as stack:
         advance = stack.enter_context(progress(f"Tokenizing {work.split}", None, "pairs"))
-        for blocks, counts in ordered_map(work, jobs, workers):
+        for blocks, counts in ordered_map(work, enumerate(parts), workers):
             for suffix in blocks.keys() - files.keys():  # a further reference may first appear late in the file
                 files[suffix] = stack.enter_context((folder / f"{work.split}.{suffix}").open("wb"))
                 files[suffix].write(b"\n" * total.lines)

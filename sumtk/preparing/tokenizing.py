@@ -21,6 +21,9 @@ from sumtk.text.cleaning import clean
 from sumtk.text.pipeline import Pipeline
 from sumtk.text.tokens import SENTENCE_END, SENTENCE_START
 
+# Case and punctuation are settled long before a large corpus ends, and punctuation is slow to count.
+_CASING_CHUNKS = 400
+_HABIT_CHUNKS = 40
 _THOUSANDS = re.compile(r"\d{1,3}([\s,.'’])\d{3}(?!\d)")
 
 
@@ -63,10 +66,11 @@ class Tokenizing:
     keep_all: bool = False
     min_source_len: int = 1
     gigaword_filter: bool = False
+    observes: bool = False  # count how train is written, for finishing
 
-    def __call__(self, job: tuple[list[Pair], bool]) -> tuple[dict[str, bytes], SplitCounts]:
-        """The chunk's lines for each file suffix. The job's flag asks for counts of how the text is written."""
-        pairs, observes = job
+    def __call__(self, job: tuple[int, list[Pair]]) -> tuple[dict[str, bytes], SplitCounts]:
+        """The chunk's lines for each file suffix. The job is the chunk's number and its pairs."""
+        chunk, pairs = job
         counts = SplitCounts(rows=len(pairs))
         columns: dict[str, list[str]] = defaultdict(list)
         seen: list[str] = []
@@ -83,8 +87,10 @@ class Tokenizing:
                 seen += source
                 for target in targets:
                     seen += target.words
-                if observes:
-                    self._observe(pair, counts)
+                if self.observes and chunk < _CASING_CHUNKS:
+                    self._count_case_and_thousands(pair, counts)
+                if self.observes and chunk < _HABIT_CHUNKS:
+                    self._count_habits(pair, counts)
             line = " ".join(source)
             rows = [[target] for target in targets] if self.split == "train" else [targets]
             for references in rows:
@@ -100,20 +106,22 @@ class Tokenizing:
         padded = {suffix: lines + [""] * (counts.lines - len(lines) + 1) for suffix, lines in columns.items()}
         return {suffix: "\n".join(lines).encode() for suffix, lines in padded.items()}, counts
 
-    def _observe(self, pair: Pair, counts: SplitCounts) -> None:
-        """Count what finishing needs to know of the training text: its case, punctuation and thousands."""
+    def _count_case_and_thousands(self, pair: Pair, counts: SplitCounts) -> None:
         source = clean(pair.source if isinstance(pair.source, str) else " ".join(pair.source))
         if self.pipeline.lowercase:
             counts.forms.update(count_forms(source))
             for reference in pair.references:
                 counts.forms.update(count_lowercase_forms(clean(reference)))
-        if self.pipeline.tokenizer != "char":
-            for reference in pair.references:
-                for line in reference.split("\n"):
-                    counts.habits.update(habits.observe(input_words(self._untagged.encode(line), self.pipeline)))
         for numeral in SPACED_NUMERAL.findall(source):
             if found := _THOUSANDS.match(numeral):
                 counts.events["spaced thousands" if found[1] == " " else "other thousands"] += 1
+
+    def _count_habits(self, pair: Pair, counts: SplitCounts) -> None:
+        if self.pipeline.tokenizer == "char":  # its models write their own spaces and quotes
+            return
+        for reference in pair.references:
+            for line in reference.split("\n"):
+                counts.habits.update(habits.observe(input_words(self._untagged.encode(line), self.pipeline)))
 
     @cached_property
     def _untagged(self) -> Pipeline:
