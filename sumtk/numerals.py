@@ -15,7 +15,7 @@ _JOINT = "|".join(
         f"[{re.escape(DASHES)}.,:/'’·⁄∶．／٫٬،]",
         r"(?<!\d{3})：(?!\d{3})",  # the wide colon and comma also part clauses, with no space after them
         r"(?<=[０-９])，(?=[０-９]{3}(?!\d))",
-        "[b-su-zB-SU-Zа-яА-Я]",  # 18h34, 1e6. But a is also a word, and the T of 2029-11-26T18:34 parts two numerals
+        "[hHuчeE]",  # the hour of 18h34, and the exponent of 1e6
         "[十百千万萬亿億兆천만억조]",  # 3万5000
     ]
 )

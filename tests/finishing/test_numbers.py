@@ -31,7 +31,15 @@ def test_one_numeral(numeral):
 
 @pytest.mark.parametrize(
     "text",
-    ["in 2019 300 left", "on July 6 100 mln", "3, 400", "ended in 2019. 30 left", "2019，300人", "5 100 $20 bills"],
+    [
+        "in 2019 300 left",
+        "on July 6 100 mln",
+        "3, 400",
+        "1920x1080",
+        "ended in 2019. 30 left",
+        "2019，300人",
+        "5 100 $20 bills",
+    ],
 )
 def test_numbers_that_stand_side_by_side_stay_apart(text):
     assert all(number.isdecimal() for number in NUMERAL.findall(text))
