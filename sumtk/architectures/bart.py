@@ -7,7 +7,7 @@ settings force it, the start-of-text token. Departure: fine-tuning does not teac
 """
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -169,7 +169,7 @@ class Bart(PretrainedModel):
         self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
         depth = config.decoder_layers
         self.decoder_embed = Embed(config)
-        self.decoder = nn.ModuleList(DecoderLayer(config, number == depth - 1) for number in range(depth))
+        self.decoder: Any = nn.ModuleList(DecoderLayer(config, number == depth - 1) for number in range(depth))
         if options.lora_rank:
             train_adapters_only(self, options.lora_rank)
 
@@ -183,7 +183,7 @@ class Bart(PretrainedModel):
         states = self.encoder_embed(self.embedding(batch.source), positions, dropouts)
         for layer in self.encoder:
             states = self.run_layer(layer, states, batch.mask, dropouts)
-        return Memory(batch.source, batch.mask, [layer.get_submodule("source").read(states) for layer in self.decoder])
+        return Memory(batch.source, batch.mask, [layer.source.read(states) for layer in self.decoder])
 
     def decode(self, tokens: Tensor, memory: Memory, state: list[History] | None) -> tuple[Output, list[History]]:
         dropouts = self._dropouts()

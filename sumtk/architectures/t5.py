@@ -9,7 +9,7 @@ Departure: fine-tuning uses AdamW, not Adafactor.
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -168,7 +168,7 @@ class T5(PretrainedModel):
         self.encoder_norm = _norm(config)
         depth = config.num_decoder_layers or config.num_layers
         self.decoder_bias = DistanceBias(config, both_ways=False)
-        self.decoder = nn.ModuleList(DecoderLayer(config, number == depth - 1) for number in range(depth))
+        self.decoder: Any = nn.ModuleList(DecoderLayer(config, number == depth - 1) for number in range(depth))
         self.decoder_norm = _norm(config)
         scaled = config.tie_word_embeddings if config.scale_decoder_outputs is None else config.scale_decoder_outputs
         self.output_scale = config.d_model**-0.5 if scaled else 1.0
@@ -183,7 +183,7 @@ class T5(PretrainedModel):
         for layer in self.encoder:
             states = self.run_layer(layer, states, bias, dropout)
         states = F.dropout(self.encoder_norm(states), dropout)
-        return Memory(batch.source, batch.mask, [layer.get_submodule("source").read(states) for layer in self.decoder])
+        return Memory(batch.source, batch.mask, [layer.source.read(states) for layer in self.decoder])
 
     def decode(self, tokens: Tensor, memory: Memory, state: list[History] | None) -> tuple[Output, list[History]]:
         dropout = self.dropout_now(self.config.dropout_rate)

@@ -1,6 +1,7 @@
 import json
 import logging
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -8,13 +9,14 @@ from typing import Annotated, Any, Literal, TextIO
 
 import typer
 
-from sumtk.cli.flags import Device, UserDir, with_flags
+from sumtk.cli.flags import Command, Device, UserDir, note_dropped_values, with_flags
 from sumtk.cli.sources import SourceReading, count_sources, read_sources
 from sumtk.errors import SumtkError
-from sumtk.files import atomic_file, is_stream
+from sumtk.files import atomic_file, is_stream, require_separate
 from sumtk.options import build, fields
 from sumtk.progress import progress
 from sumtk.reports.attention_page import open_report
+from sumtk.runtime.devices import allow_tf32
 from sumtk.summarizer import Summarizer
 from sumtk.summarizer.losses import InputLosses
 from sumtk.summarizer.options import GenerateOptions
@@ -76,9 +78,8 @@ def command(
 ) -> None:
     """Summarize texts, given in the form that preprocess was given."""
     input, output = (None if path == Path("-") else path for path in (input, output))
-    files = [path.resolve() for path in (input, output, report) if path and not is_stream(path)]
-    if len(set(files)) < len(files):
-        raise SumtkError("--input, --output and --report must be different files.")
+    require_separate([input], [output, report] if report else [output])
+    allow_tf32(False)
     summarizer = _load(models, pretrained, prompt, revision, device, user_dir)
     search = {name: value for name, value in given.items() if name in fields(GenerateOptions)}
     typing = input is None and sys.stdin.isatty()
@@ -113,6 +114,11 @@ def command(
             if advance:
                 advance(1)
     losses.report(options.max_source_len)
+
+
+def make_command(arguments: Sequence[str]) -> Command:
+    note_dropped_values(arguments)
+    return command
 
 
 def _load(

@@ -9,14 +9,14 @@ from typing import Annotated, Any
 
 import typer
 
-from sumtk.cli.flags import Command, UserDir, with_flags
+from sumtk.cli.flags import Command, UserDir, note_dropped_values, with_flags
 from sumtk.errors import SumtkError
 from sumtk.model_header import read_unverified_header
 from sumtk.options import Field, fields, flag
 from sumtk.registry import ARCHITECTURES, CRITERIA, import_user_dir
-from sumtk.training.namesakes import plug_in_fields
-from sumtk.training.options import RunOptions, TrainOptions
-from sumtk.training.settings import DEFAULT_ARCH, all_fields, chosen_options, defaults, read_config
+from sumtk.settings.namesakes import plug_in_fields
+from sumtk.settings.options import RunOptions, TrainOptions
+from sumtk.settings.resolving import DEFAULT_ARCH, all_fields, chosen_options, defaults, read_config
 
 _SAVE_DIR = Path("checkpoints")
 
@@ -96,6 +96,7 @@ def _refuse_negated_names(used: dict[str, Field]) -> None:
 
 def make_command(arguments: Sequence[str]) -> Command:
     """The flags depend on the plug-ins, and their types and defaults on what the run uses, so that is read first."""
+    note_dropped_values(arguments)
     _read_once.cache_clear()
     choices = _read_choices(arguments)
     arch = choices.get("arch", DEFAULT_ARCH)

@@ -16,7 +16,8 @@ from sumtk.errors import SumtkError
 from sumtk.files import require_new
 from sumtk.options import build, fields
 from sumtk.reading.lines import or_stdin
-from sumtk.scoring import Scorer
+from sumtk.runtime.devices import allow_tf32
+from sumtk.scoring.scorer import scorer_for
 from sumtk.summarizer import Summarizer
 from sumtk.summarizer.mert import tune
 
@@ -46,9 +47,9 @@ def command(
     texts = files.values(input, "source", "--source-field", reading.source_field)
     check_count(input, len(texts), ref[0], len(references))
 
+    allow_tf32(False)
     summarizer = Summarizer.load(model, device=device, user_dir=user_dir)
-    protocol = protocol or summarizer.pipeline.protocol
-    scorer = Scorer(protocol, language=summarizer.pipeline.language) if protocol == "unicode" else Scorer(protocol)
+    scorer = scorer_for(protocol or summarizer.pipeline.protocol, summarizer.pipeline.language)
     sources = list(encode_sources(texts, or_stdin(input), reading, summarizer))
     usable = [index for index, source in enumerate(sources) if source.tokens and any(references[index])]
     if not usable:

@@ -10,7 +10,7 @@ from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.options import option
 from sumtk.registry import CRITERIA
-from sumtk.scoring import Scorer
+from sumtk.scoring.scorer import scorer_for
 from sumtk.search.beam import beam_search
 from sumtk.search.options import SearchOptions
 from sumtk.text.pipeline import Pipeline
@@ -31,7 +31,7 @@ class SelfCritical(Criterion):
 
     def __init__(self, options: SelfCriticalOptions, vocabulary: Vocabulary, pipeline: Pipeline) -> None:
         super().__init__(options, vocabulary, pipeline)
-        self.scorer = Scorer(pipeline.protocol)
+        self.scorer = scorer_for(pipeline.protocol, pipeline.language)
 
     def reward(self, batch: Batch, row: int, ids: Sequence[int]) -> float:
         """In [0, 1], and on words: a copied word counts as itself."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import math
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
@@ -48,7 +49,7 @@ class PreprocessOptions:
     test_size: float | None = option(
         None, "Draw this many test pairs, or below 1 this share, from --valid or, without it, from train.", min=1e-9
     )
-    seed: int = option(1, "The seed for drawing pairs.", min=0)
+    seed: int = option(1, "The seed for drawing pairs.", min=0, max=math.inf)
     workers: int | None = option(None, "Processes to use. All cores by default.", min=1)
 
 

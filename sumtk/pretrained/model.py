@@ -173,7 +173,7 @@ class PretrainedModel(Model):
         return tables
 
     def _other_weights(self) -> dict[str, Tensor]:
-        found = {}
+        found: dict[str, Tensor] = {}
         for ours, theirs in self.published_names().items():
             for kind, weight in self.get_submodule(ours).named_parameters():
                 if kind in ("weight", "bias"):  # not an adapter

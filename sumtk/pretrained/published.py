@@ -74,7 +74,8 @@ class Published:
     def load(cls, model_folder: Path) -> "Published":
         folder = model_folder / FOLDER
         origin = checked(Origin, read_json(folder / _ORIGIN), str(folder / _ORIGIN))
-        return cls(origin, *(read_json(folder / name) for name in (CONFIG, GENERATION, TOKENIZER)), weight_files=[])
+        config, generation, tokenizer = (read_json(folder / name) for name in (CONFIG, GENERATION, TOKENIZER))
+        return cls(origin, config, generation, tokenizer, weight_files=[])
 
     def read_config(self, kind: type[T]) -> T:
         return checked(kind, self.config, f"The {CONFIG} of '{self.origin.name}'")

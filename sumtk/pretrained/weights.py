@@ -16,7 +16,7 @@ _ALSO_EMBEDDINGS = ("encoder.embed_tokens.weight", "decoder.embed_tokens.weight"
 
 def read_weights(files: Sequence[Path]) -> dict[str, Tensor]:
     """Mapped into memory, not read. A tied table is stored under any one of its names, and given as `EMBEDDINGS`."""
-    weights = {}
+    weights: dict[str, Tensor] = {}
     for path in files:
         try:
             weights |= {name.removeprefix("model."): tensor for name, tensor in load_file(path).items()}

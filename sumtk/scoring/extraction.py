@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from sumtk.normalizing import normalize
 from sumtk.numerals import DASHES, NUMERAL, SPACED_NUMERAL, link
 from sumtk.scoring.measures import ngrams, ratio
 from sumtk.scoring.scorer import Scorer
@@ -24,7 +25,14 @@ _ONE_DASH = str.maketrans(DASHES, "-" * len(DASHES))
 
 def describe(summaries: Sequence[str], sources: Sequence[str], scorer: Scorer) -> dict[str, float]:
     """The mean length, and shares in percent. N-grams are of unstemmed words or of characters, pooled over the set."""
-    tokens_of = characters if scorer.settings.tokens == "characters" else unicode_words
+
+    def tokens_of(text: str) -> list[str]:
+        return (
+            characters(text)
+            if scorer.settings.tokens == "characters"
+            else unicode_words(text, scorer.settings.language)
+        )
+
     totals: Counter[str] = Counter()
     for summary, source in zip(map(unmarked, summaries), map(unmarked, sources), strict=True):
         tokens, source_tokens = tokens_of(summary), tokens_of(source)
@@ -62,7 +70,7 @@ def _spans(text: str, pattern: re.Pattern[str]) -> list[slice]:
 
 def _value(numeral: str) -> str:
     """One spelling for `1,200`, `1 200` and `१२००`."""
-    numeral = _THOUSANDS.sub("", unicodedata.normalize("NFKC", numeral)).translate(_ONE_DASH).lower()
+    numeral = _THOUSANDS.sub("", normalize("NFKC", numeral)).translate(_ONE_DASH).lower()
     return "".join(str(unicodedata.decimal(character, character)) for character in numeral if not character.isspace())
 
 

@@ -52,3 +52,8 @@ class Scorer:
         recall = round(ratio(hits, reference) ** exponent, 5)
         alpha = self.settings.alpha
         return precision, recall, round(ratio(precision * recall, (1 - alpha) * precision + alpha * recall), 5)
+
+
+def scorer_for(protocol: str, language: str) -> Scorer:
+    """The scorer of a model's own summaries. The protocols of particular corpora have their language already."""
+    return Scorer(protocol, language=language) if protocol == "unicode" else Scorer(protocol)

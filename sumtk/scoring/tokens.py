@@ -1,10 +1,10 @@
 """From sentences to the tokens that ROUGE counts: limits, tokenizing and stemming."""
 
 import re
-import unicodedata
 from functools import cache
 from typing import Any, NamedTuple
 
+from sumtk.normalizing import normalize
 from sumtk.scoring.protocols import RougeSettings
 from sumtk.scoring.stemmer import stem
 
@@ -40,10 +40,10 @@ def characters(text: str) -> list[str]:
 
 def fold_case(text: str, language: str = "en") -> str:
     """Unicode's caseless form. `İ` is always the capital of `i`, and in Turkic languages `I` is that of `ı`."""
-    text = unicodedata.normalize("NFKC", text)
+    text = normalize("NFKC", text)
     if has_dotless_i(language):
         text = text.replace("I", "ı")
-    return unicodedata.normalize("NFKC", text.casefold().replace("i\u0307", "i"))
+    return normalize("NFKC", text.casefold().replace("i\u0307", "i"))
 
 
 def has_dotless_i(language: str) -> bool:

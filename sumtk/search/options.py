@@ -1,3 +1,4 @@
+import math
 from dataclasses import dataclass
 
 from sumtk.errors import SumtkError
@@ -30,7 +31,7 @@ class SearchOptions:
     sampling_topp: float = option(
         1.0, "Draw among the fewest tokens that hold this much probability.", min=1e-6, max=1, needs=_SAMPLING
     )
-    seed: int = option(1, "Seed of the draws.", min=0, needs=_SAMPLING)
+    seed: int = option(1, "Seed of the draws.", min=0, max=math.inf, needs=_SAMPLING)
     early_stopping: bool = option(
         False, "Stop as soon as BEAM summaries have ended, even if an unfinished one is ahead.", needs=_BEAM
     )

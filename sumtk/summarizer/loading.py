@@ -42,5 +42,5 @@ def load_stored(paths: Sequence[str | Path], device: str) -> Parts:
 def load_pretrained(name: str, prompt: str | None, revision: str | None, device: str) -> Parts:
     chosen = choose_device(device)
     published = Published.fetch(name, revision)
-    model = ARCHITECTURES[published.family].as_published(published, prompt)
+    model = ARCHITECTURES.built_in(published.family).as_published(published, prompt)
     return Parts(TorchEngine([model], chosen), model.text.pipeline, model.published_search())

@@ -1,6 +1,7 @@
 """Text and options. The network itself is an engine's business."""
 
 import itertools
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -118,7 +119,7 @@ class Summarizer:
         """One result for each source, in order, reading only a window ahead."""
         inputs = (self._cut(number, source, options) for number, source in enumerate(sources))
         size = 1 if options.batch_size == 1 else options.batch_size * _BATCHES_PER_WINDOW
-        while window := list(itertools.islice(inputs, size)):
+        while window := list(itertools.islice(inputs, min(size, sys.maxsize))):
             found: dict[int, list[Summary]] = {}
             for batch in self._batches(window, options):
                 summaries = self._summarize(batch, options, traces)
@@ -182,8 +183,10 @@ class Summarizer:
         traces = trace(found, arrays, [row for row in range(len(batch)) if keep_traces or needs_trace(row)])
         summaries = []
         for row, each in enumerate(batch):
-            own = itertools.zip_longest(found.hypotheses[row], words[row], traces.get(row, ()))
-            summaries.append([self._write(each.source, *parts, options, keep_traces) for parts in own])
+            parts = itertools.zip_longest(found.hypotheses[row], words[row], traces.get(row, ()))
+            summaries.append(
+                [self._write(each.source, hypothesis, own, how, options, keep_traces) for hypothesis, own, how in parts]
+            )
         return summaries
 
     def _write(

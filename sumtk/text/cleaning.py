@@ -1,11 +1,10 @@
 """The few changes that every text undergoes before it is cut into words."""
 
 import re
-import unicodedata
-from itertools import groupby
+
+from sumtk.normalizing import normalize
 
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\ufeff\ud800-\udfff]")
-_MANY_MARKS = re.compile(r"[^\w\x00-\x7f]{32,}")
 _PLAIN_GAP = re.compile(r"\s{2,}|[^\S\xa0\u2000-\u200a\u202f\u3000]")
 
 
@@ -24,13 +23,4 @@ def clean_keeping_spaces(text: str) -> str:
 def _visible(text: str) -> str:
     if not text.isprintable():
         text = _INVISIBLE.sub("", text)
-    if text.isascii():
-        return text
-    return unicodedata.normalize("NFC", _MANY_MARKS.sub(_in_canonical_order, text))
-
-
-def _in_canonical_order(marks: re.Match[str]) -> str:
-    """Sort combining marks as normalizing would. Its own sort takes quadratic time, unless they are in order."""
-    decomposed = "".join(unicodedata.normalize("NFD", character) for character in marks[0])
-    runs = groupby(decomposed, lambda character: unicodedata.combining(character) > 0)
-    return "".join("".join(sorted(run, key=unicodedata.combining)) for _, run in runs)
+    return normalize("NFC", text)

@@ -1,1 +1,1 @@
-"""Training: settings, the update loop, validation and distribution."""
+"""Training: the update loop, validation and distribution."""

@@ -16,14 +16,14 @@ from sumtk.model.base import Model
 from sumtk.options import flag
 from sumtk.registry import ARCHITECTURES
 from sumtk.runtime.devices import training_dtype
+from sumtk.settings.options import TrainOptions
+from sumtk.settings.resolving import Settings
 from sumtk.training.batches import SplitBatches
 from sumtk.training.folder import RunFolder
 from sumtk.training.journal import Journal
 from sumtk.training.loop import Loop
 from sumtk.training.objective import Objective
-from sumtk.training.options import TrainOptions
 from sumtk.training.schedule import TrainState
-from sumtk.training.settings import Settings
 from sumtk.training.updater import Updater
 from sumtk.training.world import World
 

@@ -12,7 +12,7 @@ from sumtk.data.batch import Batch, Batcher
 from sumtk.data.corpus import Split
 from sumtk.data.example import Example
 from sumtk.data.plan import cut_batches, plan_epoch
-from sumtk.training.options import TrainOptions
+from sumtk.settings.options import TrainOptions
 from sumtk.training.world import World
 
 _UPDATES_AHEAD = 2

@@ -12,12 +12,12 @@ from sumtk.data.batch import Batch
 from sumtk.errors import SumtkError, is_out_of_memory
 from sumtk.model_header import HEADER
 from sumtk.progress import progress
+from sumtk.settings.resolving import Settings, resolve
 from sumtk.training.batches import SplitBatches
 from sumtk.training.folder import RunFolder
 from sumtk.training.journal import Journal
 from sumtk.training.limits import Limit, limits_reached, share_done
 from sumtk.training.schedule import TrainState, learning_rate
-from sumtk.training.settings import Settings, resolve
 from sumtk.training.signals import StopRequest
 from sumtk.training.updater import Updater
 from sumtk.training.validation import Validation, validate

@@ -14,8 +14,8 @@ from sumtk.model.base import Model
 from sumtk.model.columns import Columns
 from sumtk.model.contract import Memory
 from sumtk.registry import CRITERIA
+from sumtk.settings.resolving import Settings
 from sumtk.text.pipeline import Pipeline
-from sumtk.training.settings import Settings
 
 TINY_EXAMPLE = Example(["a", "b"], [0, 0], ["a"])
 

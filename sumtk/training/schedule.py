@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from sumtk.training.options import TrainOptions
+from sumtk.settings.options import TrainOptions
 
 
 @dataclass

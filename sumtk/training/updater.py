@@ -17,9 +17,9 @@ from sumtk.data.batch import Batch
 from sumtk.data.example import Example
 from sumtk.errors import is_out_of_memory
 from sumtk.runtime.devices import training_dtype
+from sumtk.settings.resolving import Settings
 from sumtk.training.objective import TINY_EXAMPLE, Objective
 from sumtk.training.optimizers import load_state, make_optimizer, state_without_frozen
-from sumtk.training.settings import Settings
 from sumtk.training.tally import Tally
 from sumtk.training.world import World
 

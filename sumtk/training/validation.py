@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from sumtk.checkpoint import Checkpoint
-from sumtk.scoring import Scorer
+from sumtk.scoring.scorer import scorer_for
 from sumtk.search.run import search
 from sumtk.summarizer import Summarizer
 from sumtk.summarizer.loading import search_defaults
@@ -102,7 +102,7 @@ def validate(
     if not summaries:
         return Validation(figures, [])
     references = {at: texts.references(at) for at in summaries}
-    scorer = Scorer(checkpoint.pipeline.protocol)
+    scorer = scorer_for(checkpoint.pipeline.protocol, checkpoint.pipeline.language)
     for measure in ("rouge1", "rouge2", "rougeL"):
         total = sum(scorer.pair(summary, references[at], measure) for at, summary in summaries.items())
         figures[measure] = 100 * total / len(summaries)

@@ -12,7 +12,7 @@ import torch.distributed as dist
 
 from sumtk.errors import SumtkError
 from sumtk.runtime.devices import allow_tf32, choose_device
-from sumtk.training.options import RunOptions
+from sumtk.settings.options import RunOptions
 
 T = TypeVar("T")
 

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 import torch
-from toys import tiny_bert, tiny_flags
-
 from runs import SMALL, weights
+from toys import tiny_bert, tiny_flags
 
 
 def test_feats2s_reads_tag_files_in_training_and_generation(sumtk):

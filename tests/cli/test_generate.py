@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from runs import events, finish, launch
 from toys import tiny_flags
 
 import sumtk as package
-from runs import events, finish, launch
 from sumtk.data.vocabulary import EOS, UNK
 from sumtk.registry import ARCHITECTURES
 

@@ -11,9 +11,9 @@ from sumtk.errors import SumtkError
 from sumtk.layers.gaussian import kl_from_prior
 from sumtk.search.hypothesis import Hypothesis
 from sumtk.search.run import replay
+from sumtk.settings.resolving import resolve
 from sumtk.text.pipeline import Pipeline
 from sumtk.training.objective import Objective
-from sumtk.training.settings import resolve
 
 
 def objective_of(arch, **given):

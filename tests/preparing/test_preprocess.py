@@ -160,7 +160,8 @@ def test_bpe_with_nothing_to_merge(run, text):
 @pytest.mark.parametrize("model", ["run/best", "run/last"])
 def test_like_reuses_a_models_pipeline(run, model):
     run(*SPLITS, "--bpe-merges", 3, "--no-lowercase", "--destdir", model)
-    write(f"{model}/model.json", [json.dumps({"format": 1, "vocabulary_hash": "abc"})])
+    header = json.loads((Path(__file__).parents[1] / "data/format-1/models/s2s/model.json").read_text())
+    write(f"{model}/model.json", [json.dumps(header | {"vocabulary_hash": "abc"})])
     pairs("train", ["Acme Ox"], ["Ox"])
     run(*SPLITS, "--like", "run")
     folder = TextFolder.open(Path("text"))

@@ -8,10 +8,9 @@ from pathlib import Path
 import pytest
 import torch
 from published import edited_copy
+from runs import assert_identical
 from safetensors.torch import load_file, save_file
 from toys import tiny_bert, tiny_flags
-
-from runs import assert_identical
 
 STORED = Path(__file__).parents[1] / "data/format-1"
 

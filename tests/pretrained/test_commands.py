@@ -9,10 +9,9 @@ from pathlib import Path
 import pytest
 import torch
 from published import edited_copy, tiny_published
+from runs import assert_identical, events, finish, launch, weights
 from safetensors.torch import load_file, save_file
 from toys import tiny_bert, tiny_flags
-
-from runs import assert_identical, events, finish, launch, weights
 
 both = pytest.mark.parametrize("arch", ["t5", "bart"])
 PAIRS = [("The Corby ferry is back.", "CORBY FERRY BACK"), ("Acme cut 1,350 jobs.", "ACME CUTS 1,350")]

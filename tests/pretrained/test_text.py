@@ -60,14 +60,21 @@ def may_write(family, source, summary):
         ("12.12", False),
         ("12-1,350", False),
         ("7", False),
+        ("Up .12", False),
+        ("Up .5 and 8 1/2", True),
+        ("Up 5", False),
+        ("Up 8 now", False),
     ],
 )
 def test_a_number_comes_whole_from_the_source(family, summary, allowed):
-    assert may_write(family, "It laid off 1,350 on 26/11/2029 at 18:34, a 12-year low.", summary) == allowed
+    assert (
+        may_write(family, "It laid off 1,350 on 26/11/2029 at 18:34, a 12-year low, by .5 to 8 1/2.", summary)
+        == allowed
+    )
 
 
 @both
-@given(st.text("12,./ a", min_size=1, max_size=14), st.text("12,./ a", max_size=6))
+@given(st.text("15,./ ae", min_size=1, max_size=14), st.text("15,./ ae", max_size=6))
 def test_the_rule_is_that_every_number_of_the_summary_is_the_sources(family, source, summary):
     source = f"a {source}"
     expected = set(NUMERAL.findall(clean(summary))) <= set(NUMERAL.findall(clean(source)))

@@ -11,7 +11,7 @@ from toys import write_pairs
 
 from sumtk.data.vocabulary import FIRST_WORD
 from sumtk.registry import ARCHITECTURES
-from sumtk.training.settings import read_config, resolve
+from sumtk.settings.resolving import read_config, resolve
 
 RECIPES = Path(__file__).parents[2] / "recipes"
 BRIEF = "--max-update 2 --embed-dim 8 --hidden-dim 8 --valid-summaries 2"

@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from runs import events
 from toys import tiny_flags
 
-from runs import events
 from sumtk import Summarizer
 
 

@@ -8,8 +8,8 @@ import torch
 from runs import SMALL, assert_identical, events, fault
 
 from sumtk.checkpoint import Checkpoint
+from sumtk.settings.options import RunOptions
 from sumtk.training import start, world
-from sumtk.training.options import RunOptions
 from sumtk.training.updater import Updater
 
 FAST = [*SMALL, "--valid-summaries", 0]

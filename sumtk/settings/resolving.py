@@ -14,8 +14,8 @@ from typing import Any
 from sumtk.errors import SumtkError
 from sumtk.options import Field, build, fields, fields_of, flag, is_built_in
 from sumtk.registry import ARCHITECTURES, CRITERIA
-from sumtk.training.namesakes import SHARED, Layer, flatten, plug_in_fields, refuse_ambiguous, takes, values_for
-from sumtk.training.options import RunOptions, TrainOptions
+from sumtk.settings.namesakes import SHARED, Layer, flatten, plug_in_fields, refuse_ambiguous, takes, values_for
+from sumtk.settings.options import RunOptions, TrainOptions
 
 DEFAULT_ARCH = "cross_s2s"
 _LIMITS = {"max_update", "max_epoch", "max_minutes"}
@@ -72,7 +72,7 @@ def _default_layers(arch: str, preset: str | None) -> list[Layer]:
     layers = [Layer(architecture.training_defaults, is_built_in(architecture))]
     if preset is None:
         return layers
-    folder = Path(str(files("sumtk.training") / "presets"))
+    folder = Path(str(files("sumtk.settings") / "presets"))
     presets = {path.stem: path for path in folder.glob("*.toml")}
     if preset not in presets:
         raise SumtkError(f"There is no preset {preset!r}. Choose from {', '.join(presets)}.")

@@ -4,9 +4,9 @@ import pytest
 from runs import SMALL, events
 
 from sumtk.errors import SumtkError
-from sumtk.training.options import TrainOptions
+from sumtk.settings.options import TrainOptions
+from sumtk.settings.resolving import resolve
 from sumtk.training.schedule import TrainState, learning_rate
-from sumtk.training.settings import resolve
 
 
 def test_a_flag_beats_the_config_which_beats_the_preset_which_beats_the_architecture(sumtk, corpus, tmp_path):
