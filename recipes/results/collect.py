@@ -26,8 +26,9 @@ def _scores(scores: Json) -> Json:
         [round(each, 3) for each in (scores[name][kind], bootstrap[name][kind]["low"], bootstrap[name][kind]["high"])]
         for name in MEASURES
     ]
-    repeats = scores.get("statistics", {}).get("repeated_trigrams")
-    return {"rouge": rouge} | ({} if repeats is None else {"repeated_trigrams": round(repeats, 3)})
+    statistics = scores.get("statistics", {})
+    kept = [name for name in ("repeated_trigrams", "unsupported_numbers") if name in statistics]
+    return {"rouge": rouge} | {name: round(statistics[name], 3) for name in kept}
 
 
 def _training(log: Path) -> Json | None:
@@ -41,6 +42,7 @@ def _training(log: Path) -> Json | None:
         "parameters": start["parameters"],
         "lr": start["options"]["lr"],
         "perplexity": round(best["perplexity"], 3),
+        "pairs": events[-1]["update"] * start["options"]["batch_size"],  # at most: a batch may be smaller
         "cpu_seconds": round(events[-1]["cpu_seconds"]),
     }
 
@@ -65,9 +67,12 @@ def _p_values(own: Path, other: Path, kind: str) -> list[float]:
 
 def collect(runs: Path) -> Figures:
     figures: Figures = {}
-    for log in sorted(runs.glob("*/*/log.jsonl")):
-        run, corpus = log.parent, log.parents[1].name
-        if not (found := _training(log)):
+    trained = [log.parent for log in runs.glob("*/*/log.jsonl")]
+    published = [scores.parent for scores in runs.glob("*/published*/test.json")]
+    for run in sorted(trained + published):
+        corpus = run.parent.name
+        found = _training(run / "log.jsonl") if run in trained else {}
+        if found is None:
             continue
         figures[f"{corpus}/{run.name}"] = found
         for path in sorted(run.glob("*.json")):

@@ -104,7 +104,34 @@ def _corpus(figures: Figures, corpus: str) -> str:
     return _table(["SYSTEM", "F1", "Repeated trigrams", "Parameters", "Training"], rows, 3)
 
 
+PRETRAINED = {
+    "reuters/tuned": ("Reuters", "`flan-t5-base`, fine-tuned"),
+    "reuters/published": ("", "`flan-t5-small` as published"),
+    "reuters/published-new-numbers": ("", "The same with `--allow-new-numbers`"),
+    "reuters/lead": ("", "lead baseline"),
+    "gigaword/tuned": ("Gigaword", "`bart-base`, fine-tuned"),
+    "gigaword/lead": ("", "lead baseline"),
+    "scitldr/tuned": ("SciTLDR", "`flan-t5-small`, fine-tuned"),
+    "scitldr/published": ("", "`flan-t5-small` as published"),
+    "scitldr/lead": ("", "lead baseline"),
+    "cnndm/published": ("CNN/DailyMail", "`bart-large-cnn` as published"),
+    "cnndm/published-transformers": ("", "The same, run by transformers"),
+    "cnndm/lead": ("", "lead baseline"),
+}
+
+
+def pretrained(figures: Figures) -> str:
+    runs = _scored(figures, "pretrained-")
+    rows = []
+    for name, titles in PRETRAINED.items():
+        if run := runs.get(name):
+            training = [f"{run['pairs']:,}", f"{run['cpu_seconds'] / 60:.0f} min"] if "pairs" in run else ["", ""]
+            rows.append([*titles, _rouge(run["test"]), f"{run['test']['unsupported_numbers']:.1f}%", *training])
+    return _table(["Corpus", "Model", "Test F1", "With a new number", "Pairs seen", "Training"], rows, 3)
+
+
 TABLES = {
+    "pretrained": pretrained,
     "systems": systems,
     "best": best,
     "huang": huang,

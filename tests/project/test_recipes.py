@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from published import tiny_published
 from toys import write_pairs
 
 from sumtk.data.vocabulary import FIRST_WORD
@@ -29,14 +30,18 @@ def test_every_config_resolves(config):
     first, _, phase = config.stem.partition("+")
     stored = {"arch": read_config(config.with_stem(first))["arch"]} if phase else {}
     settings = resolve(read_config(config), stored)
-    assert (settings.model.hidden_dim <= 128) == ("small" in str(config.relative_to(RECIPES)))
+    if config.parent.name == "pretrained":
+        assert settings.arch in ("t5", "bart") and settings.model.lora_rank
+    else:
+        assert (settings.model.hidden_dim <= 128) == ("small" in str(config.relative_to(RECIPES)))
     assert not phase or phase in settings.weights
 
 
 @pytest.mark.parametrize("setting", ["paper", "small"])
 def test_gigaword_has_every_architecture(setting):
     built_in = {name for name, cls in ARCHITECTURES.all().items() if cls.__module__.startswith("sumtk.")}
-    assert {read_config(path)["arch"] for path in (RECIPES / "gigaword" / setting).iterdir()} == built_in
+    configs = [*(RECIPES / "gigaword" / setting).iterdir(), *RECIPES.glob("pretrained/*.toml")]
+    assert {read_config(path)["arch"] for path in configs} == built_in
 
 
 def test_gigaword_by_the_releases_file_names_then_duc_and_again(tmp_path):
@@ -82,6 +87,18 @@ def test_huangs_study_and_the_figures_collected_from_it(tmp_path, sumtk):
     assert found["test-beam12"]["rouge"][0][0] == pytest.approx(scored["rouge1"]["f1"], abs=1e-3)
     assert found["test-beam12"]["p_values"] == {names[0]: pytest.approx([*scored["p_values"].values()], abs=1e-4)}
     assert list(found["duc2004-beam1"]["p_values"]) == names[:1]
+
+
+def test_the_reuters_recipe_with_a_tiny_model(tmp_path):
+    for seed, (split, count) in enumerate((("train", 20), ("valid", 200), ("test", 5))):
+        write_pairs(tmp_path / split, count, seed)
+    tiny = tiny_published("t5")
+    flags = f"--pretrained {tiny} --max-update 2 --valid-summaries 2"
+    (tmp_path / "google").mkdir()
+    (tmp_path / "google/flan-t5-small").symlink_to(tiny)  # a folder of that name comes before the hub
+    table = recipe(tmp_path, "pretrained/reuters.sh", ".", TRAIN_FLAGS=flags, GENERATE_FLAGS="--max-len 4").stdout
+    assert "published-new-numbers" in table and "tuned" in table
+    assert json.loads((tmp_path / "work/tuned/test.json").read_text())["statistics"]["unsupported_numbers"] == 0
 
 
 def test_the_results_page_shows_the_recorded_figures():
