@@ -14,6 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests"))
 
+from published import tiny_published  # noqa: E402
 from toys import tiny_bert, tiny_flags  # noqa: E402
 
 from sumtk.cli.main import main  # noqa: E402
@@ -23,6 +24,7 @@ from sumtk.registry import ARCHITECTURES  # noqa: E402
 MORE = {
     "bert_abs": ["--pretrained", "bert", "--copy"],
     "cross_s2s": ["--copy"],
+    "t5": ["--lora-rank", 2, "--prompt", "Title: {text}"],
     "feats2s": ["--hierarchical"],
     "pointer_generator": ["--attention", "coverage"],
 }
@@ -49,9 +51,18 @@ with contextlib.chdir(folder):
     sumtk("binarize")
     Path("valid.json").write_text(json.dumps([vars(Corpus(Path("data-bin")).splits["valid"][at]) for at in range(3)]))
     shutil.copytree(tiny_bert(), "bert")
+    sumtk(
+        "preprocess", "--train", "news/train", "--valid", "input", "--tokenizer", "verbatim", "--destdir", "news/text"
+    )
+    sumtk("binarize", "news/text", "--destdir", "news/verbatim")
+    brief = "--max-update", 3, "--lr", 0.05
+    sizes = "--embed-dim", 4, "--hidden-dim", 4, "--vocab-size", 40, *brief
     for arch in ARCHITECTURES.all():
-        sizes = "--embed-dim", 4, "--hidden-dim", 4, "--vocab-size", 40, "--max-update", 3, "--lr", 0.05
-        sumtk("train", *tiny_flags(arch), *sizes, *MORE.get(arch, []), "--save-dir", "run", "--overwrite")
+        flags = [*tiny_flags(arch), *sizes]
+        if arch in ("t5", "bart"):
+            shutil.copytree(tiny_published(arch), f"news/{arch}")
+            flags = ["news/verbatim", "--arch", arch, "--pretrained", f"news/{arch}", *brief]
+        sumtk("train", *flags, *MORE.get(arch, []), "--save-dir", "run", "--overwrite")
         shutil.copytree("run/best", f"models/{arch}")
         search = "--beam", 2, "--max-len", 6, "--format", "jsonl"
         sumtk("generate", "run", "--input", "input.src", *search, "--output", f"expected/{arch}.jsonl")
