@@ -109,11 +109,11 @@ def _marked_sentences(tokens: Sequence[str]) -> Iterator[range]:
 
 
 def _without_strays(words: Sequence[Word], theirs: Sequence[Word]) -> list[Word]:
-    """Leave out a stop after an abbreviation's, and a combining mark with no letter before it, unless copied so."""
+    """Leave out a stop after another or an abbreviation's, and a combining mark with no letter before it, unless copied so."""
     kept: list[Word] = []
     for word in words:
         if kept:
-            stray = word.key == "." and word.gap is None and len(kept[-1].key) > 1 and kept[-1].key.endswith(".")
+            stray = word.key == "." and word.gap is None and kept[-1].key.endswith(".")
         else:
             stray = word.is_combining and word.is_mark and not (theirs and theirs[0].key == word.key)
         if not stray:

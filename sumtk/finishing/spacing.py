@@ -85,7 +85,7 @@ def _inside_compound(words: Sequence[Word], index: int) -> bool:
     if "/" in (left, right):
         return True
     if left == "<":
-        return ">" in map(key, range(1, _LONGEST_TICKER + 1))
+        return ">" in map(key, range(_LONGEST_TICKER + 1))
     if right == ">":
         return "<" in map(key, range(-_LONGEST_TICKER - 1, 0))
     if left == "&":

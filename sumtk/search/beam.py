@@ -3,13 +3,13 @@
 import torch
 from torch import Tensor
 
-from sumtk.data.vocabulary import PAD
+from sumtk.data.vocabulary import EOS, PAD
 from sumtk.model.history import reserve
 from sumtk.model.nest import select_rows
 from sumtk.search.ensemble import Ensemble, States
 from sumtk.search.hypothesis import Hypothesis
 from sumtk.search.options import SearchOptions
-from sumtk.search.step import Beam, beam_step, choose
+from sumtk.search.step import Beam, beam_step, choose, close
 
 _STEPS_BETWEEN_CHECKS = 4
 _STEPS_RESERVED = 64  # at a time, so that a large --max-len costs no memory until it is reached
@@ -44,51 +44,43 @@ def _with_fixed_shapes(
         if length % _STEPS_RESERVED == 1:
             states = reserve(states, min(_STEPS_RESERVED, options.max_len - length))
         beam, states = beam_step(ensemble, beam, states, penalties, options.early_stopping)
-    return _results(beam, options)
+    return _results(close(beam, torch.ones_like(beam.done), penalties), options)
 
 
 def _with_narrowing(
     ensemble: Ensemble, beam: Beam, states: States, penalties: Tensor, options: SearchOptions
 ) -> list[list[Hypothesis]]:
     found: dict[int, list[Hypothesis]] = {}
-    for _ in range(1, options.max_len):
-        if beam.done.all():
-            break
+    for length in range(1, options.max_len + 1):
+        if beam.done.any():
+            beam = close(beam, beam.done, penalties)
+        if length == options.max_len:
+            beam = close(beam, ~beam.done, penalties)
         if beam.done.any():
             count = len(beam.done)
             leaving = beam.done[:, 0].nonzero()[:, 0]
-            kept = (~beam.done[:, 0]).nonzero()[:, 0]
             results = _results(select_rows(beam, leaving, count), options)
             found.update(zip(ensemble.sources[leaving].tolist(), results, strict=True))
+            if len(leaving) == count:
+                break
 
+            kept = (~beam.done[:, 0]).nonzero()[:, 0]
             rows = kept[:, None] * options.beam + torch.arange(options.beam, device=kept.device)
             states = select_rows(states, rows.flatten(), count * options.beam)
             beam = select_rows(beam, kept, count)
             ensemble.narrow(kept)
         beam, states = beam_step(ensemble, beam, states, penalties, options.early_stopping)
-    found.update(zip(ensemble.sources.tolist(), _results(beam, options), strict=True))
     return [found[source] for source in range(len(found))]
 
 
 def _results(beam: Beam, options: SearchOptions) -> list[list[Hypothesis]]:
-    """Hypotheses that are still unfinished compete too, as they stand."""
-
-    def hypotheses(tokens: Tensor, log_probs: Tensor, cut: bool) -> list[list[Hypothesis]]:
-        rows = zip(tokens[:, : options.nbest].tolist(), log_probs[:, : options.nbest].tolist(), strict=True)
-        return [
-            [hypothesis(ids, log_prob, cut) for ids, log_prob in zip(*row, strict=True) if log_prob > -torch.inf]
-            for row in rows
-        ]
-
-    def hypothesis(padded: list[int], log_prob: float, cut: bool) -> Hypothesis:
-        ids = [each for each in padded if each != PAD]
-        length = len(ids) if cut else len(ids) + 1
-        return Hypothesis(ids, log_prob, log_prob / options.penalty(length), cut)
-
-    finished = hypotheses(beam.finished.tokens, beam.finished.log_probs, cut=False)
-    unfinished = hypotheses(beam.tokens, beam.log_probs, cut=True)
+    best = [part[:, : options.nbest].tolist() for part in beam.finished]
     results = []
-    for own_finished, own_unfinished in zip(finished, unfinished, strict=True):
-        ranked = sorted(own_finished + own_unfinished, key=lambda each: -each.score)
-        results.append(ranked[: options.nbest] or [Hypothesis([], 0.0, 0.0, True)])
+    for own in zip(*best, strict=True):
+        hypotheses = [
+            Hypothesis([each for each in ids if each not in (PAD, EOS)], log_prob, score, cut=EOS not in ids)
+            for ids, log_prob, score in zip(*own, strict=True)
+            if score > -torch.inf
+        ]
+        results.append(hypotheses or [Hypothesis([], 0.0, 0.0, cut=True)])
     return results

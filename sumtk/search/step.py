@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from sumtk.data.vocabulary import EOS, PAD
 from sumtk.model.nest import select_rows
@@ -16,9 +17,9 @@ _BLOCK = 64
 
 
 class Finished(NamedTuple):
-    """The K best hypotheses of each source that have written EOS, best first."""
+    """The K best hypotheses of each source that will get no more tokens, best first."""
 
-    tokens: Tensor  # [B, K, L], without the EOS
+    tokens: Tensor  # [B, K, L], with their EOS if they wrote one
     log_probs: Tensor  # [B, K]
     scores: Tensor  # [B, K]: after the length penalty
 
@@ -80,21 +81,26 @@ def choose(
     # The 2K best extensions of each source. At most K of them are EOS, so at least K can go on.
     best_log_probs, best_columns = top_k(log_probs, width + 1)
     choices = best_log_probs.size(1)
-    so_far = beam.log_probs.masked_fill(beam.done, -torch.inf)
-    totals, picked = (so_far[..., None] + best_log_probs.view(sources, -1, choices)).flatten(1).topk(2 * width)
+    so_far = beam.log_probs.masked_fill(beam.done, -torch.inf)[:, :rows_per_source]
+    totals = (so_far.reshape(-1, 1) + best_log_probs).view(sources, -1)
+    columns = best_columns.view(sources, -1)
+    if totals.size(1) < width:  # the first step, with a beam that is wider than the vocabulary
+        columns = F.pad(columns, (0, width - totals.size(1)), value=PAD)
+        totals = F.pad(totals, (0, width - totals.size(1)), value=-torch.inf)
+    totals, picked = totals.topk(min(2 * width, totals.size(1)))
     parents = picked // choices
-    columns = best_columns.view(sources, -1, choices).expand(-1, width, -1).flatten(1).gather(1, picked)
-    ids = ensemble.columns.ids_in(columns)
+    ids = ensemble.columns.ids_in(columns.gather(1, picked))
+    extended = _take(beam.tokens, parents).index_copy_(2, beam.length.view(1), ids[..., None])
     ends = ids == EOS
 
     # An extension by EOS finishes its hypothesis, if it is among the K best.
     ended = totals.masked_fill(~ends, -torch.inf)[:, :width]
-    finished = _keep_best(beam.finished, Finished(_take(beam.tokens, parents[:, :width]), ended, ended / penalty))
+    finished = _keep_best(beam.finished, Finished(extended[:, :width], ended, ended / penalty))
 
     # The K best of the others go on.
     going, picked = totals.masked_fill(ends, -torch.inf).topk(width)
     parents = parents.gather(1, picked)
-    tokens = _take(beam.tokens, parents).index_copy_(2, beam.length.view(1), ids.gather(1, picked)[..., None])
+    tokens = _take(extended, picked)
 
     # A source is settled once K hypotheses have finished, and no unfinished one scores above the best of them.
     settled = finished.scores[:, -1:].isfinite()
@@ -111,6 +117,17 @@ def choose(
     first_rows = torch.arange(0, len(log_probs), rows_per_source, device=parents.device)[:, None]
     rows = first_rows + parents if rows_per_source > 1 else first_rows.expand_as(parents)
     return Beam(tokens, going, finished, done, length), select_rows(states, rows.flatten(), len(log_probs))
+
+
+def close(beam: Beam, closing: Tensor, penalties: Tensor) -> Beam:
+    """Let the unfinished hypotheses of the sources in `closing` [B, 1] compete with the finished ones, as they stand."""
+    offered = beam.log_probs.masked_fill(~closing, -torch.inf)
+    scores = offered / penalties[(beam.tokens != PAD).sum(-1)]
+    return beam._replace(
+        log_probs=beam.log_probs.masked_fill(closing, -torch.inf),
+        finished=_keep_best(beam.finished, Finished(beam.tokens, offered, scores)),
+        done=beam.done | closing,
+    )
 
 
 def beam_step(
