@@ -5,7 +5,8 @@ import re
 TAG = re.compile(
     r"""<(?!/?t>|unk>)(?:                                        # sumtk's own tags are understood
         /[A-Za-z][\w:]{0,20}                                     # </p>, </S>
-      | (?:[a-z][\w:]{0,20}|BR|SEP|BOS|EOS|PAD)\s?/?             # <br/>; other capitals are a ticker, as in <IBM>
+      | [A-Za-z][\w:]{0,20}\s?/                                  # <br/>
+      | [a-z]|br|hr|li|td|tr|div|sep|bos|eos|pad|BR|SEP|BOS|EOS|PAD  # often unclosed; another name may be a ticker
       | [A-Za-z][\w:]{0,20}\s{1,9}[\w:-]{1,40}=[^<>]{0,500}      # <a href="x">, but not `a <b and c> d`
     )>""",
     re.VERBOSE,
