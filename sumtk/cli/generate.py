@@ -1,8 +1,8 @@
 import json
 import logging
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, TextIO
@@ -18,7 +18,7 @@ from sumtk.progress import progress
 from sumtk.reports.attention_page import open_report
 from sumtk.runtime.devices import allow_tf32
 from sumtk.summarizer import Summarizer
-from sumtk.summarizer.losses import InputLosses
+from sumtk.summarizer.losses import Losses
 from sumtk.summarizer.options import GenerateOptions
 from sumtk.summarizer.results import Summarized
 
@@ -88,7 +88,7 @@ def command(
     if typing:
         log.info("Type a text on each line. Ctrl-D ends.")
 
-    losses = InputLosses()
+    losses = Losses()
     with ExitStack() as stack:
         file: TextIO = sys.stdout
         if output:
@@ -98,11 +98,11 @@ def command(
                 )
             )
         add_to_report = stack.enter_context(open_report(report)) if report else None
-        advance = None  # a bar would garble summaries that go to the same terminal
-        if not typing and not file.isatty():
-            advance = stack.enter_context(progress("summarizing", count_sources(input, reading), "inputs"))
-        results = summarizer.results(read_sources(input, reading, summarizer), options, traces=report is not None)
-        for result in results:
+        bar: AbstractContextManager[Callable[[int], None]] = nullcontext(lambda count: None)
+        if not typing and not file.isatty():  # a bar would garble summaries that go to the same terminal
+            bar = progress("summarizing", count_sources(input, reading), "inputs")
+        sources = read_sources(input, reading, summarizer)
+        for result in summarizer.results(sources, options, report is not None, stack.enter_context(bar)):
             line = _as_json(result) if format == "jsonl" else "\t".join(each.text for each in result.summaries)
             try:
                 print(line, file=file, flush=not output)
@@ -111,9 +111,7 @@ def command(
             losses.add(result)
             if add_to_report:
                 add_to_report(result)
-            if advance:
-                advance(1)
-    losses.report(options.max_source_len)
+    losses.report(options, summarizer.writes_pieces)
 
 
 def make_command(arguments: Sequence[str]) -> Command:

@@ -89,13 +89,15 @@ def locate(name: str, revision: str | None, files: list[str]) -> Location:
         return Location(name, folder, None)
     if folder.is_absolute() or name.startswith("."):
         raise SumtkError(f"Cannot load the pretrained model '{name}': there is no such folder. {_CURE}")
-    with _hub().utils.disable_progress_bars():  # these files are small, and most often in the cache already
+    with _hub(
+        "huggingface_hub.utils"
+    ).disable_progress_bars():  # these files are small, and most often in the cache already
         snapshot = _download(name, revision, files)
     return Location(name, snapshot, revision=snapshot.name)
 
 
-def _hub() -> Any:
-    return import_extra("huggingface_hub", "pretrained", "A model from the hub")
+def _hub(module: str = "huggingface_hub") -> Any:
+    return import_extra(module, "pretrained", "A model from the hub")
 
 
 def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
@@ -104,5 +106,7 @@ def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
         return Path(hub.snapshot_download(name, revision=revision, allow_patterns=patterns))
     except Exception as error:  # the hub's client lets the errors of its HTTP library through, whichever that is
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-        at = f" at the revision {revision}" if revision else ""
-        raise SumtkError(f"Cannot load the pretrained model '{name}'{at}: {cause}\n{_CURE}") from error
+        spelling = (
+            f"Check the spelling of the name and of --revision {revision}." if revision else "Check its spelling."
+        )
+        raise SumtkError(f"Cannot load the pretrained model '{name}': {cause}\n{spelling} {_CURE}") from error

@@ -128,8 +128,8 @@ class WholeTextSegmenter(Segmenter):
         if unspellable:
             commonest = " ".join(character for character, _ in unspellable.most_common(10))
             log.warning(
-                f"{name}: the tokenizer cannot spell {unspellable.total():,} characters: {commonest}. A summary can "
-                f"only take them from its source, so {words_left_out:,} target words with others are left out."
+                f"{name}: the tokenizer cannot spell {unspellable.total():,} characters: {commonest}. Left out of the "
+                f"targets: {words_left_out:,} words with such a character that their source lacks."
             )
         return lengths
 

@@ -1,15 +1,17 @@
-"""What a model could not read of its inputs, counted so that it can be told once at the end."""
+"""What a model could not read of its inputs, or could not finish, counted so that it can be told once at the end."""
 
 import logging
 from collections import Counter
 
+from sumtk.summarizer.options import GenerateOptions
 from sumtk.summarizer.results import Summarized
 
 log = logging.getLogger("sumtk")
 
 
-class InputLosses:
+class Losses:
     def __init__(self) -> None:
+        self._unfinished = 0
         self._inputs = 0
         self._truncated = 0
         self._first_truncated = 0
@@ -21,14 +23,22 @@ class InputLosses:
         if result.truncated:
             self._truncated += 1
             self._first_truncated = self._first_truncated or self._inputs
+        if result.summaries[0].cut:
+            self._unfinished += 1
         if result.unspellable:
             self._with_unspellable += 1
             self._unspellable.update(result.unspellable)
 
-    def report(self, max_source_len: int) -> None:
+    def report(self, options: GenerateOptions, in_pieces: bool) -> None:
+        """A model that writes `in_pieces` can be stopped in the middle of a word, so that is worth a warning too."""
+        if self._unfinished and in_pieces:
+            log.warning(
+                f"{self._unfinished} of {self._inputs} summaries were stopped unfinished. "
+                f"--max-len is {options.max_len} tokens."
+            )
         if self._truncated:
             log.warning(
-                f"{self._truncated} of {self._inputs} inputs were truncated to {max_source_len} tokens, "
+                f"{self._truncated} of {self._inputs} inputs were truncated to {options.max_source_len} tokens, "
                 f"first input {self._first_truncated}. --max-source-len changes that."
             )
         if self._unspellable:

@@ -2,7 +2,7 @@
 
 import itertools
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +20,7 @@ from sumtk.reading.lines import MAX_TEXT
 from sumtk.registry import import_user_dir
 from sumtk.search.hypothesis import Hypothesis
 from sumtk.summarizer.engine import Engine, Rules
-from sumtk.summarizer.losses import InputLosses
+from sumtk.summarizer.losses import Losses
 from sumtk.summarizer.options import GenerateOptions, over_defaults
 from sumtk.summarizer.results import Summarized, Summary, Trace
 from sumtk.summarizer.tracing import trace
@@ -50,6 +50,7 @@ class Summarizer:
         self.reads_tags = engine.reads_tags
         self._defaults = defaults
         self._segmenter = self.vocabulary.segmenter
+        self.writes_pieces = self._segmenter.spells_numbers
         self._writer = Writer(pipeline, self.vocabulary.ids)
 
     @classmethod
@@ -88,12 +89,12 @@ class Summarizer:
         if unknown := options.keys() - (fields(GenerateOptions).keys() - {"nbest"}):
             raise TypeError(f"summarize() has no option {min(unknown)!r}")
         chosen = self.options(options)
-        losses = InputLosses()
+        losses = Losses()
         summaries = []
         for result in self.results(map(self._encode, texts), chosen):
             losses.add(result)
             summaries.append(result.summaries[0].text)
-        losses.report(chosen.max_source_len)
+        losses.report(chosen, self.writes_pieces)
         return summaries
 
     def _encode(self, text: str) -> Source:
@@ -114,9 +115,16 @@ class Summarizer:
         return replace(options, max_source_len=self._segmenter.source_limit(options.max_source_len))
 
     def results(
-        self, sources: Iterable[Source], options: GenerateOptions, traces: bool = False
+        self,
+        sources: Iterable[Source],
+        options: GenerateOptions,
+        traces: bool = False,
+        advance: Callable[[int], None] = lambda count: None,
     ) -> Iterator[Summarized]:
-        """One result for each source, in order, reading only a window ahead."""
+        """One result for each source, in order, reading only a window ahead.
+
+        `advance` hears of inputs as they are done, which can be long before their turn comes.
+        """
         inputs = (self._cut(number, source, options) for number, source in enumerate(sources))
         size = 1 if options.batch_size == 1 else options.batch_size * _BATCHES_PER_WINDOW
         while window := list(itertools.islice(inputs, min(size, sys.maxsize))):
@@ -124,6 +132,8 @@ class Summarizer:
             for batch in self._batches(window, options):
                 summaries = self._summarize(batch, options, traces)
                 found.update(zip((each.number for each in batch), summaries, strict=True))
+                advance(len(batch))
+            advance(len(window) - len(found))  # the blank ones
             for each in window:
                 unspellable = self._segmenter.unspellable(each.example)
                 yield Summarized(each.source, each.truncated, found.get(each.number, [_BLANK]), unspellable)

@@ -67,7 +67,11 @@ def _output_limits(data: SplitBatches) -> dict[str, int]:
     for part in np.array_split(sample, len(sample) // 256 + 1):
         targets = data.batcher(data.examples(part)).targets
         lengths += ((targets != PAD) & (targets != EOS)).sum(1).tolist()
-    return {"min_len": max(1, int(np.percentile(lengths, 1))), "max_len": max(1, *lengths)}
+    longest = max(1, *lengths)
+    segmenter = data.batcher.arrays.vocabulary.segmenter
+    if segmenter.own_vocabulary:  # it knows when to stop, and a rare name or a date can take many pieces
+        longest = min(2 * longest, segmenter.longest_target or 2 * longest)
+    return {"min_len": max(1, int(np.percentile(lengths, 1))), "max_len": longest}
 
 
 def _open_split(corpus: Corpus, name: str, model: Model, options: TrainOptions, world: World) -> SplitBatches:

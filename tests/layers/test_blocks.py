@@ -7,7 +7,9 @@ from torch.testing import assert_close
 from toys import EXAMPLES, batch_of, distributions, example, target_scores, tiny_model
 
 from sumtk.attention import additive
+from sumtk.attention.coverage import Coverage
 from sumtk.data.vocabulary import UNK
+from sumtk.layers.gaussian import Gaussian
 from sumtk.layers.recurrent import LSTM, Encoder
 from sumtk.model.attention import Keys
 from sumtk.model.nest import map_nest
@@ -122,3 +124,19 @@ def test_the_training_shortlist(copy):
     assert (losses < loss(0)[1]).all()
     losses.sum().backward()
     assert model.head.weight.grad.any(1).nonzero()[:, 0].tolist() == shortlist.tolist()
+
+
+def test_a_gaussians_draws_have_its_mean_and_its_variance():
+    torch.manual_seed(0)
+    gaussian = Gaussian(1, 1, initial_log_variance=math.log(9))
+    torch.nn.init.constant_(gaussian.mean.bias, 5)
+    draws = gaussian(torch.zeros(20_000, 1))[0]
+    assert (draws.mean().item(), draws.std().item()) == pytest.approx((5, 3), abs=0.1)
+
+
+def test_coverage_attention_is_the_papers_formula():
+    attention, query, states = Coverage(3, 4, 5), torch.randn(1, 2, 3), torch.randn(1, 6, 4)
+    torch.nn.init.normal_(attention.coverage)
+    weights = attention(query, attention.prepare(states, torch.ones(1, 6, dtype=torch.bool)))[0].weights[0]
+    summed = attention.query(query[0, 1]) + attention.key(states[0]) + weights[0, :, None] * attention.coverage
+    assert_close(weights[1], (summed.tanh() @ attention.vector).softmax(-1))

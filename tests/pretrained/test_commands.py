@@ -82,6 +82,7 @@ def test_two_processes_equal_one_that_accumulates(sumtk, news):
 def test_what_is_cut_or_cannot_be_spelt_is_reported(sumtk):
     Path("input").write_text("Short.\n" + "long " * 99 + "\nŁodz {x}\n\n")
     result = sumtk("generate", "--pretrained", tiny_published("t5"), "--input", "input", "--max-source-len", 40)
+    assert "3 of 4 summaries were stopped unfinished. --max-len is 100" in result.err
     assert "1 of 4 inputs were truncated to 40 tokens, first input 2" in result.err
     assert "cannot spell 3 characters in 1 of 4 inputs, and reads them as unknown: Ł { }" in result.err
     assert [bool(line) for line in result.out.splitlines()] == [True, True, True, False]
@@ -138,6 +139,13 @@ def test_a_spoilt_model_is_refused(sumtk, spoil, message):
 def test_refusals(sumtk, corpus, trained, command, message):
     paths = {"T5": tiny_published("t5"), "RUN": trained, "CORPUS": corpus}
     assert message in sumtk(*(paths.get(word, word) for word in command.split()), fails=True).err
+
+
+def test_a_name_that_is_not_in_the_cache_gets_a_message_from_a_fresh_process(tmp_path):
+    pytest.importorskip("huggingface_hub")
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)}
+    log = finish(launch("generate", "--pretrained", "maker/model", env=offline), fails=True)
+    assert log.startswith("error: Cannot load the pretrained model 'maker/model'") and len(log.splitlines()) == 2
 
 
 def test_the_revision_that_was_used_is_stored(sumtk, news, monkeypatch):

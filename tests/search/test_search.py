@@ -124,6 +124,12 @@ def test_a_callers_own_scorer_sees_the_ids_so_far():
     assert seen == [[[]], [[5]], [[5, 4]]]
 
 
+def test_an_unfinished_summary_is_compared_after_its_length_penalty():
+    # When "a" and "a b" have ended, "a b c" is behind "a" in log-probability, and ahead of it for each token.
+    model = Scripted({"^": {"a": 1}, "a": {"b": 0.55, "$": 0.45}, "b": {"c": 0.7, "$": 0.3}})
+    assert texts(model, beam=2, lenpen=1) == ["a b c"]
+
+
 def test_early_stopping_does_not_wait_for_a_better_unfinished_summary():
     model = Scripted({"^": {"a": 1}, "a": {"b": 0.8, "$": 0.2}, "b": {"c": 0.8, "$": 0.2}})
     assert texts(model, beam=2, lenpen=0) == ["a b c"]

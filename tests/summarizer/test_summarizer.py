@@ -8,6 +8,8 @@ from runs import events
 from toys import tiny_flags
 
 from sumtk import Summarizer
+from sumtk.summarizer.engine import Rules
+from sumtk.summarizer.tracing import trace
 
 
 def test_the_summarizer_needs_torch_only_through_its_engine():
@@ -58,3 +60,11 @@ def test_validation_scores_what_generate_and_score_do(sumtk):
     assert validation["rouge1"] > 70
     for measure in ("rouge1", "rouge2", "rougeL"):
         assert validation[measure] == pytest.approx(scores[measure]["f1"], abs=1e-3)
+
+
+def test_attention_on_demand_is_of_the_row_that_was_asked_for(trained):
+    summarizer = Summarizer.load(trained)
+    arrays = summarizer.arrays([summarizer.pipeline.encode(text) for text in ("ab cd ef .", "zebra quux ij .")])
+    found = summarizer.engine.search(arrays, summarizer.options({}), Rules(None, None), [0, 1])
+    together, alone = (trace(found, arrays, rows)[1][0].attention for rows in ([0, 1], [1]))
+    assert alone == pytest.approx(together, abs=1e-5)

@@ -169,3 +169,12 @@ def test_kills_at_random_moments_lose_nothing(sumtk, corpus):
     assert_identical("whole", "broken")
     assert_identical("whole", "broken", "best")
     assert [entry["update"] for entry in events("broken", "train")] == list(range(1, limit[1] + 1))
+
+
+def test_each_update_has_noise_of_its_own(sumtk):
+    """With one pair and a learning rate of 0, only dropout can make two updates differ."""
+    write_pairs(Path("one"), 1, seed=1)
+    sumtk("preprocess", "--train", "one", "--valid", "one", "--tokenizer", "none", "--min-count", 1)
+    sumtk("binarize")
+    sumtk("train", *SMALL, "--lr", 0, "--dropout", 0.5, "--max-update", 3, "--validate-interval", 9)
+    assert len({entry["loss"] for entry in events("checkpoints", "train")}) == 3
