@@ -109,7 +109,7 @@ def _marked_sentences(tokens: Sequence[str]) -> Iterator[range]:
 
 
 def _without_strays(words: Sequence[Word], theirs: Sequence[Word]) -> list[Word]:
-    """Leave out a stop after another or an abbreviation's, and a combining mark with no letter before it, unless copied so."""
+    """Leave out a stop that follows a stop, and a combining mark with no letter before it, unless copied so."""
     kept: list[Word] = []
     for word in words:
         if kept:

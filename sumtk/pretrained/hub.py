@@ -91,7 +91,7 @@ def locate(name: str, revision: str | None, files: list[str]) -> Location:
         raise SumtkError(f"Cannot load the pretrained model '{name}': there is no such folder. {_CURE}")
     with _hub(
         "huggingface_hub.utils"
-    ).disable_progress_bars():  # these files are small, and most often in the cache already
+    ).disable_progress_bars():  # these files are small
         snapshot = _download(name, revision, files)
     return Location(name, snapshot, revision=snapshot.name)
 
@@ -107,6 +107,6 @@ def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
     except Exception as error:  # the hub's client lets the errors of its HTTP library through, whichever that is
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
         spelling = (
-            f"Check the spelling of the name and of --revision {revision}." if revision else "Check its spelling."
+            f"Check its spelling, and --revision {revision}." if revision else "Check its spelling."
         )
         raise SumtkError(f"Cannot load the pretrained model '{name}': {cause}\n{spelling} {_CURE}") from error

@@ -120,7 +120,7 @@ def choose(
 
 
 def close(beam: Beam, closing: Tensor, penalties: Tensor) -> Beam:
-    """Let the unfinished hypotheses of the sources in `closing` [B, 1] compete with the finished ones, as they stand."""
+    """Let the unfinished hypotheses of the sources in `closing` [B, 1] compete with the finished ones."""
     offered = beam.log_probs.masked_fill(~closing, -torch.inf)
     scores = offered / penalties[(beam.tokens != PAD).sum(-1)]
     return beam._replace(
