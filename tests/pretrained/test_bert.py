@@ -26,15 +26,11 @@ def train(sumtk, corpus, encoder, *flags, **expected):
     [
         ("config.json", {"model_type": "planted", "auto_map": {"AutoConfig": "planted.Config"}}),
         ("config.json", {"attn_implementation": "eager", "output_attentions": True}),
-        ("tokenizer_config.json", {"vocab": "../../secret.txt"}),
     ],
 )
 def test_a_stored_model_is_data(sumtk, monkeypatch, file, changes):
     pytest.importorskip("transformers")
     monkeypatch.setattr("builtins.input", lambda prompt="": "yes")
-    Path("secret.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nhidden\n")
-    if "vocab" in changes:
-        changes = {"vocab": str(Path("secret.txt").resolve())}
     edited_copy(STORED / "models/bert_abs", "model", f"pretrained/{file}", **changes)
     Path("model/pretrained/planted.py").write_text("open('planted', 'w')")
     command = "--input", STORED / "input.src", "--max-len", 3, "--format", "jsonl"
@@ -43,6 +39,17 @@ def test_a_stored_model_is_data(sumtk, monkeypatch, file, changes):
     else:
         assert sumtk("generate", "model", *command).out == sumtk("generate", STORED / "models/bert_abs", *command).out
     assert not Path("planted").exists()
+
+
+@pytest.mark.parametrize("key", ["vocab", "vocab_file"])
+def test_a_stored_model_cannot_have_another_file_read_and_copied(sumtk, key):
+    pytest.importorskip("transformers")
+    secret = Path("secret.txt").resolve()
+    secret.write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nswordfish\n")
+    edited_copy(STORED / "models/bert_abs", "model", "pretrained/tokenizer_config.json", **{key: str(secret)})
+    Path("model/pretrained/tokenizer.json").unlink()
+    assert "has no tokenizer" in sumtk("average", "model", "model", fails=True).err
+    assert not Path("averaged").exists()
 
 
 def test_a_folder_without_a_tokenizer_or_with_other_weights_is_refused(sumtk, corpus):
