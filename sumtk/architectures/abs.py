@@ -54,9 +54,12 @@ class ABS(Model):
 
     def __init__(self, options: ABSOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
-        size, embed, hidden = len(vocabulary), options.embed_dim, options.hidden_dim
+        size = len(vocabulary)
+        embed = options.embed_dim
+        hidden = options.hidden_dim
         self.dropout = nn.Dropout(options.dropout)
-        self.target_words, self.source_words = Embedding(size, embed, 0.3), Embedding(size, hidden, 0.3)  # E, F
+        self.target_words = Embedding(size, embed, 0.3)  # E
+        self.source_words = Embedding(size, hidden, 0.3)  # F
         self.language = nn.Linear(options.context * embed, hidden)
         if options.encoder == "attention":
             self.query_words = Embedding(size, embed, 0.3)  # G
@@ -78,7 +81,8 @@ class ABS(Model):
     def _convolve(self, states: Tensor, mask: Tensor) -> Tensor:
         for convolution in self.convolutions:
             states = convolution(states * mask).masked_fill(~mask, -1e4)  # padding must not win a maximum
-            states, mask = F.max_pool1d(states, 2, ceil_mode=True).tanh(), mask[..., ::2]
+            states = F.max_pool1d(states, 2, ceil_mode=True).tanh()
+            mask = mask[..., ::2]
         return states.masked_fill(~mask, -1).amax(-1)[:, None]
 
     def encode(self, batch: Batch) -> Memory:

@@ -37,7 +37,8 @@ class CGUState(NamedTuple):
 
 
 def _mlp(input_dim: int, dim: int, dropout: float) -> nn.Module:
-    first, second = nn.Linear(input_dim, dim), nn.Linear(dim, dim)
+    first = nn.Linear(input_dim, dim)
+    second = nn.Linear(dim, dim)
     return nn.Sequential(first, nn.SELU(), nn.Dropout(dropout), second, nn.SELU(), nn.Dropout(dropout))
 
 
@@ -47,7 +48,8 @@ class Branch(nn.Module):
     def __init__(self, dim: int, widths: tuple[int, ...], norm_first: bool = False) -> None:
         super().__init__()
         self.convolutions = nn.ModuleList(nn.Conv1d(dim, dim, width, padding="same") for width in widths)
-        self.norms, self.norm_first = nn.ModuleList(MaskedBatchNorm(dim) for _ in widths), norm_first
+        self.norms = nn.ModuleList(MaskedBatchNorm(dim) for _ in widths)
+        self.norm_first = norm_first
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         for convolution, norm in zip(self.convolutions, self.norms, strict=True):
@@ -74,17 +76,22 @@ class CGU(Model):
 
     def __init__(self, options: CGUOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
-        embed, hidden, dropout = options.embed_dim, options.hidden_dim, options.dropout
-        self.embedding, self.dropout = Embedding(len(vocabulary), embed), nn.Dropout(dropout)
+        embed = options.embed_dim
+        hidden = options.hidden_dim
+        dropout = options.dropout
+        self.embedding = Embedding(len(vocabulary), embed)
+        self.dropout = nn.Dropout(dropout)
         self.encoder = nn.ModuleList(
             Encoder("lstm", 2 * hidden if number else embed, hidden) for number in range(options.layers)
         )
         self.halve = nn.Linear(2 * hidden, 2 * hidden)
         self.branches = nn.ModuleList([Branch(hidden, (1,), True), Branch(hidden, (1, 3)), Branch(hidden, (1, 3, 3))])
         self.join = nn.Linear(3 * hidden, hidden)
-        self.self_query, self.gate = _mlp(hidden, hidden, 0.1), _mlp(2 * hidden, hidden, 0.1)
+        self.self_query = _mlp(hidden, hidden, 0.1)
+        self.gate = _mlp(2 * hidden, hidden, 0.1)
         self.decoder = LSTMStack(embed, hidden, options.layers, dropout)
-        self.query, self.readout = _mlp(hidden, hidden, dropout), _mlp(2 * hidden, hidden, dropout)
+        self.query = _mlp(hidden, hidden, dropout)
+        self.readout = _mlp(2 * hidden, hidden, dropout)
         self.attention = options.make_attention(hidden, hidden, hidden)
         self.head = make_head(len(vocabulary), hidden, options.copy, gate_dim=2 * hidden)
 
@@ -98,7 +105,8 @@ class CGU(Model):
         return states * torch.sigmoid(self.gate(torch.cat([query, whole], dim=-1)[:, 0]) + local)
 
     def encode(self, batch: Batch) -> Memory:
-        states, hidden = self.embedding(batch.source), self.options.hidden_dim
+        states = self.embedding(batch.source)
+        hidden = self.options.hidden_dim
         initial: list[tuple[Tensor, Tensor]] = []
         for layer in self.encoder:
             states, final, cell = layer(self.dropout(states) if initial else states, batch.mask, batch.lengths)

@@ -66,19 +66,28 @@ class ConvS2S(Model):
 
     def __init__(self, options: ConvS2SOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
-        size, embed, hidden, dropout = len(vocabulary), options.embed_dim, options.hidden_dim, options.dropout
+        size = len(vocabulary)
+        embed = options.embed_dim
+        hidden = options.hidden_dim
+        dropout = options.dropout
 
         def each_layer(*shape: Any) -> nn.ModuleList:
             return nn.ModuleList(_affine(*shape) for _ in range(options.layers))
 
         convolution = options.kernel_width * hidden, 2 * hidden, dropout, 4.0  # as a map of a window; 4 suits the GLU
         self.dropout = nn.Dropout(dropout)
-        self.source_words, self.source_positions = Embedding(size, embed, 0.1), LearnedPositions(embed)
-        self.target_words, self.target_positions = Embedding(size, embed, 0.1), LearnedPositions(embed)
-        self.source_in, self.source_out = _affine(embed, hidden, dropout), _affine(hidden, embed)
-        self.target_in, self.target_out = _affine(embed, hidden, dropout), _affine(hidden, embed)
-        self.encoder, self.decoder = each_layer(*convolution), each_layer(*convolution)
-        self.queries, self.contexts = each_layer(hidden, embed), each_layer(embed, hidden)
+        self.source_words = Embedding(size, embed, 0.1)
+        self.source_positions = LearnedPositions(embed)
+        self.target_words = Embedding(size, embed, 0.1)
+        self.target_positions = LearnedPositions(embed)
+        self.source_in = _affine(embed, hidden, dropout)
+        self.source_out = _affine(hidden, embed)
+        self.target_in = _affine(embed, hidden, dropout)
+        self.target_out = _affine(hidden, embed)
+        self.encoder = each_layer(*convolution)
+        self.decoder = each_layer(*convolution)
+        self.queries = each_layer(hidden, embed)
+        self.contexts = each_layer(embed, hidden)
         self.head = head = make_head(size, embed, options.copy)
         nn.init.normal_(head.weight, std=math.sqrt((1 - dropout) / embed))
         weight_norm(head)
@@ -87,7 +96,8 @@ class ConvS2S(Model):
         return F.glu(convolution(padded.unfold(1, self.options.kernel_width, 1).flatten(2)))
 
     def encode(self, batch: Batch) -> Memory:
-        real, width = batch.mask[..., None], self.options.kernel_width
+        real = batch.mask[..., None]
+        width = self.options.kernel_width
         words = self.dropout(self.source_words(batch.source) + self.source_positions.span(real.size(1)))
         states = self.source_in(words)
         for convolution in self.encoder:

@@ -63,13 +63,18 @@ class DRGD(Model):
 
     def __init__(self, options: DRGDOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
-        embed, hidden = options.embed_dim, options.hidden_dim
+        embed = options.embed_dim
+        hidden = options.hidden_dim
         self.latent_dim = latent = options.latent_dim or hidden
-        self.embedding, self.dropout = Embedding(len(vocabulary), embed), nn.Dropout(options.dropout)
-        self.encoder, self.bridge = Encoder("gru", embed, hidden), nn.Linear(2 * hidden, hidden)
-        self.first, self.second = GRU(embed, hidden), GRU(embed + 2 * hidden, hidden)
+        self.embedding = Embedding(len(vocabulary), embed)
+        self.dropout = nn.Dropout(options.dropout)
+        self.encoder = Encoder("gru", embed, hidden)
+        self.bridge = nn.Linear(2 * hidden, hidden)
+        self.first = GRU(embed, hidden)
+        self.second = GRU(embed + 2 * hidden, hidden)
         self.attention = options.make_attention(hidden, 2 * hidden, hidden)
-        self.infer, self.gaussian = nn.Linear(embed + latent + hidden, hidden), Gaussian(hidden, latent)
+        self.infer = nn.Linear(embed + latent + hidden, hidden)
+        self.gaussian = Gaussian(hidden, latent)
         self.readout = nn.Linear(latent + hidden, hidden)
         self.head = make_head(len(vocabulary), hidden, options.copy, gate_dim=3 * hidden)
 

@@ -48,13 +48,18 @@ class Hierarchical(nn.Module):
 
     def __init__(self, words: Any, hidden: int) -> None:
         super().__init__()
-        self.words, self.sentences = words, ATTENTION["additive"](hidden, 2 * hidden + _POSITION_DIM, hidden)
-        self.encoder, self.positions = Encoder("gru", 2 * hidden, hidden), LearnedPositions(_POSITION_DIM, 128)
+        self.words = words
+        self.sentences = ATTENTION["additive"](hidden, 2 * hidden + _POSITION_DIM, hidden)
+        self.encoder = Encoder("gru", 2 * hidden, hidden)
+        self.positions = LearnedPositions(_POSITION_DIM, 128)
 
     def prepare(self, states: Tensor, batch: Batch) -> tuple[Keys, Tensor, Tensor]:
-        owner, real, counts = batch.features["sentence"], batch.mask, batch.sentence_counts
+        owner = batch.features["sentence"]
+        real = batch.mask
+        counts = batch.sentence_counts
         member = (owner[:, None] == torch.arange(int(counts.max()), device=owner.device)[:, None]) & real[:, None]
-        firsts, lasts = member & ~F.pad(member, (1, 0))[..., :-1], member & ~F.pad(member, (0, 1))[..., 1:]
+        firsts = member & ~F.pad(member, (1, 0))[..., :-1]
+        lasts = member & ~F.pad(member, (0, 1))[..., 1:]
         forward, backward = states.chunk(2, dim=-1)
         ends = torch.cat([lasts.to(states.dtype) @ forward, firsts.to(states.dtype) @ backward], dim=-1)
         encoded = self.encoder(ends, member.any(-1), counts).states
@@ -85,18 +90,20 @@ class Feats2S(Model):
 
     def __init__(self, options: Feats2SOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
-        size, embed, hidden = len(vocabulary), options.embed_dim, options.hidden_dim
-        self.source_words, self.target_words = Embedding(size, embed), Embedding(size, embed)
+        size = len(vocabulary)
+        embed = options.embed_dim
+        hidden = options.hidden_dim
+        self.source_words = Embedding(size, embed)
+        self.target_words = Embedding(size, embed)
         self.tags = nn.ModuleDict(
             {kind: nn.Embedding(len(tags) + 1, _TAG_DIMS[kind]) for kind, tags in vocabulary.tags.items()}
         )
-        self.term_weights, self.tf, self.idf = (
-            TermWeights(size),
-            nn.Embedding(BINS, _BIN_DIM),
-            nn.Embedding(BINS, _BIN_DIM),
-        )
+        self.term_weights = TermWeights(size)
+        self.tf = nn.Embedding(BINS, _BIN_DIM)
+        self.idf = nn.Embedding(BINS, _BIN_DIM)
         self.encoder = Encoder("gru", embed + 2 * _BIN_DIM + sum(_TAG_DIMS[kind] for kind in self.tags), hidden)
-        self.bridge, self.dropout = nn.Linear(hidden, hidden), nn.Dropout(options.dropout)
+        self.bridge = nn.Linear(hidden, hidden)
+        self.dropout = nn.Dropout(options.dropout)
         attention: nn.Module = options.make_attention(hidden, 2 * hidden, hidden)
         if options.hierarchical:
             attention = Hierarchical(attention, hidden)

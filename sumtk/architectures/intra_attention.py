@@ -48,9 +48,12 @@ class IntraAttention(Model):
 
     def __init__(self, options: IntraAttentionOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
-        embed, hidden = options.embed_dim, options.hidden_dim
-        self.embedding, self.dropout = Embedding(len(vocabulary), embed, scaled=True), nn.Dropout(options.dropout)
-        self.encoder, self.decoder = Encoder("lstm", embed, direction_width(hidden)), LSTM(embed, hidden)
+        embed = options.embed_dim
+        hidden = options.hidden_dim
+        self.embedding = Embedding(len(vocabulary), embed, scaled=True)
+        self.dropout = nn.Dropout(options.dropout)
+        self.encoder = Encoder("lstm", embed, direction_width(hidden))
+        self.decoder = LSTM(embed, hidden)
         self.attention = options.make_attention(hidden, hidden, hidden)
         self.past_query = nn.Linear(hidden, hidden, bias=False)
         shared = nn.Sequential(nn.Linear(embed, 3 * hidden, bias=False), nn.Tanh())  # W_out = tanh(E W_proj)

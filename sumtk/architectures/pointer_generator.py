@@ -51,10 +51,14 @@ class PointerGenerator(Model):
 
     def __init__(self, options: PointerGeneratorOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
-        size, embed, hidden = len(vocabulary), options.embed_dim, options.hidden_dim
-        self.embedding, self.dropout = Embedding(size, embed), nn.Dropout(options.dropout)
+        size = len(vocabulary)
+        embed = options.embed_dim
+        hidden = options.hidden_dim
+        self.embedding = Embedding(size, embed)
+        self.dropout = nn.Dropout(options.dropout)
         self.encoder = Encoder("lstm", embed, hidden)
-        self.reduce_hidden, self.reduce_cell = nn.Linear(2 * hidden, hidden), nn.Linear(2 * hidden, hidden)
+        self.reduce_hidden = nn.Linear(2 * hidden, hidden)
+        self.reduce_cell = nn.Linear(2 * hidden, hidden)
         self.merge = nn.Linear(embed + 2 * hidden, embed)
         self.decoder = LSTM(embed, hidden)
         self.attention = options.make_attention(2 * hidden, 2 * hidden, 2 * hidden)

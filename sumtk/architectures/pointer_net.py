@@ -36,7 +36,8 @@ class PointerNet(Model):
 
     def __init__(self, options: PointerNetOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
-        self.embedding, self.dropout = Embedding(len(vocabulary), options.embed_dim), nn.Dropout(options.dropout)
+        self.embedding = Embedding(len(vocabulary), options.embed_dim)
+        self.dropout = nn.Dropout(options.dropout)
         self.core = PointerCore(options.embed_dim, options.hidden_dim)
         self.head = PointerHead(len(vocabulary))
 

@@ -52,9 +52,12 @@ class RAS(Model):
 
     def __init__(self, options: RASOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
-        size, embed, hidden = len(vocabulary), options.embed_dim, options.hidden_dim
+        size = len(vocabulary)
+        embed = options.embed_dim
+        hidden = options.hidden_dim
         self.source_words = nn.Sequential(Embedding(size, embed), resize(embed, hidden))
-        self.target_words, self.dropout = Embedding(size, embed), nn.Dropout(options.dropout)
+        self.target_words = Embedding(size, embed)
+        self.dropout = nn.Dropout(options.dropout)
         self.positions = LearnedPositions(hidden)
         self.convolution = nn.Conv1d(hidden, hidden, 5, padding=2)
         cell = (Elman if options.cell == "elman" else LSTM)(embed + hidden, hidden)

@@ -45,13 +45,18 @@ class SEASS(Model):
 
     def __init__(self, options: SEASSOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
-        size, embed, hidden = len(vocabulary), options.embed_dim, options.hidden_dim
-        self.source_words, self.target_words = Embedding(size, embed), Embedding(size, embed)
+        size = len(vocabulary)
+        embed = options.embed_dim
+        hidden = options.hidden_dim
+        self.source_words = Embedding(size, embed)
+        self.target_words = Embedding(size, embed)
         self.encoder = Encoder("gru", embed, direction_width(hidden))
-        self.select, self.bridge = nn.Linear(2 * hidden, hidden), nn.Linear(direction_width(hidden), hidden)
+        self.select = nn.Linear(2 * hidden, hidden)
+        self.bridge = nn.Linear(direction_width(hidden), hidden)
         attention = options.make_attention(hidden, hidden, hidden)
         self.decoder: Any = FeedingDecoder(GRU(embed + hidden, hidden), attention, hidden, current_query=True)
-        self.readout, self.dropout = nn.Linear(embed + 2 * hidden, hidden), nn.Dropout(options.dropout)
+        self.readout = nn.Linear(embed + 2 * hidden, hidden)
+        self.dropout = nn.Dropout(options.dropout)
         self.head = make_head(size, direction_width(hidden), options.copy, gate_dim=embed + 2 * hidden)
         initialise_matrices(self, lambda weight: nn.init.xavier_normal_(weight, gain=3**0.5))
 

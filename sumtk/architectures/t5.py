@@ -64,7 +64,8 @@ class DistanceBias(nn.Module):
 
     def __init__(self, config: T5Config, both_ways: bool) -> None:
         super().__init__()
-        count, self.farthest = config.relative_attention_num_buckets, config.relative_attention_max_distance
+        count = config.relative_attention_num_buckets
+        self.farthest = config.relative_attention_max_distance
         self.weight = nn.Parameter(torch.zeros(count, config.num_heads))
 
         offsets = torch.arange(-self.farthest, self.farthest + 1)  # the key's position less the query's

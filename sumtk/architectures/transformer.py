@@ -49,10 +49,12 @@ class Transformer(Model):
 
     def __init__(self, options: TransformerOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
-        embed, width = options.embed_dim, options.hidden_dim
+        embed = options.embed_dim
+        width = options.hidden_dim
         shape = Shape(width, options.heads, options.ffn_dim or 4 * width, options.dropout)
         self.embedding = Embedding(len(vocabulary), embed, scaled=True)
-        self.enter, self.dropout = resize(embed, width), nn.Dropout(options.dropout)
+        self.enter = resize(embed, width)
+        self.dropout = nn.Dropout(options.dropout)
         self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(options.layers))
         self.norm = nn.LayerNorm(width)
         self.decoder = TransformerDecoder(shape, options.layers, embed, width)

@@ -87,11 +87,13 @@ class Adversarial(Criterion):
 
     def forward(self, step: Step) -> Term:
         drawn = draw(step, 1)[:, 0]
-        human, machine = self.discriminator(step.batch.targets), self.discriminator(drawn)
+        human = self.discriminator(step.batch.targets)
+        machine = self.discriminator(drawn)
         own_loss = F.softplus(-human).sum() + F.softplus(machine).sum()
         statistics: Statistics = {"discriminator_accuracy": ((human > 0).sum() + (machine <= 0).sum(), 2 * len(drawn))}
         if not self.training or step.update <= self.options.discriminator_warmup_updates:
             return Term(own_loss.new_zeros(()), statistics, own_loss)
-        rewards, real = self.rewards(step, drawn), drawn != PAD
+        rewards = self.rewards(step, drawn)
+        real = drawn != PAD
         statistics["discriminator_reward"] = total, count = (rewards * real).sum(), real.sum()
         return Term(policy_loss(step, drawn, rewards - total / count), statistics, own_loss)

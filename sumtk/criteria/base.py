@@ -54,7 +54,8 @@ class Criterion(nn.Module):
 
     def __init__(self, options: Any, vocabulary: Vocabulary, pipeline: Pipeline) -> None:
         super().__init__()
-        self.options, self.pipeline = options, pipeline
+        self.options = options
+        self.pipeline = pipeline
 
     def forward(self, step: Step) -> Term:
         raise NotImplementedError

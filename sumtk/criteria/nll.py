@@ -17,7 +17,8 @@ class NLL(Criterion):
     Options = NLLOptions
 
     def forward(self, step: Step) -> Term:
-        loss, smoothing = -step.scores.target.sum(), self.options.label_smoothing
+        loss = -step.scores.target.sum()
+        smoothing = self.options.label_smoothing
         if smoothing:
             loss = (1 - smoothing) * loss - smoothing * step.scores.uniform.sum()
         return Term(loss, {})

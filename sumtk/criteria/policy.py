@@ -53,7 +53,8 @@ def policy_loss(step: Step, drawn: Tensor, advantages: Tensor) -> Tensor:
     """-sum of advantage * log P(token) over `drawn` [N, L], up to EOS. `advantages` is [N, L] or [N, 1]."""
     advantages = advantages.expand_as(drawn)
     length = int((drawn != PAD).sum(1).max())
-    drawn, advantages = drawn[:, :length], advantages[:, :length]
+    drawn = drawn[:, :length]
+    advantages = advantages[:, :length]
     real = (drawn != PAD).flatten().nonzero()[:, 0]
     with _without_noise(step.model):
         scores = step.model.head.score(replay(step.model, step.memory, drawn), step.memory, drawn, real)

@@ -35,11 +35,13 @@ class SelfCritical(Criterion):
 
     def reward(self, batch: Batch, row: int, ids: Sequence[int]) -> float:
         """In [0, 1], and on words: a copied word counts as itself."""
-        summary, reference = batch.words(row, ids)[0], batch.examples[row].target
+        summary = batch.words(row, ids)[0]
+        reference = batch.examples[row].target
         return self.scorer.pair(self.pipeline.plain(summary), [self.pipeline.plain(reference)], self.options.reward)
 
     def forward(self, step: Step) -> Term:
-        batch, count = step.batch, self.options.reward_samples
+        batch = step.batch
+        count = self.options.reward_samples
         with decoding(step) as ensemble:
             greedy = beam_search(ensemble, SearchOptions(beam=1, max_len=length_limit(step)))
         drawn = draw(step, count)

@@ -13,7 +13,8 @@ _FOLDED = re.compile("['\"‘’“”_▁]")  # the characters that a tokenizer
 def copy_from_input(words: Sequence[Word], theirs: Sequence[Word]) -> None:
     for indices, positions in _runs(words, theirs):
         for index, position in zip(indices, positions, strict=True):
-            word, original = words[index], theirs[position]
+            word = words[index]
+            original = theirs[position]
             # At the edge of a run, the input's quote may close where the summary's opens.
             if is_quote(word) and not _same_sides(index, indices, len(words), position, len(theirs)):
                 continue

@@ -70,7 +70,8 @@ class Finisher:
             if not word.copied:
                 word.text = _spelling(word, openers.get(index), spellings)
         for index in range(1, len(words)):
-            left, right = words[index - 1], words[index]
+            left = words[index - 1]
+            right = words[index]
             if right.gap is None:
                 right.gap = spacing.habitual_gap(left, right, self._pipeline.habits)
             if right.gap is None:

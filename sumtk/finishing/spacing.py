@@ -44,7 +44,8 @@ def input_gap(left: Word, right: Word, habits: Mapping[str, str]) -> str | None:
 
 def usual_gap(words: Sequence[Word], index: int, language: str, is_fragment: Callable[[str], bool]) -> str:
     """The gap before a word where neither the input nor the training text shows one: by its Unicode properties."""
-    left, right = words[index - 1], words[index]
+    left = words[index - 1]
+    right = words[index]
     if language == "fr" and (right.key in (*_SET_APART, "»") or left.key == "«"):
         return " "
     touching = (
@@ -81,7 +82,10 @@ def _inside_compound(words: Sequence[Word], index: int) -> bool:
     def key(offset: int) -> str:
         return words[index + offset].key if 0 <= index + offset < len(words) else ""
 
-    before, left, right, after = key(-2), key(-1), key(0), key(1)
+    before = key(-2)
+    left = key(-1)
+    right = key(0)
+    after = key(1)
     if "/" in (left, right):
         return True
     if left == "<":

@@ -21,7 +21,8 @@ class _Merit(NamedTuple):
 
 def fill_unknowns(fit: Fit, known: Container[str] | None, pipeline: Pipeline) -> dict[int, str]:
     """A word of the source for each unknown token, by its index: never punctuation or a special token."""
-    tokens, source = fit.tokens, fit.source
+    tokens = fit.tokens
+    source = fit.source
     unknown = [index for index, token in enumerate(tokens) if token == UNKNOWN]
     if not unknown:
         return {}

@@ -22,7 +22,10 @@ class FeedingDecoder(nn.Module):
 
     def __init__(self, cell: nn.Module, attention: nn.Module, context_dim: int, current_query: bool) -> None:
         super().__init__()
-        self.cell, self.attention, self.context_dim, self.current_query = cell, attention, context_dim, current_query
+        self.cell = cell
+        self.attention = attention
+        self.context_dim = context_dim
+        self.current_query = current_query
 
     def start(self, cell_state: Any, top: Tensor) -> FeedingState:
         """`top` [B, 1, H] is the part of the cell's first state that queries attention."""

@@ -11,7 +11,8 @@ class Gaussian(nn.Module):
 
     def __init__(self, input_dim: int, dim: int, initial_log_variance: float = 0.0) -> None:
         super().__init__()
-        self.mean, self.log_variance = nn.Linear(input_dim, dim), nn.Linear(input_dim, dim)
+        self.mean = nn.Linear(input_dim, dim)
+        self.log_variance = nn.Linear(input_dim, dim)
         nn.init.constant_(self.log_variance.bias, initial_log_variance)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, dict[str, Tensor]]:

@@ -11,14 +11,16 @@ class MaskedBatchNorm(nn.Module):
 
     def __init__(self, dim: int) -> None:
         super().__init__()
-        self.weight, self.bias = nn.Parameter(torch.ones(dim)), nn.Parameter(torch.zeros(dim))
+        self.weight = nn.Parameter(torch.ones(dim))
+        self.bias = nn.Parameter(torch.zeros(dim))
         self.register_buffer("running", torch.stack([torch.zeros(dim), torch.ones(dim)]))
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         states = at_least_float32(states)
         mean, variance = self.running
         if self.training:
-            real, count = mask[..., None], mask.sum()
+            real = mask[..., None]
+            count = mask.sum()
             mean = (states * real).sum((0, 1)) / count
             variance = ((states - mean) * real).square().sum((0, 1)) / count
             seen = torch.stack([mean, variance * count / (count - 1)]).detach()

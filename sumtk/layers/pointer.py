@@ -19,7 +19,8 @@ class PointerCore(nn.Module):
         self.encoder = Encoder("lstm", element_dim, hidden_dim, bidirectional=False)
         self.decoder = LSTM(element_dim, hidden_dim)
         self.attention = ATTENTION["additive"](hidden_dim, hidden_dim, hidden_dim)
-        self.start, self.stop = nn.Parameter(torch.empty(1, element_dim)), nn.Parameter(torch.empty(1, hidden_dim))
+        self.start = nn.Parameter(torch.empty(1, element_dim))
+        self.stop = nn.Parameter(torch.empty(1, hidden_dim))
         initialise_uniform(self, 0.08)
 
     def encode(self, elements: Tensor, ids: Tensor, mask: Tensor, lengths: Tensor) -> Memory:

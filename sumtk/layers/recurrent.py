@@ -84,7 +84,7 @@ class Encoder(_Recurrence):
             for name, weight in rnn.named_parameters()
         ]
         flagged = torch.cat([inputs, ~mask[..., None]], dim=-1)
-        zeros = inputs.new_zeros(1 + rnn.bidirectional, len(inputs), rnn.hidden_size)
+        zeros = inputs.new_zeros(2 if rnn.bidirectional else 1, len(inputs), rnn.hidden_size)
         if self.kind == "gru":
             return torch.gru(flagged, zeros, weights, True, 1, 0.0, self.training, rnn.bidirectional, True)
         states, *last = torch.lstm(
@@ -118,7 +118,8 @@ class LSTM(_Recurrence, Freezable):
             hidden = show.sigmoid_() * cell.tanh()
         else:
             step = torch.lstm_cell(inputs[:, 0], (hidden[:, 0], cell[:, 0]), *self.rnn.parameters())
-            hidden, cell = step[0][:, None], step[1][:, None]
+            hidden = step[0][:, None]
+            cell = step[1][:, None]
         return hidden, (hidden, cell)
 
 

@@ -23,7 +23,8 @@ class TermWeights(nn.Module):
         self.register_buffer("edges", torch.zeros(2, BINS - 1))
 
     def fit(self, corpus: Corpus, vocabulary: Vocabulary) -> None:
-        rows, types = corpus.splits["train"].sources, len(corpus.vocabulary)
+        rows = corpus.splits["train"].sources
+        types = len(corpus.vocabulary)
         documents = np.zeros(types, np.int64)
         for start in range(0, len(rows), _SOURCES_PER_PASS):
             offsets = rows.offsets[start : start + _SOURCES_PER_PASS + 1]

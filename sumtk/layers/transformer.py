@@ -28,7 +28,8 @@ class MultiHead(nn.Module):
             raise SumtkError(f"--heads {shape.heads} does not divide the model's width of {shape.width}.")
         self.heads = shape.heads
         self.norm = nn.LayerNorm(shape.width)
-        self.query, self.output = nn.Linear(shape.width, shape.width), nn.Linear(shape.width, shape.width)
+        self.query = nn.Linear(shape.width, shape.width)
+        self.output = nn.Linear(shape.width, shape.width)
         self.key_value = nn.Linear(memory_dim or shape.width, 2 * shape.width)
         self.dropout = nn.Dropout(shape.dropout)
 
@@ -57,7 +58,8 @@ class MultiHead(nn.Module):
 
     def attend_to_source(self, states: Tensor, source: KeysAndValues, mask: Tensor, show: bool) -> tuple[Tensor, Any]:
         """With `show`, also the heads' mean weights [N, T, S], which the fused kernel does not give."""
-        queries, allowed = self._split(by_source(self.query(self.norm(states)), len(mask))), mask[:, None, None]
+        queries = self._split(by_source(self.query(self.norm(states)), len(mask)))
+        allowed = mask[:, None, None]
         if not show:
             return self._add(states, F.scaled_dot_product_attention(queries, *source, allowed)), None
         scores = at_least_float32(queries @ source[0].mT) * queries.size(-1) ** -0.5
@@ -73,7 +75,8 @@ def _feed_forward(shape: Shape) -> nn.Module:
 class EncoderLayer(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.own, self.feed_forward = MultiHead(shape), _feed_forward(shape)
+        self.own = MultiHead(shape)
+        self.feed_forward = _feed_forward(shape)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         states = self.own.attend_to_self(states, mask[:, None, None])
@@ -83,7 +86,9 @@ class EncoderLayer(nn.Module):
 class _DecoderLayer(nn.Module):
     def __init__(self, shape: Shape, memory_dim: int) -> None:
         super().__init__()
-        self.own, self.source, self.feed_forward = MultiHead(shape), MultiHead(shape, memory_dim), _feed_forward(shape)
+        self.own = MultiHead(shape)
+        self.source = MultiHead(shape, memory_dim)
+        self.feed_forward = _feed_forward(shape)
 
 
 class TransformerDecoder(nn.Module):
@@ -91,9 +96,11 @@ class TransformerDecoder(nn.Module):
 
     def __init__(self, shape: Shape, layers: int, embed_dim: int, memory_dim: int) -> None:
         super().__init__()
-        self.enter, self.leave = resize(embed_dim, shape.width), resize(shape.width, embed_dim)
+        self.enter = resize(embed_dim, shape.width)
+        self.leave = resize(shape.width, embed_dim)
         self.layers: Any = nn.ModuleList(_DecoderLayer(shape, memory_dim) for _ in range(layers))
-        self.norm, self.dropout = nn.LayerNorm(shape.width), nn.Dropout(shape.dropout)
+        self.norm = nn.LayerNorm(shape.width)
+        self.dropout = nn.Dropout(shape.dropout)
 
     def project(self, encoded: Tensor) -> list[KeysAndValues]:
         return [tuple(part.contiguous() for part in layer.source.project(encoded)) for layer in self.layers]

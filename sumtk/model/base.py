@@ -84,7 +84,8 @@ class Model(nn.Module):
 
     def __init__(self, options: Any, vocabulary: Vocabulary) -> None:
         super().__init__()
-        self.options, self.vocabulary = options, vocabulary
+        self.options = options
+        self.vocabulary = vocabulary
 
     def encode(self, batch: Batch) -> Memory:
         raise NotImplementedError

@@ -145,7 +145,8 @@ class SoftmaxHead(Head, Freezable):
         assert bound.shared
         logits = bound.shared(output.hidden.flatten(0, 1))
         if "weight" in bound.per_source:
-            weight, bias = bound.per_source["weight"], bound.per_source["bias"]
+            weight = bound.per_source["weight"]
+            bias = bound.per_source["bias"]
             own = by_source(output.hidden, len(weight)) @ weight.mT + bias
             logits = torch.cat([logits, own.flatten(0, 1)], dim=1)
         logits = at_least_float32(logits)
@@ -201,7 +202,8 @@ class CopyHead(SoftmaxHead):
 class PointerHead(Head):
     """Only copies (Vinyals et al. 2015). `Output.hidden` is [N, T, 1]: the log-odds of stopping against pointing."""
 
-    copies, generates = True, False
+    copies = True
+    generates = False
 
     def __init__(self, size: int) -> None:
         super().__init__()

@@ -21,12 +21,15 @@ def examine(pipeline: Pipeline, sample: Sequence[Pair], name: str, has_bpe: bool
     def count(pattern: str) -> int:
         return len(regex.findall(pattern, text))
 
-    apart, attached = count(r" [,.](?!\S)"), count(r"\p{L},(?!\S)|\p{Ll}{3}\.(?!\S)")
+    apart = count(r" [,.](?!\S)")
+    attached = count(r"\p{L},(?!\S)|\p{Ll}{3}\.(?!\S)")
     if pipeline.raw and apart > 4 * attached and 2 * apart >= len(sample):
         log.warning("%s looks tokenized already. If it is, use --tokenizer none: tokenizing twice alters it.", name)
     if not pipeline.raw and attached > 4 * apart and 2 * attached >= len(sample):
         log.warning("%s looks like raw text, and --tokenizer none leaves punctuation stuck to its words.", name)
-    letters, han, latin = count(r"\p{L}"), count(r"\p{Han}"), count(r"\p{Latin}")
+    letters = count(r"\p{L}")
+    han = count(r"\p{Han}")
+    latin = count(r"\p{Latin}")
     if not pipeline.raw and 2 * count(r"\p{Han}(?=\p{Han}{5})") > letters / 2:
         log.warning("%s looks like unsegmented Chinese. Use --tokenizer char.", name)
     takes_phrases = pipeline.tokenizer in ("moses", "ptb") and 2 * count(r"\p{Line_Break=SA}") > letters

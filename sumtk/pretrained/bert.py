@@ -70,7 +70,8 @@ class Bert:
 
     def _read_tokenizer(self, described: dict[str, Any]) -> Any:
         tokenizers = import_extra("tokenizers", "pretrained", "bert_abs")
-        folder, name = self._location.folder, self._location.name
+        folder = self._location.folder
+        name = self._location.name
         word_piece = None
         if not (folder / TOKENIZER).is_file():
             if not (folder / _WORD_PIECES).is_file():

@@ -89,9 +89,7 @@ def locate(name: str, revision: str | None, files: list[str]) -> Location:
         return Location(name, folder, None)
     if folder.is_absolute() or name.startswith("."):
         raise SumtkError(f"Cannot load the pretrained model '{name}': there is no such folder. {_CURE}")
-    with _hub(
-        "huggingface_hub.utils"
-    ).disable_progress_bars():  # these files are small
+    with _hub("huggingface_hub.utils").disable_progress_bars():  # these files are small
         snapshot = _download(name, revision, files)
     return Location(name, snapshot, revision=snapshot.name)
 
@@ -106,7 +104,5 @@ def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
         return Path(hub.snapshot_download(name, revision=revision, allow_patterns=patterns))
     except Exception as error:  # the hub's client lets the errors of its HTTP library through, whichever that is
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-        spelling = (
-            f"Check its spelling, and --revision {revision}." if revision else "Check its spelling."
-        )
+        spelling = f"Check its spelling, and --revision {revision}." if revision else "Check its spelling."
         raise SumtkError(f"Cannot load the pretrained model '{name}': {cause}\n{spelling} {_CURE}") from error

@@ -16,17 +16,20 @@ _FAINTEST = 0.01  # lower weights are left out, which keeps the page small for l
 
 
 def _section(result: Summarized) -> str:
-    source, summary = result.source, result.summaries[0]
+    source = result.source
+    summary = result.summaries[0]
     if summary.trace is None:
         return '<section><p class="note">A blank input.</p></section>\n'
-    attention, copying, words = summary.trace.attention, summary.trace.copy_probability, []
+    attention = summary.trace.attention
+    copying = summary.trace.copy_probability
+    words = []
     for at, token in enumerate(summary.trace.tokens):
         layers = [] if attention is None else list(attention[:, at])
         weights = [{int(to): round(float(row[to]), 2) for to in np.flatnonzero(row >= _FAINTEST)} for row in layers]
         copy = "" if copying is None else f' data-copy="{copying[at]:.2f}"'
         words.append(f'<button data-weights="{escape(json.dumps(weights))}"{copy}>{escape(token)}</button>')
     spans = "".join(
-        f"{' ' * spaced}<span>{escape(surface)}</span>"
+        f"{' ' if spaced else ''}<span>{escape(surface)}</span>"
         for surface, spaced in zip(source.surface, source.spaced, strict=True)
     )
     count = 1 if attention is None else len(attention)
@@ -35,7 +38,11 @@ def _section(result: Summarized) -> str:
         f'<div class="layer" data-layer="{layer}"><b>{titles[layer]}</b><p>{spans}</p></div>'
         for layer in reversed(range(count))
     )
-    notes = ["This model has no attention."] * (attention is None) + ["The input was cut here."] * result.truncated
+    notes = []
+    if attention is None:
+        notes.append("This model has no attention.")
+    if result.truncated:
+        notes.append("The input was cut here.")
     return (
         f'<section><h2>{escape(summary.text)}</h2><div class="words">{" ".join(words)}<output></output></div>{rows}'
         f'<p class="note">{" ".join(notes)}</p></section>\n'

@@ -35,9 +35,11 @@ def describe(summaries: Sequence[str], sources: Sequence[str], scorer: Scorer) -
 
     totals: Counter[str] = Counter()
     for summary, source in zip(map(unmarked, summaries), map(unmarked, sources), strict=True):
-        tokens, source_tokens = tokens_of(summary), tokens_of(source)
+        tokens = tokens_of(summary)
+        source_tokens = tokens_of(source)
         for n in NOVEL_ORDERS:
-            own, known = ngrams(tokens, n), set(ngrams(source_tokens, n))
+            own = ngrams(tokens, n)
+            known = set(ngrams(source_tokens, n))
             totals[f"{n}grams"] += len(own)
             totals[f"novel_{n}grams"] += sum(ngram not in known for ngram in own)
         trigrams = ngrams(tokens, 3)

@@ -70,7 +70,8 @@ def _skip_bigrams(tokens: list[str], gap: int | None, unigrams: bool) -> Units:
 
 
 def _overlap(units_of: Callable[[list[str]], Units], hypothesis: Tokens, reference: Tokens) -> Counts:
-    offered, wanted = units_of(hypothesis.flat), units_of(reference.flat)
+    offered = units_of(hypothesis.flat)
+    wanted = units_of(reference.flat)
     distinct = set(offered)
     if len(distinct) == len(offered):  # as in most headlines; sets are much faster than counters
         hits = len(distinct.intersection(wanted))
@@ -124,11 +125,13 @@ def _common_positions(reference: list[str], masks: dict[str, int], hypothesis: l
         matches = column & masks.get(token, 0)
         column = ((column + matches) | (column - matches)) & everything
         columns.append(column)
-    i, j = len(reference) - 1, len(hypothesis) - 1
+    i = len(reference) - 1
+    j = len(hypothesis) - 1
     while i >= 0 and j >= 0:
         if reference[i] == hypothesis[j]:
             yield i
-            i, j = i - 1, j - 1
+            i = i - 1
+            j = j - 1
         elif columns[j] >> i & 1:
             i -= 1
         else:
@@ -170,11 +173,13 @@ def _weighted_positions(reference: list[str], hypothesis: list[str]) -> Iterator
                 next_runs.append(0)
         table.append(row)
         runs = next_runs
-    i, j = len(reference), len(hypothesis)
+    i = len(reference)
+    j = len(hypothesis)
     while i and j:
         if reference[i - 1] == hypothesis[j - 1]:
             yield i - 1
-            i, j = i - 1, j - 1
+            i = i - 1
+            j = j - 1
         elif table[i - 1][j] >= table[i][j - 1]:
             i -= 1
         else:

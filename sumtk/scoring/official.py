@@ -177,7 +177,8 @@ def _run(command: list[str], folder: Path, given: bytes = b"") -> str:
 
 
 def _read_output(output: str, measures: Sequence[str], count: int) -> tuple[np.ndarray, np.ndarray]:
-    examples, intervals = [], []
+    examples = []
+    intervals = []
     for measure in measures:
         name = re.escape(f"ROUGE-W-{WEIGHT}" if measure == "rougeW" else f"ROUGE-{measure[5:]}")
         lines = re.findall(rf"{name} Eval (\d+)\.1 R:(\S+) P:(\S+) F:(\S+)", output)

@@ -19,7 +19,8 @@ def hash_references(references: list[list[str]]) -> str:
 
 def sign(scorer: Scorer, references: list[list[str]], digest: str, engine: str, resamples: int) -> str:
     settings = scorer.settings
-    fewest, most = min(map(len, references)), max(map(len, references))
+    fewest = min(map(len, references))
+    most = max(map(len, references))
     limit = f"{settings.byte_limit}b" if settings.byte_limit else f"{settings.word_limit}w"
     turkic = settings.tokens == "unicode" and has_dotless_i(settings.language)
     parts = {

@@ -21,7 +21,8 @@ class Extractive(Constraint):
 
     def features(self, tokens: Tensor, sources: Tensor) -> tuple[Tensor, Tensor]:
         """The source's words [N, S] and their features [N, S, 4], which stand at each word's first position only."""
-        words, first = self.words[sources], self.first[sources]
+        words = self.words[sources]
+        first = self.first[sources]
         real = words != PAD
         history = F.pad(tokens[:, -2:], (2, 0), value=PAD)
         is_older, is_last = ((words == history[:, back, None]) & real for back in (-2, -1))

@@ -36,7 +36,8 @@ def quality(pools: Sequence[Pool], weights: np.ndarray) -> float:
 
 def _envelope(intercepts: np.ndarray, slopes: np.ndarray, low: float, high: float) -> tuple[list[float], list[int]]:
     """Where, between `low` and `high`, each line of the upper envelope starts to lead, and which line that is."""
-    starts, lines = [low], [int(np.argmax(intercepts + slopes * low))]
+    starts = [low]
+    lines = [int(np.argmax(intercepts + slopes * low))]
     while len(steeper := np.flatnonzero(slopes > slopes[lines[-1]])):
         crossings = (intercepts[lines[-1]] - intercepts[steeper]) / (slopes[steeper] - slopes[lines[-1]])
         if crossings.min() >= high:
@@ -48,14 +49,17 @@ def _envelope(intercepts: np.ndarray, slopes: np.ndarray, low: float, high: floa
 
 def _line_search(pools: Sequence[Pool], weights: np.ndarray, axis: int) -> np.ndarray:
     """`weights`, with one of them moved to the middle of its best interval."""
-    others, (low, high) = np.where(np.arange(len(weights)) == axis, 0, weights), BOUNDS[axis]
-    points, changes = [low], [0.0]
+    others = np.where(np.arange(len(weights)) == axis, 0, weights)
+    (low, high) = BOUNDS[axis]
+    points = [low]
+    changes = [0.0]
     for pool in pools:
         starts, lines = _envelope(pool.base + pool.features @ others, pool.features[:, axis], low, high)
         points += starts[1:]
         changes += np.diff(pool.quality[lines]).tolist()
     order = np.argsort(points, kind="stable")
-    edges, gains = np.append(np.array(points)[order], high), np.array(changes)[order].cumsum()
+    edges = np.append(np.array(points)[order], high)
+    gains = np.array(changes)[order].cumsum()
     best = np.argmax(np.where(np.diff(edges) > 1e-6, gains, -np.inf))
     others[axis] = edges[best : best + 2].mean()
     return others
@@ -65,13 +69,15 @@ def optimise(pools: Sequence[Pool], weights: np.ndarray, random: np.random.Gener
     """Coordinate ascent from `weights` and from random points near them. Never worse than `weights` on `pools`."""
     found = []
     for start in [weights, *(weights + random.normal(size=(_RESTARTS, len(weights)))).clip(*BOUNDS.T)]:
-        best, improved = (quality(pools, start), start), True
+        best = (quality(pools, start), start)
+        improved = True
         while improved:
             improved = False
             for axis in range(len(weights)):
                 moved = _line_search(pools, best[1], axis)
                 if (value := quality(pools, moved)) > best[0] + 1e-9:
-                    best, improved = (value, moved), True
+                    best = (value, moved)
+                    improved = True
         found.append(best)
     return max(found, key=lambda each: each[0])[1]
 
@@ -98,10 +104,13 @@ def tune(
     """Decode, add to the pools, optimise, and repeat. Gives the weights whose own decoding scored best."""
     options = summarizer.options(given)
     seen: list[dict[tuple[int, ...], list[float]]] = [{} for _ in sources]
-    weights, tried, random = np.zeros(4), [], np.random.default_rng(1)
+    weights = np.zeros(4)
+    tried = []
+    random = np.random.default_rng(1)
     for number in range(rounds + 1):
         options = dataclasses.replace(options, nbest=options.beam, extractive_weights=tuple(weights.tolist()))
-        before, total = sum(map(len, seen)), 0.0
+        before = sum(map(len, seen))
+        total = 0.0
         with progress(f"round {number}", len(sources), "inputs") as advance:
             for result, own, candidates in zip(summarizer.results(sources, options), references, seen, strict=True):
                 for summary, line in zip(result.summaries, _lines(summarizer, result, options), strict=True):

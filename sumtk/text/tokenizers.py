@@ -50,14 +50,16 @@ def moses_tokenizer(language: str) -> Any:
     # Under these codes Moses keeps a whole run of Han characters as one word; under "en" it separates them.
     tokenizer = MosesTokenizer("en" if language in ("zh", "ja") else language)
     # The library builds these sets anew at every full stop, which is most of its running time.
-    lower, letters = frozenset(tokenizer.IsLower), frozenset(tokenizer.IsAlpha)
+    lower = frozenset(tokenizer.IsLower)
+    letters = frozenset(tokenizer.IsAlpha)
     tokenizer.islower = lower.issuperset
     tokenizer.isanyalpha = lambda text: not letters.isdisjoint(text)
     return tokenizer
 
 
 def cut_like(text: str, words: Iterable[str]) -> Iterator[str]:
-    letters, start = text.replace(" ", ""), 0
+    letters = text.replace(" ", "")
+    start = 0
     for word in words:
         yield letters[start : start + len(word)]
         start += len(word)

@@ -59,7 +59,8 @@ class SplitBatches:
 
         A thread prepares them ahead of the device.
         """
-        world, size = self.world, update_freq * self.world.size
+        world = self.world
+        size = update_freq * self.world.size
 
         def make_update(group: list[np.ndarray]) -> tuple[dict[int, Batch], int]:
             if world.device.type == "cuda":

@@ -23,7 +23,8 @@ TINY_EXAMPLE = Example(["a", "b"], [0, 0], ["a"])
 class Objective(nn.Module):
     def __init__(self, model: Model, settings: Settings, pipeline: Pipeline) -> None:
         super().__init__()
-        self.model, self.weights = model, settings.weights
+        self.model = model
+        self.weights = settings.weights
         self.scheduled_sampling = settings.train.scheduled_sampling
         self.criteria = nn.ModuleDict(
             {name: CRITERIA[name](options, model.vocabulary, pipeline) for name, options in settings.criteria.items()}
@@ -57,7 +58,8 @@ class Objective(nn.Module):
         step = Step(model, batch, memory, output, scores, update)
 
         nll = -scores.target.sum()
-        loss, statistics = 0 * nll, step.per_token("nll", nll)  # every weight of the model always has a gradient
+        loss = 0 * nll  # so that every weight of the model always has a gradient
+        statistics = step.per_token("nll", nll)
         for name, criterion in self.criteria.items():
             term = criterion(step)
             loss = loss + self.weights[name] * term.loss + term.own_loss

@@ -64,7 +64,9 @@ def test_validation_scores_what_generate_and_score_do(sumtk):
 
 def test_attention_on_demand_is_of_the_row_that_was_asked_for(trained):
     summarizer = Summarizer.load(trained)
-    arrays = summarizer.arrays([summarizer.pipeline.encode(text) for text in ("ab cd ef .", "zebra quux ij .")])
+    arrays = summarizer.arrays(
+        [summarizer.pipeline.encode(text) for text in ("ab cd ef gh ij kl mn .", "zebra quux .")]
+    )
     found = summarizer.engine.search(arrays, summarizer.options({}), Rules(None, None), [0, 1])
     together, alone = (trace(found, arrays, rows)[1][0].attention for rows in ([0, 1], [1]))
     assert alone == pytest.approx(together, abs=1e-5)

@@ -36,7 +36,9 @@ class StackedModel(Model):
     def __init__(self, options: StackedOptions, vocabulary: Vocabulary, features: int) -> None:
         """`features` is the width of the readout's input."""
         super().__init__(options, vocabulary)
-        size, embed, hidden = len(vocabulary), options.embed_dim, options.hidden_dim
+        size = len(vocabulary)
+        embed = options.embed_dim
+        hidden = options.hidden_dim
         self.embedding = Embedding(size, embed, scaled=True)
         self.dropout = nn.Dropout(options.dropout)
         self.encoder = nn.ModuleList(
