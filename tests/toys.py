@@ -29,8 +29,8 @@ _MORE = {
     "feats2s": [{"hierarchical": True}, {"hierarchical": True, "copy": True, "attention": "coverage"}],
     "s2s": [{"bottleneck": True, "attention": "dot"}, {"tie_embeddings": False, "attention": "bilinear"}],
     "cross_s2s": [{"bottleneck": False, "layers": 1}],
-    "t5": [{"lora_rank": 2, "gradient_checkpointing": True}],
-    "bart": [{"lora_rank": 2, "prompt": "a: {text} b"}],
+    "t5": [{"lora_rank": 16, "gradient_checkpointing": True}],
+    "bart": [{"lora_rank": 16, "prompt": "a: {text} b"}],
 }
 
 

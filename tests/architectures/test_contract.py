@@ -114,7 +114,8 @@ def test_a_few_pairs_are_learnt(arch, changes):
     model = tiny_model(arch, stir=0.05, **changes).float().train()
     model.head.requires_grad_(True)  # adapters alone cannot make up for an output layer of random numbers
     pairs = [example("a b c d", "b d"), example("e f g", "g e f"), example("h a .", "h")]
-    optimizer = torch.optim.Adam(model.parameters(), 0.02, fused=True)
+    # An adapter multiplies two matrices that both move, and scales the product, so it takes smaller steps.
+    optimizer = torch.optim.Adam(model.parameters(), 0.005 if "lora_rank" in changes else 0.02, fused=True)
     for _ in range(300):
         optimizer.zero_grad()
         loss = -target_scores(model, pairs).mean()
@@ -130,7 +131,8 @@ def test_a_few_pairs_are_learnt(arch, changes):
 
 
 def test_saving_loading_and_freezing_change_nothing(arch, model, tmp_path):
-    Checkpoint(arch, model.float(), Pipeline(tokenizer="none"), 400, {}, {}, "").save(tmp_path / "model")
+    limits = {"min_len": 1, "max_len": 9}
+    Checkpoint(arch, model.float(), Pipeline(tokenizer="none"), 400, limits, {}, "").save(tmp_path / "model")
     loaded = Checkpoint.load(tmp_path / "model").model
     assert torch.equal(target_scores(loaded), target_scores(model))
     freeze(loaded)

@@ -81,8 +81,9 @@ def test_two_processes_equal_one_that_accumulates(sumtk, news):
 
 def test_what_is_cut_or_cannot_be_spelt_is_reported(sumtk):
     Path("input").write_text("Short.\n" + "long " * 99 + "\nŁodz {x}\n\n")
-    result = sumtk("generate", "--pretrained", tiny_published("t5"), "--input", "input", "--max-source-len", 40)
-    assert "3 of 4 summaries were stopped unfinished. --max-len is 100" in result.err
+    limits = "--max-source-len", 40, "--min-len", 5, "--max-len", 5
+    result = sumtk("generate", "--pretrained", tiny_published("t5"), "--input", "input", *limits)
+    assert "3 of 4 summaries were stopped unfinished. --max-len is 5" in result.err
     assert "1 of 4 inputs were truncated to 40 tokens, first input 2" in result.err
     assert "cannot spell 3 characters in 1 of 4 inputs, and reads them as unknown: Ł { }" in result.err
     assert [bool(line) for line in result.out.splitlines()] == [True, True, True, False]
