@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import textwrap
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -57,6 +58,13 @@ def describe(split: str, counts: SplitCounts) -> None:
         lengths = (f"{side}s {counts.events[side + ' words'] / counts.lines:.1f} (longest {n:,})" for side, n in sides)
         line += ". Mean words, none cut: " + ", ".join(lengths)
     log.info("%s.", line)
+    if counts.first_unbracketed:
+        before, after = (textwrap.shorten(text, 200, placeholder=" ...") for text in counts.first_unbracketed)
+        log.warning(
+            f"{split}: {counts.events['unbracketed']:,} of {counts.lines:,} references have bracketed text that their "
+            f"source lacks. A model would learn to make such text up, so it is taken out: {before!r} becomes "
+            f"{after!r}. --keep-brackets leaves it in."
+        )
 
 
 def report_overlap(split_counts: Mapping[str, SplitCounts]) -> None:

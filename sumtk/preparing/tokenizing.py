@@ -15,6 +15,7 @@ from sumtk.finishing import habits
 from sumtk.finishing.casing import count_forms, count_lowercase_forms
 from sumtk.finishing.words import input_words
 from sumtk.numerals import SPACED_NUMERAL
+from sumtk.preparing.brackets import without_unfounded_brackets
 from sumtk.preparing.gigaword_filter import passes_gigaword_filter
 from sumtk.reading.pairs import Pair
 from sumtk.text.cleaning import clean
@@ -39,6 +40,7 @@ class SplitCounts:
     forms: Counter[str] = field(default_factory=Counter)  # cased words, as written
     habits: Counter[tuple[str, str]] = field(default_factory=Counter)  # of the summaries' punctuation
     longest: tuple[int, int] = (0, 0)
+    first_unbracketed: tuple[str, str] | None = None  # a reference before and after it lost bracketed text
     hashes: bytearray = field(default_factory=bytearray)  # 8 bytes for each line's source, then 8 for its pair
 
     def add(self, other: "SplitCounts") -> None:
@@ -51,6 +53,7 @@ class SplitCounts:
         self.habits.update(other.habits)
         self.longest = max(self.longest[0], other.longest[0]), max(self.longest[1], other.longest[1])
         self.hashes += other.hashes
+        self.first_unbracketed = self.first_unbracketed or other.first_unbracketed
 
 
 class _Target(NamedTuple):
@@ -67,6 +70,7 @@ class Tokenizing:
     min_source_len: int = 1
     gigaword_filter: bool = False
     observes: bool = False  # count how train is written, for finishing
+    keep_brackets: bool = False
 
     def __call__(self, job: tuple[int, list[Pair]]) -> tuple[dict[str, bytes], SplitCounts]:
         """The chunk's lines for each file suffix. The job is the chunk's number and its pairs."""
@@ -84,6 +88,8 @@ class Tokenizing:
                 as_given = {"source": pair.source, "references": [each.given for each in targets], "tags": pair.tags}
                 columns["raw.jsonl"].append(json.dumps(as_given))
             if self.split == "train":
+                if not self.keep_brackets:
+                    targets = [self._unbracketed(target, pair, counts) for target in targets]
                 seen += source
                 for target in targets:
                     seen += target.words
@@ -105,6 +111,15 @@ class Tokenizing:
         counts.words.update(seen)
         padded = {suffix: lines + [""] * (counts.lines - len(lines) + 1) for suffix, lines in columns.items()}
         return {suffix: "\n".join(lines).encode() for suffix, lines in padded.items()}, counts
+
+    def _unbracketed(self, target: _Target, pair: Pair, counts: SplitCounts) -> _Target:
+        source = pair.source if isinstance(pair.source, str) else " ".join(pair.source)
+        mended = without_unfounded_brackets(target.given, source)
+        if mended == target.given:
+            return target
+        counts.events["unbracketed"] += 1
+        counts.first_unbracketed = counts.first_unbracketed or (target.given, mended)
+        return _Target(mended, self._target(mended))
 
     def _count_case_and_thousands(self, pair: Pair, counts: SplitCounts) -> None:
         source = clean(pair.source if isinstance(pair.source, str) else " ".join(pair.source))
