@@ -17,6 +17,7 @@ from sumtk.options import build, fields
 from sumtk.progress import progress
 from sumtk.reports.attention_page import open_report
 from sumtk.runtime.devices import allow_tf32
+from sumtk.runtime.precision import Precision
 from sumtk.summarizer import Summarizer
 from sumtk.summarizer.losses import Losses
 from sumtk.summarizer.options import GenerateOptions
@@ -32,6 +33,7 @@ _BY_MODEL = {
     "no_repeat_ngram_size",
     "max_source_len",
     "early_stopping",
+    "unkpen",
 }
 FLAGS = [
     replace(field, default="the model's") if name in _BY_MODEL else field
@@ -73,6 +75,11 @@ def command(
         ),
     ] = None,
     revision: Annotated[str | None, typer.Option(help="With --pretrained: a branch, tag or commit on the hub.")] = None,
+    lm: Annotated[Path | None, typer.Option(help="A language model's folder, weighted by --lm-weight.")] = None,
+    precision: Annotated[
+        Precision | None,
+        typer.Option(help="int8 is faster on a CPU; bf16 and fp16 are for a GPU.", show_default="float32"),
+    ] = None,
     device: Device = "auto",
     user_dir: UserDir = None,
 ) -> None:
@@ -80,7 +87,7 @@ def command(
     input, output = (None if path == Path("-") else path for path in (input, output))
     require_separate([input], [output, report] if report else [output])
     allow_tf32(False)
-    summarizer = _load(models, pretrained, prompt, revision, device, user_dir)
+    summarizer = _load(models, pretrained, prompt, revision, device, user_dir, precision, lm)
     search = {name: value for name, value in given.items() if name in fields(GenerateOptions)}
     typing = input is None and sys.stdin.isatty()
     options = summarizer.options(search | ({"batch_size": 1} if typing else {}))
@@ -126,13 +133,17 @@ def _load(
     revision: str | None,
     device: str,
     user_dir: Path | None,
+    precision: str | None,
+    lm: Path | None,
 ) -> Summarizer:
     if pretrained is None:
         if prompt is not None or revision is not None:
             raise SumtkError(
                 "--prompt and --revision have no effect without --pretrained. A trained model has its own."
             )
-        return Summarizer.load(*(models or [Path("checkpoints")]), device=device, user_dir=user_dir)
+        return Summarizer.load(
+            *(models or [Path("checkpoints")]), device=device, user_dir=user_dir, precision=precision, lm=lm
+        )
     if models:
         raise SumtkError(f"Give a model's folder ({models[0]}) or --pretrained, not both.")
-    return Summarizer.from_pretrained(pretrained, prompt, revision=revision, device=device)
+    return Summarizer.from_pretrained(pretrained, prompt, revision=revision, device=device, precision=precision, lm=lm)

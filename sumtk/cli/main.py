@@ -20,6 +20,8 @@ COMMANDS = {
     "train": "Train a model on a binarized corpus.",
     "generate": "Summarize texts with a model or an ensemble.",
     "score": "Score summaries with ROUGE.",
+    "serve": "Answer requests for summaries over HTTP, and show a page to try a model.",
+    "report": "Compare runs on one HTML page: curves, options, scores and summaries.",
     "export": "Write a trained model in another tool's format.",
     "average": "Average the weights of several models.",
     "tune": "Fit the weights of the extractive features (ABS+) by MERT.",

@@ -42,7 +42,7 @@ def fixed_linear(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tens
     return product
 
 
-def freeze(model: nn.Module) -> None:
+def freeze(model: nn.Module, precision: str = "float32") -> None:
     """Fix the weights where they are: fold in weight normalisation, and pack what is multiplied at every step."""
     model.eval().requires_grad_(False)
     for module in list(model.modules()):

@@ -50,6 +50,14 @@ class MinimumLength(Constraint):
 
 
 @dataclass
+class UnknownPenalty(Constraint):
+    amount: float
+
+    def apply(self, log_probs: Tensor, columns: Columns, prefix: Prefix, state: None) -> None:
+        log_probs[:, UNK].sub_(self.amount)
+
+
+@dataclass
 class NoRepeatedNgram(Constraint):
     """An n-gram that holds one of `exempt` may recur: every pair of sentences meets in `. </t> <t>`."""
 

@@ -10,7 +10,14 @@ from sumtk.model.base import Model
 from sumtk.model.contract import Memory, Output
 from sumtk.model.nest import select_rows
 from sumtk.search.beam import beam_search
-from sumtk.search.constraints import Constraint, FromStepScorer, MinimumLength, NoRepeatedNgram, StepScorer
+from sumtk.search.constraints import (
+    Constraint,
+    FromStepScorer,
+    MinimumLength,
+    NoRepeatedNgram,
+    StepScorer,
+    UnknownPenalty,
+)
 from sumtk.search.ensemble import Ensemble
 from sumtk.search.extractive import Extractive
 from sumtk.search.hypothesis import Hypothesis
@@ -33,6 +40,8 @@ def search(
         check_state(model, memory, options.nbest if options.sampling else options.beam)
     constraints = [each if isinstance(each, Constraint) else FromStepScorer(each) for each in scorers]
     constraints.append(MinimumLength(options.min_len))
+    if options.unkpen:
+        constraints.append(UnknownPenalty(options.unkpen))
     if options.no_repeat_ngram_size:
         constraints.append(NoRepeatedNgram(options.no_repeat_ngram_size, models[0].vocabulary.sentence_marks))
     if any(options.extractive_weights):

@@ -23,8 +23,10 @@ def search_defaults(checkpoint: Checkpoint) -> dict[str, Any]:
     return {**checkpoint.search, "max_source_len": checkpoint.max_source_len}
 
 
-def load_stored(paths: Sequence[str | Path], device: str) -> Parts:
-    chosen = choose_device(device)
+def load_stored(
+    paths: Sequence[str | Path], device: str, precision: str = "float32", lm: str | Path | None = None
+) -> Parts:
+    chosen = choose_device(device, precision=precision)
     checkpoints = [Checkpoint.load(Path(path)) for path in paths]
     first = checkpoints[0]
     for path, other in zip(paths[1:], checkpoints[1:], strict=True):
@@ -36,11 +38,20 @@ def load_stored(paths: Sequence[str | Path], device: str) -> Parts:
         if other.model.vocabulary.segmenter.prompt != first.model.vocabulary.segmenter.prompt:
             raise SumtkError(f"{path} has another prompt than {paths[0]}. Train an ensemble's members with one.")
     pipeline = next((each.pipeline for each in checkpoints if each.pipeline.tags), first.pipeline)
-    return Parts(TorchEngine([each.model for each in checkpoints], chosen), pipeline, search_defaults(first))
+    return Parts(
+        TorchEngine([each.model for each in checkpoints], chosen, precision=precision), pipeline, search_defaults(first)
+    )
 
 
-def load_pretrained(name: str, prompt: str | None, revision: str | None, device: str) -> Parts:
-    chosen = choose_device(device)
+def load_pretrained(
+    name: str,
+    prompt: str | None,
+    revision: str | None,
+    device: str,
+    precision: str = "float32",
+    lm: str | Path | None = None,
+) -> Parts:
+    chosen = choose_device(device, precision=precision)
     published = Published.fetch(name, revision)
     model = ARCHITECTURES.built_in(published.family).as_published(published, prompt)
-    return Parts(TorchEngine([model], chosen), model.text.pipeline, model.published_search())
+    return Parts(TorchEngine([model], chosen, precision=precision), model.text.pipeline, model.published_search())

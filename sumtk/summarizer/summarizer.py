@@ -55,18 +55,34 @@ class Summarizer:
 
     @classmethod
     def load(
-        cls, path: str | Path, *more: str | Path, device: str = "auto", user_dir: str | Path | None = None
+        cls,
+        path: str | Path,
+        *more: str | Path,
+        device: str = "auto",
+        user_dir: str | Path | None = None,
+        precision: str | None = None,
+        lm: str | Path | None = None,
     ) -> "Summarizer":
-        """Load a model's folder, or the best model of a run's folder. Several make an ensemble."""
+        """Load a model's folder, or the best model of a run's folder. Several make an ensemble.
+
+        `precision` is float32 unless given. `lm` is the folder of a language model, for the option `lm_weight`.
+        """
         from sumtk.summarizer.loading import load_stored
 
         if user_dir:
             import_user_dir(user_dir)
-        return cls(*load_stored([path, *more], device))
+        return cls(*load_stored([path, *more], device, precision or "float32", lm))
 
     @classmethod
     def from_pretrained(
-        cls, name: str | Path, prompt: str | None = None, *, revision: str | None = None, device: str = "auto"
+        cls,
+        name: str | Path,
+        prompt: str | None = None,
+        *,
+        revision: str | None = None,
+        device: str = "auto",
+        precision: str | None = None,
+        lm: str | Path | None = None,
     ) -> "Summarizer":
         """A T5 or BART model as published, by its name on the Hugging Face hub or its folder.
 
@@ -74,7 +90,7 @@ class Summarizer:
         """
         from sumtk.summarizer.loading import load_pretrained
 
-        return cls(*load_pretrained(str(name), prompt, revision, device))
+        return cls(*load_pretrained(str(name), prompt, revision, device, precision or "float32", lm))
 
     @overload
     def summarize(self, texts: str, **options: Any) -> str: ...

@@ -11,40 +11,36 @@ from sumtk.data.batch import Batch
 from sumtk.model.base import Model
 from sumtk.model.contract import Memory
 from sumtk.model.nest import select_rows
+from sumtk.runtime.devices import check_precision, decoding
 from sumtk.runtime.packing import freeze
-from sumtk.search.constraints import Barred, Constraint, FollowAutomaton
 from sumtk.search.options import SearchOptions
 from sumtk.search.run import replay, search
 from sumtk.summarizer.engine import Found, Replayed, Rules
+from sumtk.summarizer.torch_constraints import constraints_for
 
 
 class TorchEngine:
-    def __init__(self, models: Sequence[Model], device: torch.device, still_training: bool = False) -> None:
+    def __init__(
+        self, models: Sequence[Model], device: torch.device, still_training: bool = False, precision: str = "float32"
+    ) -> None:
         """Unless they are `still_training`, the models are frozen, after which they can only decode."""
         self.models = [model.to(device) for model in models]
         self.device = device
         self.batcher = max(models, key=lambda model: len(model.vocabulary.tags)).batcher().arrays
         self.generates = any(model.head.generates for model in models)
         self.reads_tags = any(model.reads_tags for model in models)
-        self._without_gradients = torch.no_grad if still_training else torch.inference_mode
+        check_precision(precision, device, any(model.overflows_in_fp16 for model in models))
+        self._without_gradients = torch.no_grad if still_training else partial(decoding, precision, device)
         if not still_training:
             for model in self.models:
-                freeze(model)
+                freeze(model, precision)
 
     def search(self, arrays: Arrays, options: SearchOptions, rules: Rules, numbers: Sequence[int]) -> Found:
         with self._without_gradients():
             batch = Batch.from_arrays(arrays).to(self.device)
             memories = [model.encode(batch) for model in self.models]
-            hypotheses = search(self.models, memories, options, self._constraints(rules), numbers)
+            hypotheses = search(self.models, memories, options, constraints_for(rules, self.device), numbers)
         return Found(hypotheses, partial(self._replay, memories))
-
-    def _constraints(self, rules: Rules) -> list[Constraint]:
-        constraints: list[Constraint] = []
-        if rules.barred is not None:
-            constraints.append(Barred(torch.from_numpy(rules.barred).to(self.device)))
-        if rules.automaton is not None:
-            constraints.append(FollowAutomaton(rules.automaton, self.device))
-        return constraints
 
     def _replay(self, memories: Sequence[Memory], rows: Sequence[int], summaries: np.ndarray) -> Replayed:
         """Of an ensemble, the first member that has attention answers."""

@@ -1,0 +1,15 @@
+"""A batch's `Rules`, as constraints on the search in torch."""
+
+import torch
+
+from sumtk.search.constraints import Barred, Constraint, FollowAutomaton
+from sumtk.summarizer.engine import Rules
+
+
+def constraints_for(rules: Rules, device: torch.device) -> list[Constraint]:
+    constraints: list[Constraint] = []
+    if rules.barred is not None:
+        constraints.append(Barred(torch.from_numpy(rules.barred).to(device)))
+    if rules.automaton is not None:
+        constraints.append(FollowAutomaton(rules.automaton, device))
+    return constraints
