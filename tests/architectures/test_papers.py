@@ -7,6 +7,7 @@ import torch
 from torch.testing import assert_close
 from toys import EXAMPLES, batch_of, example, target_scores, tiny_model
 
+from sumtk.architectures.interactive.hier_cross_s2s import sentence_means
 from sumtk.data.vocabulary import BOS, Vocabulary
 from sumtk.layers.gaussian import kl_from_prior
 from sumtk.model.nest import map_nest
@@ -84,6 +85,40 @@ class TestHuang:
         assert torch.equal(output.hidden, output.facts["mean"])
         assert output.facts["log_variance"].mean().item() == pytest.approx(-6, abs=0.5)
         assert not torch.equal(run(model.train(), LONG).hidden, output.hidden)
+
+
+class TestHierarchicalCross:
+    DOCUMENT = "a b . c d e . f"
+
+    def test_a_sentence_is_the_mean_of_its_words(self):
+        batch = batch_of(tiny_model("hier_cross_s2s"), [example(self.DOCUMENT, "a"), example("a b", "a")])
+        states = torch.arange(1.0, 9).expand(2, 8) * batch.mask
+        assert sentence_means(states[..., None], batch)[..., 0].tolist() == [[2, 5.5, 8], [1.5, 0, 0]]
+
+    def test_in_every_layer_a_words_weight_is_its_own_times_its_sentences(self):
+        model, flat = tiny_model("hier_cross_s2s"), tiny_model("cross_s2s", copy=True)
+        for part in ("embedding", "encoder", "decoder"):
+            getattr(flat, part).load_state_dict(getattr(model, part).state_dict(), strict=False)
+        for layer, own in zip(model.decoder, run(flat, self.DOCUMENT).layers, strict=True):
+            output, _ = outputs_of(layer, lambda: run(model, self.DOCUMENT))[0]
+            product = own * output.sentences.weights[..., [0, 0, 0, 1, 1, 1, 1, 2]]
+            assert_close(output.words.weights, product / product.sum(-1, keepdim=True))
+            assert not torch.allclose(output.words.weights, own)
+
+    @pytest.mark.parametrize("layer", [0, 1])
+    def test_every_layers_sentence_context_reaches_the_output(self, layer):
+        model = tiny_model("hier_cross_s2s")
+        memory = model.encode(batch_of(model))
+        before = target_scores(model, memory=memory)
+        memory.keys[layer].sentences.values.detach().add_(1)
+        assert not torch.allclose(before, target_scores(model, memory=memory))
+
+    def test_it_copies_and_has_the_bottleneck_by_default(self):
+        model = tiny_model("hier_cross_s2s")
+        assert model.head.copies and "vib" in model.options.criteria()
+
+    def test_a_source_may_have_more_sentences_than_the_position_table(self):
+        assert run(tiny_model("hier_cross_s2s"), "a . " * 140).hidden.isfinite().all()
 
 
 class TestABS:

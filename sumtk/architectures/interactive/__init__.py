@@ -1,5 +1,6 @@
 """The three models of Huang et al. 2020, "Exploiting Multi-layer Interactive Attention for Abstractive Text
-Summarization": the baseline `s2s`, `intra_s2s` and `cross_s2s`.
+Summarization": the baseline `s2s`, `intra_s2s` and `cross_s2s`. Our extension to documents, `hier_cross_s2s`, builds on
+these equations, and has its own in its file.
 
 The paper's equations were not available to us. Those below are reconstructed from its prose, and keep its numbers.
 "Guess" marks a form that the prose leaves open. The optimiser, the dropout and the initialisation are guesses too.

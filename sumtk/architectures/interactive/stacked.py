@@ -1,4 +1,4 @@
-"""What the three models share: the stacked encoder, the readout and the bottleneck. The equations are in __init__."""
+"""What these models share: the stacked encoder, the readout and the bottleneck. The equations are in __init__."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
