@@ -3,6 +3,9 @@
 This is the paper's form, at its Gigaword sizes; the authors' code wires the decoder differently and weights the KL
 term by about 0.02 (`--criterion kl:0.02`). The paper leaves open which layer feeds the latent network; here it is
 the first. The latent variable is drawn afresh for every token in training, and is its mean in decoding.
+
+The latent network never sees the word to be written, in the authors' code either, so it knows nothing that the GRUs do
+not. The KL term therefore goes to 0, at weight 0.02 too, and the latent variable ends as noise from its prior.
 """
 
 from dataclasses import dataclass

@@ -1,8 +1,9 @@
 """Zhou, Yang, Wei and Zhou 2017, "Selective Encoding for Abstractive Sentence Summarization".
 
 This is the form of the authors' code: --hidden-dim is shared by the encoder's directions, the current state queries
-attention, and the gradient is clipped by its norm. Departure: search divides by length only when it ranks finished
-summaries, not at every step.
+attention, and the gradient is clipped by its norm. Departures: search divides by length only when it ranks finished
+summaries, not at every step. The authors clip the gradient of the loss summed over the batch, and we that of its mean
+over the tokens, so the same limit of 5 binds far less often here. They draw biases from a normal, and ours start at 0.
 """
 
 from dataclasses import dataclass
