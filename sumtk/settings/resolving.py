@@ -199,7 +199,7 @@ def resumed_settings(given: Mapping[str, Any], stored: Mapping[str, Any]) -> Set
     before = resolve({}, stored).values()
     if unknown := stored.keys() - before.keys():
         raise SumtkError(f"The run has the unknown option {min(unknown)}. Upgrade sumtk, or the plug-in that wrote it.")
-    settings = resolve(given, stored)
+    settings = resolve(given, before)  # an option that is newer than the run keeps its default, whatever a preset says
     for key, value in settings.values().items():
         if value == before.get(key):
             continue
@@ -218,7 +218,9 @@ def fine_tuning_settings(given: Mapping[str, Any], header: Mapping[str, Any], pa
 
     `header` comes from the file `path`.
     """
-    kept = {"model": dict(header["options"]), "train": {}}
+    # An option that is newer than the model keeps its default, whatever a preset says.
+    newer = {name: field.default for name, field in fields(ARCHITECTURES[header["arch"]].Options).items()}
+    kept = {"model": newer | header["options"], "train": {}}
     for name in ("vocab_size", "max_source_len", "max_target_len"):
         value = header["training"].get(f"train.{name}", header["training"].get(name))
         if wanted := fields(TrainOptions)[name].wanted(value):

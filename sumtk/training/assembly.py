@@ -77,6 +77,8 @@ def _output_limits(data: SplitBatches) -> dict[str, int]:
 def _open_split(corpus: Corpus, name: str, model: Model, options: TrainOptions, world: World) -> SplitBatches:
     batcher = model.batcher(options.train_shortlist if name == "train" else 0)
     data = SplitBatches(corpus.splits[name], name, batcher, options, world) if name in corpus.splits else None
+    if data is not None and not len(data.usable) and not data.split.sources.lengths.any():
+        raise SumtkError(f"{corpus.folder} has texts and no pairs. Only --arch lm can learn from it.")
     if data is None or not len(data.usable):
         raise SumtkError(
             f"{corpus.folder} has no {name} pair with both a source and a target. Run sumtk preprocess again."
@@ -113,7 +115,7 @@ def _within_the_models_limits(options: TrainOptions, segmenter: Segmenter) -> Tr
 
 
 def make_loop(settings: Settings, corpus: Corpus, folder: RunFolder, start: Path | None, world: World) -> Loop:
-    torch.manual_seed(settings.train.seed)
+    torch.default_generator.manual_seed(settings.train.seed)  # a model is built on the CPU
     checkpoint = _from_model(settings, corpus, start) if start else _from_scratch(settings, corpus)
     model = checkpoint.model
     _check_fit(model, settings, corpus, world)

@@ -7,13 +7,13 @@ import os
 import shutil
 import textwrap
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from sumtk.errors import import_extra
 from sumtk.files import atomic_file, write_error
-from sumtk.training.validation import Validation
+from sumtk.training.validation import Lead, Validation
 
 log = logging.getLogger("sumtk")
 _FEW_DISTINCT = 0.2
@@ -70,6 +70,17 @@ class Journal:
         except OSError as error:
             raise write_error(self.path, error) from error
 
+    def best_validation(self) -> dict[str, Any]:
+        """The log's entry for the best model, which an earlier launch may have written. Empty if there is none."""
+        best: dict[str, Any] = {}
+        if self.path and self.path.exists():
+            with self.path.open("rb") as file:
+                for line in file:
+                    with suppress(ValueError):  # a line that was edited
+                        if line.startswith(b'{"event": "valid"') and (entry := json.loads(line)).get("best"):
+                            best = entry
+        return best
+
     def figures(self, event: str, update: int, epoch: int, figures: Mapping[str, float], **more: Any) -> None:
         self.write(event, {"update": update, "epoch": epoch, **figures, **more})
         shown = " | ".join(f"{name} {_figure(value)}" for name, value in figures.items())
@@ -79,10 +90,14 @@ class Journal:
                 self._curves.add_scalar(f"{event}/{name}", value, update)
             self._curves.flush()
 
-    def validation(self, update: int, epoch: int, result: Validation, best: bool) -> None:
-        self.figures(
-            "valid", update, epoch, result.figures, best=best, samples=[each._asdict() for each in result.samples]
-        )
+    def validation(self, update: int, epoch: int, result: Validation, lead: Lead | None, best: bool) -> None:
+        more: dict[str, Any] = {"best": best, "samples": [each._asdict() for each in result.samples]}
+        if lead:
+            more |= {"lead": lead.name} | {f"lead_{name}": value for name, value in lead.figures.items()}
+        self.figures("valid", update, epoch, result.figures, **more)
+        if lead:
+            sides = (f"{name} {result.figures[name]:.1f} against {value:.1f}" for name, value in lead.figures.items())
+            log.info("  model against the baseline %s: %s", lead.name, " | ".join(sides))
         for sample in result.samples:
             for name, text in sample._asdict().items():
                 log.info("  %9s: %s", name, textwrap.shorten(text, 300, placeholder=" ..."))

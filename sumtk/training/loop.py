@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import time
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -20,7 +21,7 @@ from sumtk.training.limits import Limit, limits_reached, share_done
 from sumtk.training.schedule import TrainState, learning_rate
 from sumtk.training.signals import StopRequest
 from sumtk.training.updater import Updater
-from sumtk.training.validation import Validation, validate
+from sumtk.training.validation import Lead, Validation, measure_lead, validate
 
 log = logging.getLogger("sumtk")
 _SECONDS_BETWEEN_SAVES = 15 * 60
@@ -94,7 +95,21 @@ class Loop:
 
     def _write_end(self, reason: str) -> None:
         spent = {name: getattr(self.state, name) for name in ("update", "seconds", "cpu_seconds")}
-        self.journal.write("end", spent | {"reason": reason})
+        best = self.journal.best_validation()
+        verdict = {"below_lead": _is_below_lead(best)} if "lead_rouge1" in best else {}
+        self.journal.write("end", spent | {"reason": reason} | verdict)
+
+    def _warn_if_below_lead(self) -> None:
+        best = self.journal.best_validation()
+        if "lead_rouge1" not in best or not _is_below_lead(best):
+            return
+        cure = "Train on more pairs or for longer, or fine-tune a pretrained model with --arch t5 or --arch bart."
+        if self.checkpoint.model.vocabulary.segmenter.own_vocabulary:
+            cure = "Train on more pairs or for longer, or start from a larger pretrained model."
+        log.warning(
+            f"The best model is below the lead baseline: it has ROUGE-1 {best['rouge1']:.1f}, and just taking the "
+            f"start of each source ({best['lead']}) gives {best['lead_rouge1']:.1f}. {cure}"
+        )
 
     def run(self) -> None:
         state = self.state
@@ -118,6 +133,7 @@ class Loop:
             log.info("The run ended because %s. Its best model is %s.", reason, self.folder.best)
         else:
             log.warning("The run ended because %s, with no best model. Its last is %s.", reason, self.folder.last)
+        self._warn_if_below_lead()
 
     def _train_and_save(self) -> None:
         if self.state.validation_due:
@@ -270,6 +286,10 @@ class Loop:
                 "Go on with --resume and a lower --max-tokens, --batch-size or --valid-beam."
             ) from error
 
+    @cached_property
+    def _lead(self) -> Lead | None:
+        return measure_lead(self.checkpoint.pipeline, self.valid) if self.world.rank == 0 else None
+
     def _validate(self) -> None:
         """Saves first, so that a failure here costs no training."""
         state = self.state
@@ -288,7 +308,7 @@ class Loop:
         state.validation_due = False
         state.validated = state.update
         epoch = state.epoch if state.position else max(1, state.epoch - 1)  # that of the latest update
-        self.journal.validation(state.update, epoch, result, is_best)
+        self.journal.validation(state.update, epoch, result, self._lead, is_best)
         if self.world.rank == 0:
             if is_best:
                 self.checkpoint.update(self.folder.best)
@@ -296,6 +316,10 @@ class Loop:
                 self.folder.keep(self.checkpoint, state.update, self.settings.run.keep_last)
         self._save()
         self._logged_at += time.monotonic() - started
+
+
+def _is_below_lead(validation: dict[str, Any]) -> bool:
+    return bool(validation["rouge1"] < validation["lead_rouge1"])
 
 
 def _every(interval: int, count: int) -> bool:

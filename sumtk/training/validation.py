@@ -1,23 +1,27 @@
 """Perplexity over the whole vocabulary, and ROUGE of decoded summaries. The processes share the work."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from sumtk.checkpoint import Checkpoint
-from sumtk.scoring.scorer import scorer_for
+from sumtk.scoring.lead import lead_baseline
+from sumtk.scoring.scorer import Scorer, scorer_for
 from sumtk.search.run import search
+from sumtk.sentences import SENTENCE_END, SENTENCE_START
 from sumtk.summarizer import Summarizer
 from sumtk.summarizer.loading import search_defaults
 from sumtk.summarizer.torch_engine import TorchEngine
+from sumtk.text.pipeline import Pipeline
 from sumtk.training.batches import SplitBatches
 from sumtk.training.tally import Tally
 from sumtk.training.updater import Updater, seed_noise
 
 _SAMPLES = 3
+MEASURES = ("rouge1", "rouge2", "rougeL")
 
 
 class Sample(NamedTuple):
@@ -35,8 +39,38 @@ class Validation(NamedTuple):
         return self.figures[metric] if metric == "perplexity" else -self.figures[metric]
 
 
+class Lead(NamedTuple):
+    """The lead baseline: the start of each source, as `score --source` takes it."""
+
+    name: str  # such as lead-8-words
+    figures: dict[str, float]
+
+
+class _Texts:
+    """The sources and references of validation: as they were given or, in a corpus of format 1, as tokens."""
+
+    def __init__(self, pipeline: Pipeline, data: SplitBatches) -> None:
+        self._pipeline = pipeline
+        self._split = data.split
+        self._raw = data.raw_pairs
+
+    def source(self, at: int, marks: bool = False) -> str:
+        """With `marks`, a source that came as a list of sentences has each inside `<t> ... </t>`."""
+        if self._raw is None:
+            return self._pipeline.plain(self._split[at].source)
+        source = self._raw[at]["source"]
+        if isinstance(source, str):
+            return source
+        return " ".join(f"{SENTENCE_START} {each} {SENTENCE_END}" if marks else each for each in source)
+
+    def references(self, at: int) -> list[str]:
+        if self._raw is None:
+            return [self._pipeline.plain(words) for words in self._split.references(at)]
+        return [text for text in self._raw[at]["references"] if text.strip()]
+
+
 class _Summaries:
-    """Writes validation's summaries, and knows their sources and references.
+    """Writes validation's summaries.
 
     A corpus keeps its validation pairs as they were given. Those go through the very steps of `generate`, so the score
     is what `generate` and `score` would give. A corpus of format 1 has only tokens, and its summaries stay tokens.
@@ -60,16 +94,22 @@ class _Summaries:
         found = search([self._model], [self._model.encode(batch)], self._options)
         return [self._pipeline.plain(batch.words(row, own[0].ids)[0]) for row, own in enumerate(found)]
 
-    def source(self, at: int) -> str:
-        if self._raw is None:
-            return self._pipeline.plain(self._data.split[at].source)
-        source = self._raw[at]["source"]
-        return source if isinstance(source, str) else " ".join(source)
 
-    def references(self, at: int) -> list[str]:
-        if self._raw is None:
-            return [self._pipeline.plain(words) for words in self._data.split.references(at)]
-        return [text for text in self._raw[at]["references"] if text.strip()]
+def _rouge(scorer: Scorer, summaries: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, float]:
+    pairs = list(zip(summaries, references, strict=True))
+    return {measure: 100 * sum(scorer.pair(*pair, measure) for pair in pairs) / len(pairs) for measure in MEASURES}
+
+
+def measure_lead(pipeline: Pipeline, data: SplitBatches) -> Lead | None:
+    """On the pairs that `validate` summarizes. None if it summarizes none."""
+    chosen = data.spread(data.options.valid_summaries).tolist()
+    if not chosen:
+        return None
+    texts = _Texts(pipeline, data)
+    references = [texts.references(at) for at in chosen]
+    scorer = scorer_for(pipeline.protocol, pipeline.language)
+    name, summaries = lead_baseline([texts.source(at, marks=True) for at in chosen], references, scorer)
+    return Lead(name, _rouge(scorer, summaries, references))
 
 
 @torch.no_grad()
@@ -80,7 +120,7 @@ def validate(
     world = data.world
     updater.objective.eval()
     world.share_buffers(checkpoint.model)
-    texts = _Summaries(checkpoint, data)
+    writer = _Summaries(checkpoint, data)
     tally = Tally()
     summaries: dict[int, str] = {}
     with updater.autocast():
@@ -92,7 +132,7 @@ def validate(
     for indices in data.own_share(data.spread(data.options.valid_summaries)):  # in float32, as generate runs
         if interrupted():
             break
-        summaries.update(zip(indices.tolist(), texts.write(indices), strict=True))
+        summaries.update(zip(indices.tolist(), writer.write(indices), strict=True))
     if any(world.gather(bool(interrupted()))):
         return None
 
@@ -101,11 +141,10 @@ def validate(
     summaries = dict(sorted(pair for share in world.gather(summaries) for pair in share.items()))
     if not summaries:
         return Validation(figures, [])
+    texts = _Texts(checkpoint.pipeline, data)
     references = {at: texts.references(at) for at in summaries}
     scorer = scorer_for(checkpoint.pipeline.protocol, checkpoint.pipeline.language)
-    for measure in ("rouge1", "rouge2", "rougeL"):
-        total = sum(scorer.pair(summary, references[at], measure) for at, summary in summaries.items())
-        figures[measure] = 100 * total / len(summaries)
+    figures |= _rouge(scorer, list(summaries.values()), list(references.values()))
     figures["distinct"] = len(set(summaries.values())) / len(summaries)
     shown = list(summaries)[:: math.ceil(len(summaries) / _SAMPLES)]
     return Validation(figures, [Sample(texts.source(at), references[at][0], summaries[at]) for at in shown])
