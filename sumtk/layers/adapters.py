@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sumtk.runtime.packing import Freezable, fixed_linear
+from sumtk.runtime.packing import FixLinear, Freezable
 
 _ALPHA = 32  # with this over the rank as the scale, one learning rate suits every rank
 
@@ -41,9 +41,9 @@ class AdaptableLinear(Freezable):
             self.down = None
             self.up = None
 
-    def freeze(self) -> None:
+    def freeze(self, linear: FixLinear) -> None:
         self.merge_adapter()
-        self.forward = fixed_linear(self.weight, self.bias)  # type: ignore[method-assign, assignment]
+        self.forward = linear(self.weight, self.bias)  # type: ignore[method-assign, assignment]
 
 
 def train_adapters_only(model: nn.Module, rank: int) -> None:

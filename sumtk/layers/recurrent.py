@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from sumtk.data.batch import send
 from sumtk.errors import SumtkError
 from sumtk.model.nest import map_nest
-from sumtk.runtime.packing import Freezable, fixed_linear
+from sumtk.runtime.packing import FixLinear, Freezable
 
 LSTMState = tuple[Tensor, Tensor]
 # What padding adds to each gate, in torch's order, so that the state passes through it untouched.
@@ -101,10 +101,10 @@ class LSTM(_Recurrence, Freezable):
         self.rnn: Any = nn.LSTM(input_dim, hidden_dim, batch_first=True)
         self._gates: Callable[[Tensor], Tensor] | None = None
 
-    def freeze(self) -> None:
+    def freeze(self, linear: FixLinear) -> None:
         input_weight, state_weight, input_bias, state_bias = self.rnn.parameters()
         if input_weight.is_cpu:
-            self._gates = fixed_linear(torch.cat([input_weight, state_weight], dim=1), input_bias + state_bias)
+            self._gates = linear(torch.cat([input_weight, state_weight], dim=1), input_bias + state_bias)
 
     def forward(self, inputs: Tensor, state: LSTMState) -> tuple[Tensor, LSTMState]:
         hidden, cell = state
@@ -123,16 +123,32 @@ class LSTM(_Recurrence, Freezable):
         return hidden, (hidden, cell)
 
 
-class GRU(_Recurrence):
+class GRU(_Recurrence, Freezable):
     def __init__(self, input_dim: int, hidden_dim: int) -> None:
         super().__init__()
         self.rnn: Any = nn.GRU(input_dim, hidden_dim, batch_first=True)
+        self._maps: tuple[Callable[[Tensor], Tensor], ...] = ()  # of the input and of the state, once frozen
+
+    def freeze(self, linear: FixLinear) -> None:
+        input_weight, state_weight, input_bias, state_bias = self.rnn.parameters()
+        if input_weight.is_cpu:
+            self._maps = (linear(input_weight, input_bias), linear(state_weight, state_bias))
+
+    def _frozen_step(self, inputs: Tensor, state: Tensor) -> Tensor:
+        of_input, of_state = self._maps
+        reset, update, candidate = of_input(inputs).chunk(3, dim=-1)
+        state_reset, state_update, state_candidate = of_state(state).chunk(3, dim=-1)
+        candidate = torch.addcmul(candidate, (reset + state_reset).sigmoid_(), state_candidate).tanh_()
+        return torch.addcmul(candidate, (update + state_update).sigmoid_(), state - candidate)
 
     def forward(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         if inputs.size(1) > 1:
             outputs, last = self.rnn(inputs, state.transpose(0, 1).contiguous())
             return outputs, last.transpose(0, 1)
-        state = torch.gru_cell(inputs[:, 0], state[:, 0], *self.rnn.parameters())[:, None]
+        if self._maps:
+            state = self._frozen_step(inputs, state)
+        else:
+            state = torch.gru_cell(inputs[:, 0], state[:, 0], *self.rnn.parameters())[:, None]
         return state, state
 
 

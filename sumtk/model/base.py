@@ -79,6 +79,7 @@ class Model(nn.Module):
     search_defaults: ClassVar[Mapping[str, Any]] = {}  # by the names of generate's options
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # where this architecture departs from a preset
     reads_tags: ClassVar[bool] = False  # whether generate should look for the input's tag files
+    reads_source: ClassVar[bool] = True  # False for a language model, which guides a search and cannot lead one
     overflows_in_fp16: ClassVar[bool] = False
     head: Head
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import torch
 
-from sumtk.errors import SumtkError
+from sumtk.errors import SumtkError, import_extra
 from sumtk.runtime.precision import check_name
 
 _HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
@@ -39,6 +39,9 @@ def check_precision(precision: str, device: torch.device, overflows_in_fp16: boo
     check_name(precision)
     if precision == "int8" and device.type != "cpu":
         raise SumtkError("--precision int8 is for a CPU. Add --device cpu, or use bf16 or fp16 on a GPU.")
+    if precision == "int8":
+        for library in ("onnx", "onnxruntime"):
+            import_extra(library, "onnx", "--precision int8")
     if precision in _HALVES and device.type != "cuda":
         raise SumtkError(
             f"--precision {precision} is for a CUDA GPU: most CPUs are far slower in it than in float32. Use int8."

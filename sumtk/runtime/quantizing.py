@@ -1,0 +1,53 @@
+"""Matrix products in 8-bit integers, as nodes of an ONNX graph. Nothing here needs torch.
+
+A weight has a scale for each output, fixed once. An input has a scale for each row, worked out as it arrives. So a
+row's result never depends on the other rows, as it does with the usual single scale for the whole batch.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sumtk.runtime.graph import Value
+
+LARGEST = 127
+ZERO_POINT = 128  # inputs are unsigned, which is what the fast kernels take
+LEAST_SCALE = 1e-20  # for a row of zeros
+_LEAST_SIDE = 16
+
+
+class Quantized(NamedTuple):
+    integers: np.ndarray  # [outputs, inputs], int8
+    scales: np.ndarray  # [outputs]
+
+
+def worth_quantizing(outputs: int, inputs: int) -> bool:
+    """A narrow layer, such as a copy gate, would gain no time and lose precision."""
+    return min(outputs, inputs) >= _LEAST_SIDE
+
+
+def quantize(weight: np.ndarray) -> Quantized:
+    """Round `weight` [outputs, inputs] to integers that no kernel can overflow on.
+
+    A CPU without VNNI adds the products of two neighbouring inputs in 16 bits. That is safe if the two weights sum to
+    at most 128, so the scale covers those sums too. It keeps about half a bit more than the usual 7-bit weights.
+    """
+    pairs = weight[:, :-1:2] + weight[:, 1::2]
+    largest = np.maximum(np.abs(weight).max(axis=1), np.abs(pairs).max(axis=1, initial=0))
+    scales = np.maximum(largest / LARGEST, LEAST_SCALE).astype(np.float32)
+    return Quantized(np.rint(weight / scales[:, None]).astype(np.int8), scales)
+
+
+def quantize_rows(rows: Value) -> tuple[Value, Value]:
+    """`rows` [..., inputs] as unsigned integers, with their scales [..., 1]."""
+    graph = rows.graph
+    largest = graph.op("ReduceMax", graph.op("Abs", rows), [-1])
+    scales = graph.op("Max", largest * (1 / LARGEST), LEAST_SCALE)
+    return graph.op("QuantizeLinear", rows / scales, 1.0, np.uint8(ZERO_POINT)), scales
+
+
+def int8_product(rows: tuple[Value, Value], weight: Quantized) -> Value:
+    """The product [..., outputs] of the result of `quantize_rows` with `weight`."""
+    integers, scales = rows
+    operands = (integers, np.ascontiguousarray(weight.integers.T), 1.0, weight.scales, np.uint8(ZERO_POINT))
+    return integers.graph.op("com.microsoft.MatMulIntegerToFloat", *operands) * scales
