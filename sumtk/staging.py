@@ -30,6 +30,16 @@ def _lock(descriptor: int, wait: bool) -> bool:
     return True
 
 
+def claim(descriptor: int) -> bool:
+    """Lock an open file until it is closed. False only if another process is known to have it."""
+    if sys.platform != "win32":
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
+    return True
+
+
 def _is_abandoned(folder: Path) -> bool:
     """A writer takes its lock before it adds anything else, and holds it for as long as it lives."""
     lock = folder / _LOCK

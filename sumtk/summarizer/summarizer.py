@@ -3,8 +3,8 @@
 import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import asdict, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, overload
 
@@ -22,6 +22,7 @@ from sumtk.search.hypothesis import Hypothesis
 from sumtk.summarizer.engine import Engine, Rules
 from sumtk.summarizer.losses import Losses
 from sumtk.summarizer.options import GenerateOptions, over_defaults
+from sumtk.summarizer.progress_file import ProgressFile
 from sumtk.summarizer.results import Summarized, Summary, Trace
 from sumtk.summarizer.tracing import trace
 from sumtk.text.pipeline import Pipeline
@@ -34,10 +35,13 @@ _BLANK = Summary("", None, None, False, [])
 class _Input(NamedTuple):
     """A source, cut to what the model reads."""
 
-    number: int  # its place among all inputs
+    number: int  # decides its draws in sampling
     source: Source
     example: Example
     truncated: bool
+
+    def identity(self) -> list[Any]:
+        return [self.number, self.source.text, self.source.sentences, self.source.tags]
 
 
 class Summarizer:
@@ -120,8 +124,9 @@ class Summarizer:
             raise SumtkError(f"A text is over the limit of {MAX_TEXT:,} characters. Shorten it.")
         return self.pipeline.encode(text)
 
-    def options(self, given: Mapping[str, Any]) -> GenerateOptions:
-        options = over_defaults(given, self._defaults)
+    def options(self, given: Mapping[str, Any], over: GenerateOptions | None = None) -> GenerateOptions:
+        """`given` over the model's defaults, or over the options `over`."""
+        options = over_defaults(given, asdict(over) if over else self._defaults)
         if options.shortlist and not self.engine.generates:
             raise SumtkError("--shortlist has no effect on a model that only points, and has no output vocabulary.")
         if options.allow_new_numbers and not self._segmenter.spells_numbers:
@@ -136,33 +141,39 @@ class Summarizer:
         options: GenerateOptions,
         traces: bool = False,
         advance: Callable[[int], None] = lambda count: None,
+        numbers: Iterable[int] | None = None,
+        kept: ProgressFile | None = None,
     ) -> Iterator[Summarized]:
         """One result for each source, in order, reading only a window ahead.
 
-        `advance` hears of inputs as they are done, which can be long before their turn comes.
+        `advance` hears of inputs as they are done, which can be long before their turn comes. A source's draws in
+        sampling follow from its entry in `numbers`, by default 0, 1, 2... Finished batches come from and go to `kept`.
         """
-        inputs = (self._cut(number, source, options) for number, source in enumerate(sources))
+        numbered = zip(itertools.count() if numbers is None else numbers, sources, strict=False)
+        inputs = (self._cut(number, source, options) for number, source in numbered)
         size = 1 if options.batch_size == 1 else options.batch_size * _BATCHES_PER_WINDOW
         while window := list(itertools.islice(inputs, min(size, sys.maxsize))):
             found: dict[int, list[Summary]] = {}
-            for batch in self._batches(window, options):
-                summaries = self._summarize(batch, options, traces)
-                found.update(zip((each.number for each in batch), summaries, strict=True))
+            for places in self._batches(window, options):
+                batch = [window[at] for at in places]
+                summarize = partial(self._summarize, batch, options, traces)
+                summaries = kept.summaries([each.identity() for each in batch], summarize) if kept else summarize()
+                found.update(zip(places, summaries, strict=True))
                 advance(len(batch))
             advance(len(window) - len(found))  # the blank ones
-            for each in window:
+            for at, each in enumerate(window):
                 unspellable = self._segmenter.unspellable(each.example)
-                yield Summarized(each.source, each.truncated, found.get(each.number, [_BLANK]), unspellable)
+                yield Summarized(each.source, each.truncated, found.get(at, [_BLANK]), unspellable)
 
     def _cut(self, number: int, source: Source, options: GenerateOptions) -> _Input:
         whole = Example(source.tokens, source.sentences, tags=source.tags)
         example = self._segmenter.cut(whole, options.max_source_len, 0)
         return _Input(number, source.cut(len(example.source)), example, truncated=example.source != whole.source)
 
-    def _batches(self, window: Sequence[_Input], options: GenerateOptions) -> list[list[_Input]]:
-        """The inputs that are not blank, with those of like length together."""
-        filled = [each for each in window if each.example.source]
-        lengths = np.array([self._segmenter.source_length(each.example) for each in filled], np.int64)
+    def _batches(self, window: Sequence[_Input], options: GenerateOptions) -> list[list[int]]:
+        """The places of the inputs that are not blank, with those of like length together."""
+        filled = [at for at, each in enumerate(window) if each.example.source]
+        lengths = np.array([self._segmenter.source_length(window[at].example) for at in filled], np.int64)
         order = np.argsort(lengths, kind="stable")
         batches = cut_batches(order, lengths, np.zeros_like(lengths), *options.batch_limits())
         return [[filled[at] for at in batch] for batch in batches]

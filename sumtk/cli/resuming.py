@@ -1,0 +1,39 @@
+"""What `generate --resume` requires, and what it counts as the same run."""
+
+import logging
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from sumtk import __version__
+from sumtk.checksums import checksum
+from sumtk.errors import SumtkError
+from sumtk.files import is_stream
+from sumtk.options import flag
+from sumtk.reading.tag_files import side_files
+from sumtk.summarizer.progress_file import progress_path
+
+
+def check_resume(resume: bool, output: Path | None, report: Path | None) -> None:
+    if output is None or is_stream(output):
+        if resume:
+            raise SumtkError("--resume keeps finished summaries beside the output, so name a file with --output.")
+    elif resume and report:
+        raise SumtkError("--resume keeps no attention, which --report needs. Give one of the two.")
+    elif not resume and progress_path(output).exists():
+        logging.getLogger("sumtk").warning(
+            "%s holds the summaries of an unfinished run, and is not used. --resume would go on from them.",
+            progress_path(output),
+        )
+
+
+def describe_run(input: Path | None, model: dict[str, Any], format: str, *options: Any) -> dict[str, Any]:
+    flags = {flag(name): value for each in options for name, value in asdict(each).items()}
+    return {"sumtk's version": __version__, "the input": _input_checksums(input), **model, "--format": format, **flags}
+
+
+def _input_checksums(input: Path | None) -> Any:
+    """None for a pipe, which can be read only once. Its texts are compared batch by batch instead."""
+    if input is None or is_stream(input):
+        return None
+    return [checksum(path) for path in (input, *side_files(input).values())]
