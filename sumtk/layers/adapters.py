@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sumtk.runtime.packing import FixLinear, Freezable
+from sumtk.runtime.packing import Freezable, fixed_linear
 
 _ALPHA = 32  # with this over the rank as the scale, one learning rate suits every rank
 
@@ -41,9 +41,9 @@ class AdaptableLinear(Freezable):
             self.down = None
             self.up = None
 
-    def freeze(self, linear: FixLinear) -> None:
+    def freeze(self, precision: str) -> None:
         self.merge_adapter()
-        self.forward = linear(self.weight, self.bias)  # type: ignore[method-assign, assignment]
+        self.forward = fixed_linear(self.weight, self.bias, precision)  # type: ignore[method-assign, assignment]
 
 
 def train_adapters_only(model: nn.Module, rank: int) -> None:

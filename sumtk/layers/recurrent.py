@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from sumtk.data.batch import send
 from sumtk.errors import SumtkError
 from sumtk.model.nest import map_nest
-from sumtk.runtime.packing import FixLinear, Freezable
+from sumtk.runtime.packing import Freezable, fixed_linear
 
 LSTMState = tuple[Tensor, Tensor]
 # What padding adds to each gate, in torch's order, so that the state passes through it untouched.
@@ -101,10 +101,12 @@ class LSTM(_Recurrence, Freezable):
         self.rnn: Any = nn.LSTM(input_dim, hidden_dim, batch_first=True)
         self._gates: Callable[[Tensor], Tensor] | None = None
 
-    def freeze(self, linear: FixLinear) -> None:
+    def freeze(self, precision: str) -> None:
         input_weight, state_weight, input_bias, state_bias = self.rnn.parameters()
         if input_weight.is_cpu:
-            self._gates = linear(torch.cat([input_weight, state_weight], dim=1), input_bias + state_bias)
+            self._gates = fixed_linear(
+                torch.cat([input_weight, state_weight], dim=1), input_bias + state_bias, precision
+            )
 
     def forward(self, inputs: Tensor, state: LSTMState) -> tuple[Tensor, LSTMState]:
         hidden, cell = state
@@ -129,10 +131,13 @@ class GRU(_Recurrence, Freezable):
         self.rnn: Any = nn.GRU(input_dim, hidden_dim, batch_first=True)
         self._maps: tuple[Callable[[Tensor], Tensor], ...] = ()  # of the input and of the state, once frozen
 
-    def freeze(self, linear: FixLinear) -> None:
+    def freeze(self, precision: str) -> None:
         input_weight, state_weight, input_bias, state_bias = self.rnn.parameters()
         if input_weight.is_cpu:
-            self._maps = (linear(input_weight, input_bias), linear(state_weight, state_bias))
+            self._maps = (
+                fixed_linear(input_weight, input_bias, precision),
+                fixed_linear(state_weight, state_bias, precision),
+            )
 
     def _frozen_step(self, inputs: Tensor, state: Tensor) -> Tensor:
         of_input, of_state = self._maps

@@ -13,7 +13,7 @@ from sumtk.model.attention import at_least_float32, by_source
 from sumtk.model.columns import Columns
 from sumtk.model.contract import Memory, Output
 from sumtk.model.softmax import target_log_probs
-from sumtk.runtime.packing import FixLinear, Freezable
+from sumtk.runtime.packing import Freezable, fixed_linear
 
 IMPOSSIBLE = -1e9  # finite, since -inf gives NaN gradients in logaddexp
 _LEAST_MASS = 1e-30
@@ -95,7 +95,7 @@ class SoftmaxHead(Head, Freezable):
         self.weight = tied.weight if tied else nn.Linear(dim, size, bias=False).weight
         self.bias = nn.Parameter(torch.zeros(size))
         self.transform = transform or nn.Identity()
-        self._fix: FixLinear | None = None  # once frozen
+        self._precision: str | None = None  # once frozen
         self._packed: dict[int | None, Callable[[Tensor], Tensor]] = {}
 
     @torch.no_grad()
@@ -104,8 +104,8 @@ class SoftmaxHead(Head, Freezable):
         counts = torch.tensor([0, pairs / 10, 0, pairs, *vocabulary.target_counts]) + 0.5
         self.bias.copy_(counts.log() - counts.log().mean())
 
-    def freeze(self, linear: FixLinear) -> None:
-        self._fix = linear
+    def freeze(self, precision: str) -> None:
+        self._precision = precision
         self._packed = {}
 
     def _layer(self, ids: Tensor | None) -> tuple[Tensor, Tensor]:
@@ -124,14 +124,14 @@ class SoftmaxHead(Head, Freezable):
         return TargetScores(*target_log_probs(_rows(output.hidden, real), weight, bias, gold))
 
     def _shared_layer(self, ids: Tensor | None) -> Callable[[Tensor], Tensor]:
-        if self._fix is None:
+        if self._precision is None:
             weight, bias = self._layer(ids)
             return partial(F.linear, weight=weight, bias=bias)
         key = None if ids is None else len(ids)  # a shortlist's shared words follow from their number
         if key not in self._packed:
             if len(self._packed) >= _MOST_PACKED:
                 del self._packed[next(iter(self._packed))]  # the oldest
-            self._packed[key] = self._fix(*self._layer(ids))
+            self._packed[key] = fixed_linear(*self._layer(ids), self._precision, output_layer=True)
         return self._packed[key]
 
     def bind(self, memory: Memory, columns: Columns) -> HeadCache:

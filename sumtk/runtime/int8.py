@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from sumtk.runtime.graph import Graph, open_session
-from sumtk.runtime.quantizing import LARGEST, LEAST_SCALE, ZERO_POINT, int8_product, quantize, quantize_rows
+from sumtk.runtime.quantizing import LARGEST, LEAST_SCALE, ZERO_POINT, Smoothing, int8_product, quantize, quantize_rows
 
 _FEW_ROWS = 48
 
@@ -61,3 +61,16 @@ class Int8Linear:
             integers, 1.0, ZERO_POINT, *self._packed, None, 1.0, 0, torch.float32, "none", [], ""
         )
         return product.mul_(scales)
+
+
+class Int8OutputLayer:
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        smoothing = Smoothing.of(weight.detach().numpy())
+        self._linear = Int8Linear(torch.from_numpy(smoothing.of_weight(weight.detach().numpy())), bias)
+        graph = Graph()
+        shape: list[int | str] = ["N", weight.size(1)]
+        graph.output("smoothed", smoothing.of_rows(graph.input("rows", shape)), shape)
+        self._smooth = open_session(graph.serialize(), threads=1, keep_buffers=False)
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        return self._linear(torch.from_numpy(self._smooth.run(None, {"rows": rows.numpy()})[0]))

@@ -8,10 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils import parametrize
 
-from sumtk.runtime.int8 import Int8Linear
+from sumtk.runtime.int8 import Int8Linear, Int8OutputLayer
 from sumtk.runtime.quantizing import worth_quantizing
-
-FixLinear = Callable[[Tensor, Tensor | None], Callable[[Tensor], Tensor]]  # from a weight and a bias
 
 _WORTH_PACKING = 1 << 19  # weights
 _FEW_ROWS = 160  # with more, the ordinary product is as fast
@@ -20,13 +18,21 @@ _FEW_ROWS = 160  # with more, the ordinary product is as fast
 class Freezable(nn.Module):
     """A module of sumtk's own that has something to work out once its weights will change no more."""
 
-    def freeze(self, linear: FixLinear) -> None:
-        """`linear` readies an affine map, in the precision that was asked for."""
+    def freeze(self, precision: str) -> None:
         raise NotImplementedError
 
 
-def fixed_linear(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
-    """A fixed affine map. On a CPU, a large weight is laid out once in the order that oneDNN reads it.
+def fixed_linear(
+    weight: Tensor, bias: Tensor | None, precision: str = "float32", output_layer: bool = False
+) -> Callable[[Tensor], Tensor]:
+    """An affine map whose weights will change no more."""
+    if precision == "int8" and worth_quantizing(*weight.shape):
+        return Int8OutputLayer(weight, bias) if output_layer else Int8Linear(weight, bias)
+    return _packed_linear(weight, bias)
+
+
+def _packed_linear(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
+    """On a CPU, a large weight is laid out once in the order that oneDNN reads it.
 
     That doubles the speed of a product with a beam's few rows. It also doubles the weight's memory, so it waits for
     the first such product. torch has no public form of the two operations, so a build without them does not pack.
@@ -48,18 +54,13 @@ def fixed_linear(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tens
     return product
 
 
-def _int8_linear(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
-    return Int8Linear(weight, bias) if worth_quantizing(*weight.shape) else fixed_linear(weight, bias)
-
-
 def freeze(model: nn.Module, precision: str = "float32") -> None:
     """Fix the weights where they are: fold in weight normalisation, and pack what is multiplied at every step."""
-    linear: FixLinear = _int8_linear if precision == "int8" else fixed_linear
     model.eval().requires_grad_(False)
     for module in list(model.modules()):
         if parametrize.is_parametrized(module, "weight"):
             parametrize.remove_parametrizations(module, "weight")
         if isinstance(module, Freezable):
-            module.freeze(linear)
+            module.freeze(precision)
         elif type(module) is nn.Linear and "forward" not in vars(module):  # a plug-in's own `forward` must stay
-            module.forward = linear(module.weight, module.bias)  # type: ignore[method-assign, assignment]
+            module.forward = fixed_linear(module.weight, module.bias, precision)  # type: ignore[method-assign, assignment]
