@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from sumtk.model.nest import map_nest
+from sumtk.model.nest import map_nest, select_rows
 
 
 class History(NamedTuple):
@@ -60,3 +60,14 @@ def reserve(state: Any, length: int) -> Any:
         return History(F.pad(steps, (0, 0, 0, length)), used)
 
     return map_nest(with_room, state, leaves=(Tensor, History))
+
+
+def reorder(state: Any, rows: Tensor) -> Any:
+    """`select_rows` for as many rows as there are. Every row has used as much room, so that count is not moved."""
+
+    def moved(leaf: Tensor | History) -> Tensor | History:
+        if isinstance(leaf, Tensor):
+            return select_rows(leaf, rows, len(rows))
+        return History(select_rows(leaf.steps, rows, len(rows)), leaf.used)
+
+    return map_nest(moved, state, leaves=(Tensor, History))

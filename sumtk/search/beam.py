@@ -1,18 +1,24 @@
 """Beam search over a batch: the loop round `sumtk.search.step`. Greedy search is a beam of 1."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
 import torch
 from torch import Tensor
 
-from sumtk.data.vocabulary import EOS, PAD
 from sumtk.model.history import reserve
 from sumtk.model.nest import select_rows
-from sumtk.search.ensemble import Ensemble, States
+from sumtk.search.ensemble import Ensemble
 from sumtk.search.hypothesis import Hypothesis
 from sumtk.search.options import SearchOptions
-from sumtk.search.step import Beam, beam_step, choose, close
+from sumtk.search.step import Beam, beam_step, first_step
+from sumtk.search.trail import Choice, Trail
 
-_STEPS_BETWEEN_CHECKS = 4
+STEPS_BETWEEN_CHECKS = 4
 _STEPS_RESERVED = 64  # at a time, so that a large --max-len costs no memory until it is reached
+
+Step = Callable[[Beam], tuple[Beam, Choice[Tensor]]]
 
 
 def beam_search(ensemble: Ensemble, options: SearchOptions, fixed_shapes: bool | None = None) -> list[list[Hypothesis]]:
@@ -21,66 +27,54 @@ def beam_search(ensemble: Ensemble, options: SearchOptions, fixed_shapes: bool |
     A CPU is quickest if sources leave the batch once they are done. A GPU is quickest if it is seldom asked about that,
     so there the batch keeps its shape. `fixed_shapes` overrides that choice, and the results are the same either way.
     """
-    sources = ensemble.sources
-    # All hypotheses of a source start alike, so the models take the first step with one row for each source.
-    no_tokens = sources.new_full((len(sources), options.max_len), PAD)
-    log_probs, states = ensemble.next_log_probs(no_tokens, sources.new_zeros(()), ensemble.first_states)
-    penalties = log_probs.new_tensor([options.penalty(length) for length in range(options.max_len + 1)])
-    beam = Beam.empty(len(sources), options.beam, options.max_len, like=log_probs)
-    beam, states = choose(ensemble, beam, log_probs, states, penalties, options.early_stopping)
-
     if fixed_shapes is None:
-        fixed_shapes = not sources.is_cpu
-    drive = _with_fixed_shapes if fixed_shapes else _with_narrowing
-    return drive(ensemble, beam, states, penalties, options)
+        fixed_shapes = not ensemble.sources.is_cpu
+    beam, choice = first_step(ensemble, options.beam, options.max_len)
+    if fixed_shapes:
+        return with_fixed_shapes(partial(beam_step, ensemble, width=options.beam), beam, choice, options)
+    return _with_narrowing(ensemble, beam, choice, options)
 
 
-def _with_fixed_shapes(
-    ensemble: Ensemble, beam: Beam, states: States, penalties: Tensor, options: SearchOptions
-) -> list[list[Hypothesis]]:
+def with_fixed_shapes(step: Step, beam: Beam, choice: Choice[Tensor], options: SearchOptions) -> list[list[Hypothesis]]:
+    """Go on from the first step's `beam` and `choice`. The beam changes shape only when it gets more room."""
+    trail = Trail(len(choice.ids), options)
+    unread = [choice]
     for length in range(1, options.max_len):
-        if length % _STEPS_BETWEEN_CHECKS == 0 and beam.done.all():
-            break
+        if length % STEPS_BETWEEN_CHECKS == 0:
+            _read(unread, trail)
+            unread = []
+            if trail.done.all():
+                return trail.results()
         if length % _STEPS_RESERVED == 1:
-            states = reserve(states, min(_STEPS_RESERVED, options.max_len - length))
-        beam, states = beam_step(ensemble, beam, states, penalties, options.early_stopping)
-    return _results(close(beam, torch.ones_like(beam.done), penalties), options)
+            beam = reserve(beam, min(_STEPS_RESERVED, options.max_len - length))
+        beam, choice = step(beam)
+        unread.append(choice)
+    _read(unread, trail)
+    return trail.results()
+
+
+def _read(choices: Sequence[Choice[Tensor]], trail: Trail) -> None:
+    """Bring several steps' choices to the host together. This waits for the device."""
+    parts = [torch.stack(part).cpu().numpy() for part in zip(*choices, strict=True)]
+    for choice in zip(*parts, strict=True):
+        trail.add(Choice(*choice))
 
 
 def _with_narrowing(
-    ensemble: Ensemble, beam: Beam, states: States, penalties: Tensor, options: SearchOptions
+    ensemble: Ensemble, beam: Beam, choice: Choice[Tensor], options: SearchOptions
 ) -> list[list[Hypothesis]]:
-    found: dict[int, list[Hypothesis]] = {}
+    trail = Trail(len(choice.ids), options)
+    sources = np.arange(len(choice.ids))
     for length in range(1, options.max_len + 1):
-        if beam.done.any():
-            beam = close(beam, beam.done, penalties)
-        if length == options.max_len:
-            beam = close(beam, ~beam.done, penalties)
-        if beam.done.any():
-            count = len(beam.done)
-            leaving = beam.done[:, 0].nonzero()[:, 0]
-            results = _results(select_rows(beam, leaving, count), options)
-            found.update(zip(ensemble.sources[leaving].tolist(), results, strict=True))
-            if len(leaving) == count:
-                break
-
-            kept = (~beam.done[:, 0]).nonzero()[:, 0]
+        trail.add(Choice(*(part.numpy(force=True) for part in choice)), sources)
+        staying = np.flatnonzero(~trail.done[sources])
+        if length == options.max_len or len(staying) == 0:
+            break
+        if len(staying) < len(sources):
+            kept = torch.from_numpy(staying).to(beam.tokens.device)
             rows = kept[:, None] * options.beam + torch.arange(options.beam, device=kept.device)
-            states = select_rows(states, rows.flatten(), count * options.beam)
-            beam = select_rows(beam, kept, count)
+            beam = select_rows(beam, rows.flatten(), len(beam.tokens))
             ensemble.narrow(kept)
-        beam, states = beam_step(ensemble, beam, states, penalties, options.early_stopping)
-    return [found[source] for source in range(len(found))]
-
-
-def _results(beam: Beam, options: SearchOptions) -> list[list[Hypothesis]]:
-    best = [part[:, : options.nbest].tolist() for part in beam.finished]
-    results = []
-    for own in zip(*best, strict=True):
-        hypotheses = [
-            Hypothesis([each for each in ids if each not in (PAD, EOS)], log_prob, score, cut=EOS not in ids)
-            for ids, log_prob, score in zip(*own, strict=True)
-            if score > -torch.inf
-        ]
-        results.append(hypotheses or [Hypothesis([], 0.0, 0.0, cut=True)])
-    return results
+            sources = sources[staying]
+        beam, choice = beam_step(ensemble, beam, options.beam)
+    return trail.results()

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from sumtk.data.vocabulary import BOS, FIRST_WORD, PAD
+from sumtk.data.vocabulary import BOS, FIRST_WORD, PAD, Vocabulary
 from sumtk.model.base import Model
 from sumtk.model.columns import Columns
 from sumtk.model.contract import Memory
@@ -31,6 +32,13 @@ class _Member:
     bound: HeadCache
 
 
+@lru_cache(maxsize=8)
+def _most_frequent(vocabulary: Vocabulary, count: int, device: torch.device) -> Tensor:
+    """Kept, because a CUDA graph cannot copy from the host."""
+    with torch.inference_mode(False):
+        return torch.tensor(vocabulary.by_target_frequency[:count], device=device)
+
+
 def _choose_columns(models: Sequence[Model], memory: Memory, shortlist: int) -> Columns:
     vocabulary = models[0].vocabulary
     if not any(model.head.generates for model in models):
@@ -39,7 +47,7 @@ def _choose_columns(models: Sequence[Model], memory: Memory, shortlist: int) -> 
         shared = FIRST_WORD + shortlist
     else:
         return Columns.whole(len(vocabulary), memory, any(model.head.copies for model in models))
-    return Columns.shortlist(len(vocabulary), memory, memory.ids.new_tensor(vocabulary.by_target_frequency[:shared]))
+    return Columns.shortlist(len(vocabulary), memory, _most_frequent(vocabulary, shared, memory.ids.device))
 
 
 class Ensemble:
@@ -65,9 +73,12 @@ class Ensemble:
             constraints=[None] * len(constraints),
         )
 
-    def next_log_probs(self, tokens: Tensor, length: Tensor, states: States) -> tuple[Tensor, States]:
-        """[N, columns.width], after the constraints. `tokens` [N, L] has `length` ids in each row, and then PAD."""
-        last = tokens.index_select(1, (length - 1).clamp(min=0).view(1)).masked_fill(length == 0, BOS)
+    def next_log_probs(
+        self, tokens: Tensor, length: Tensor, states: States, last: Tensor | None = None
+    ) -> tuple[Tensor, States]:
+        """[N, columns.width], after the constraints. The arguments are those of `Prefix`."""
+        if last is None:
+            last = tokens.index_select(1, (length - 1).clamp(min=0).view(1)).masked_fill(length == 0, BOS)
         each = []
         model_states = []
         for member, state in zip(self._members, states.models, strict=True):
@@ -76,14 +87,13 @@ class Ensemble:
             model_states.append(state)
         log_probs = each[0] if len(each) == 1 else torch.stack(each).logsumexp(0) - math.log(len(each))
 
-        sources = self.sources.repeat_interleave(len(tokens) // len(self.sources))
+        sources = self.sources[:, None].expand(-1, len(tokens) // len(self.sources)).flatten()
         prefix = Prefix(tokens, length, last, sources)
         constraint_states = [
             constraint.apply(log_probs, self.columns, prefix, state)
             for constraint, state in zip(self._constraints, states.constraints, strict=True)
         ]
-        log_probs[:, PAD] = -torch.inf
-        log_probs[:, BOS] = -torch.inf
+        log_probs[:, PAD : BOS + 1 : BOS - PAD].fill_(-torch.inf)  # just those two columns
         return log_probs, States(model_states, constraint_states)
 
     def narrow(self, kept: Tensor) -> None:

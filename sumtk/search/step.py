@@ -1,6 +1,8 @@
 """One step of beam search, as a function from tensors to tensors of the same shapes. It reads no value in Python.
 
-B sources have K hypotheses each, of at most L tokens. A place that holds no hypothesis has the log-probability -inf.
+B sources have K hypotheses each, in N = B*K rows of at most L tokens. A place that holds no hypothesis has the
+log-probability -inf. A step does only what the next one needs, since a GPU pays for each operation however small.
+Which hypotheses have finished, and which sources are done, `sumtk.search.trail` works out from the steps' choices.
 """
 
 from typing import NamedTuple
@@ -9,37 +11,23 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from sumtk.data.vocabulary import EOS, PAD
+from sumtk.data.vocabulary import BOS, EOS, PAD
+from sumtk.model.history import reorder
 from sumtk.model.nest import select_rows
 from sumtk.search.ensemble import Ensemble, States
+from sumtk.search.trail import Choice
 
 _BLOCK = 64
 
 
-class Finished(NamedTuple):
-    """The K best hypotheses of each source that will get no more tokens, best first."""
-
-    tokens: Tensor  # [B, K, L], with their EOS if they wrote one
-    log_probs: Tensor  # [B, K]
-    scores: Tensor  # [B, K]: after the length penalty
-
-
 class Beam(NamedTuple):
-    tokens: Tensor  # [B, K, L]: the hypotheses that are still being written
-    log_probs: Tensor  # [B, K]
-    finished: Finished
-    done: Tensor  # [B, 1]: further steps change nothing for these sources
-    length: Tensor  # a scalar: the steps taken
+    """The hypotheses that are still being written."""
 
-    @classmethod
-    def empty(cls, sources: int, width: int, max_len: int, like: Tensor) -> "Beam":
-        """One hypothesis for each source, with no token yet. `like` gives the device and the type of scores."""
-        tokens = like.new_full((sources, width, max_len), PAD, dtype=torch.long)
-        nothing = like.new_full((sources, width), -torch.inf)
-        log_probs = nothing.clone()
-        log_probs[:, 0] = 0
-        done = like.new_zeros(sources, 1, dtype=torch.bool)
-        return cls(tokens, log_probs, Finished(tokens, nothing, nothing), done, like.new_zeros((), dtype=torch.long))
+    tokens: Tensor  # [N, L]: `length` ids, then PAD
+    last: Tensor  # [N, 1]: the latest id, or BOS
+    log_probs: Tensor  # [N, 1]
+    length: Tensor  # a scalar: the steps taken
+    states: States
 
 
 def top_k(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
@@ -55,84 +43,50 @@ def top_k(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
     return values, columns.gather(1, picked)
 
 
-def _take(tokens: Tensor, places: Tensor) -> Tensor:
-    """The hypotheses [B, M, L] at `places` [B, M] of `tokens`."""
-    return tokens.gather(1, places[..., None].expand(-1, -1, tokens.size(2)))
+def first_step(ensemble: Ensemble, width: int, max_len: int) -> tuple[Beam, Choice[Tensor]]:
+    """All hypotheses of a source start alike, so the models take this step with one row for each source."""
+    sources = ensemble.sources
+    empty = Beam(
+        tokens=sources.new_full((len(sources), max_len), PAD),
+        last=sources.new_full((len(sources), 1), BOS),
+        log_probs=sources.new_zeros(len(sources), 1, dtype=torch.float32),
+        length=sources.new_zeros(()),
+        states=ensemble.first_states,
+    )
+    return beam_step(ensemble, empty, width)
 
 
-def _keep_best(old: Finished, new: Finished) -> Finished:
-    scores, places = torch.cat([old.scores, new.scores], dim=1).topk(old.scores.size(1))
-    tokens = _take(torch.cat([old.tokens, new.tokens], dim=1), places)
-    return Finished(tokens, torch.cat([old.log_probs, new.log_probs], dim=1).gather(1, places), scores)
-
-
-def choose(
-    ensemble: Ensemble, beam: Beam, log_probs: Tensor, states: States, penalties: Tensor, early_stopping: bool
-) -> tuple[Beam, States]:
-    """Extend the beam by one token, given the next token's `log_probs` and the `states` that came with them.
-
-    Those have a row for each hypothesis or, at the first step, for each source. `penalties` [L + 1] goes by length.
-    """
-    sources, width = beam.log_probs.shape
-    rows_per_source = len(log_probs) // sources
-    length = beam.length + 1
-    penalty = penalties.index_select(0, length.view(1))
+def beam_step(ensemble: Ensemble, beam: Beam, width: int) -> tuple[Beam, Choice[Tensor]]:
+    """Extend `beam` by one token, to `width` hypotheses for each source."""
+    log_probs, states = ensemble.next_log_probs(beam.tokens, beam.length, beam.states, beam.last)
+    count = len(log_probs)
+    sources = len(ensemble.sources)
 
     # The 2K best extensions of each source. At most K of them are EOS, so at least K can go on.
     best_log_probs, best_columns = top_k(log_probs, width + 1)
-    choices = best_log_probs.size(1)
-    so_far = beam.log_probs.masked_fill(beam.done, -torch.inf)[:, :rows_per_source]
-    totals = (so_far.reshape(-1, 1) + best_log_probs).view(sources, -1)
+    totals = (beam.log_probs + best_log_probs).view(sources, -1)
     columns = best_columns.view(sources, -1)
     if totals.size(1) < width:  # the first step, with a beam that is wider than the vocabulary
         columns = F.pad(columns, (0, width - totals.size(1)), value=PAD)
         totals = F.pad(totals, (0, width - totals.size(1)), value=-torch.inf)
     totals, picked = totals.topk(min(2 * width, totals.size(1)))
-    parents = picked // choices
     ids = ensemble.columns.ids_in(columns.gather(1, picked))
-    extended = _take(beam.tokens, parents).index_copy_(2, beam.length.view(1), ids[..., None])
-    ends = ids == EOS
+    parents = picked // best_columns.size(1) if count > sources else torch.zeros_like(picked)
 
-    # An extension by EOS finishes its hypothesis, if it is among the K best.
-    ended = totals.masked_fill(~ends, -torch.inf)[:, :width]
-    finished = _keep_best(beam.finished, Finished(extended[:, :width], ended, ended / penalty))
-
-    # The K best of the others go on.
-    going, picked = totals.masked_fill(ends, -torch.inf).topk(width)
-    parents = parents.gather(1, picked)
-    tokens = _take(extended, picked)
-
-    # A source is settled once K hypotheses have finished, and no unfinished one scores above the best of them.
-    settled = finished.scores[:, -1:].isfinite()
-    if not early_stopping:
-        settled &= going[:, :1] / penalty <= finished.scores[:, :1]
-    going = going.masked_fill(settled, -torch.inf)
-    done = ~going[:, :1].isfinite()
-
-    # If no token at all may follow and none has finished, the hypotheses stay as they were, to be the result.
-    stuck = done & finished.scores[:, :1].isneginf()
-    tokens = torch.where(stuck[..., None], beam.tokens, tokens)
-    going = torch.where(stuck, beam.log_probs, going)
-
-    first_rows = torch.arange(0, len(log_probs), rows_per_source, device=parents.device)[:, None]
-    rows = first_rows + parents if rows_per_source > 1 else first_rows.expand_as(parents)
-    return Beam(tokens, going, finished, done, length), select_rows(states, rows.flatten(), len(log_probs))
-
-
-def close(beam: Beam, closing: Tensor, penalties: Tensor) -> Beam:
-    """Let the unfinished hypotheses of the sources in `closing` [B, 1] compete with the finished ones."""
-    offered = beam.log_probs.masked_fill(~closing, -torch.inf)
-    scores = offered / penalties[(beam.tokens != PAD).sum(-1)]
-    return beam._replace(
-        log_probs=beam.log_probs.masked_fill(closing, -torch.inf),
-        finished=_keep_best(beam.finished, Finished(beam.tokens, offered, scores)),
-        done=beam.done | closing,
+    # The K best that do not end go on.
+    going, picked = totals.masked_fill(ids == EOS, -torch.inf).topk(width)
+    choice = Choice(
+        best_log_probs=totals[:, :width],
+        best_ids=ids[:, :width],
+        best_parents=parents[:, :width],
+        log_probs=going,
+        ids=ids.gather(1, picked),
+        parents=parents.gather(1, picked),
     )
 
-
-def beam_step(
-    ensemble: Ensemble, beam: Beam, states: States, penalties: Tensor, early_stopping: bool
-) -> tuple[Beam, States]:
-    """Any step but the first."""
-    log_probs, states = ensemble.next_log_probs(beam.tokens.flatten(0, 1), beam.length, states)
-    return choose(ensemble, beam, log_probs, states, penalties, early_stopping)
+    first_rows = torch.arange(0, count, count // sources, device=picked.device)
+    rows = (first_rows[:, None] + choice.parents).flatten()
+    last = choice.ids.view(-1, 1)
+    tokens = beam.tokens.index_select(0, rows).index_copy_(1, beam.length.view(1), last)
+    states = reorder(states, rows) if len(rows) == count else select_rows(states, rows, count)
+    return Beam(tokens, last, going.view(-1, 1), beam.length + 1, states), choice
