@@ -1,11 +1,13 @@
 """What search adds to the models' log-probabilities before it chooses: -inf to forbid a token, or a bonus."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from sumtk.data.automaton import BARRED, Automaton
 from sumtk.data.vocabulary import EOS, PAD, UNK
@@ -34,11 +36,27 @@ class Constraint:
         """
         raise NotImplementedError
 
+    def padded(self) -> "Constraint":
+        """The same rule, with tensors whose shapes vary less from batch to batch, since each shape needs a CUDA graph.
+
+        A graph copies the tensors among a constraint's attributes, and takes the other attributes for constants.
+        """
+        return self
+
+
+def _up_to_a_power_of_two(count: int) -> int:
+    """How much must be added to `count`."""
+    return (1 << (count - 1).bit_length()) - count
+
 
 def add_to(log_probs: Tensor, columns: Columns, ids: Tensor, amounts: Tensor | float) -> None:
     """Add `amounts` to the scores of `ids` [N, M]. An entry that should do nothing names PAD."""
-    amounts = amounts.to(log_probs.dtype) if isinstance(amounts, Tensor) else log_probs.new_full(ids.shape, amounts)
-    log_probs.scatter_add_(1, columns.of(ids), amounts)
+    if isinstance(amounts, Tensor):
+        log_probs.scatter_add_(1, columns.of(ids), amounts.to(log_probs.dtype))
+    elif amounts == -torch.inf:
+        log_probs.scatter_(1, columns.of(ids), amounts)
+    else:
+        log_probs.scatter_add_(1, columns.of(ids), log_probs.new_full(ids.shape, amounts))
 
 
 @dataclass
@@ -81,6 +99,9 @@ class Barred(Constraint):
     def apply(self, log_probs: Tensor, columns: Columns, prefix: Prefix, state: None) -> None:
         add_to(log_probs, columns, self.ids[prefix.sources], -torch.inf)
 
+    def padded(self) -> "Barred":
+        return Barred(F.pad(self.ids, (0, _up_to_a_power_of_two(self.ids.size(1))), value=PAD))
+
 
 class FollowAutomaton(Constraint):
     """Its state [N] is the automaton's, for each hypothesis."""
@@ -102,6 +123,11 @@ class FollowAutomaton(Constraint):
             ids = columns.ids.repeat_interleave(len(state) // len(columns.ids), dim=0)
         log_probs.masked_fill_(barred_classes.gather(1, self._classes_of(ids).expand_as(log_probs)), -torch.inf)
         return state
+
+    def padded(self) -> "FollowAutomaton":
+        padded = copy.copy(self)
+        padded.transitions = F.pad(self.transitions, (0, 0, 0, _up_to_a_power_of_two(len(self.transitions))))
+        return padded
 
     def _classes_of(self, ids: Tensor) -> Tensor:
         return self.classes[ids.masked_fill(ids >= len(self.classes), UNK)]

@@ -63,7 +63,7 @@ class Ensemble:
         ids = memories[0].ids
         self.columns = _choose_columns(models, memories[0], shortlist)
         self.sources = torch.arange(len(ids), device=ids.device)  # [B]: the places in the batch of those still here
-        self._constraints = constraints
+        self.constraints = constraints
         self._members = [
             _Member(model, memory._replace(initial=None), model.head.bind(memory, self.columns))
             for model, memory in zip(models, memories, strict=True)
@@ -91,7 +91,7 @@ class Ensemble:
         prefix = Prefix(tokens, length, last, sources)
         constraint_states = [
             constraint.apply(log_probs, self.columns, prefix, state)
-            for constraint, state in zip(self._constraints, states.constraints, strict=True)
+            for constraint, state in zip(self.constraints, states.constraints, strict=True)
         ]
         log_probs[:, PAD : BOS + 1 : BOS - PAD].fill_(-torch.inf)  # just those two columns
         return log_probs, States(model_states, constraint_states)

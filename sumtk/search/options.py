@@ -37,6 +37,7 @@ class SearchOptions:
     early_stopping: bool = option(
         False, "Stop as soon as BEAM summaries have ended, even if an unfinished one is ahead.", needs=_BEAM
     )
+    cuda_graphs: bool = option(False, "On a GPU, replay each step of the search as a CUDA graph.", needs=_BEAM)
 
     def __post_init__(self) -> None:
         if self.min_len > self.max_len:

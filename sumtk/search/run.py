@@ -20,6 +20,7 @@ from sumtk.search.constraints import (
 )
 from sumtk.search.ensemble import Ensemble
 from sumtk.search.extractive import Extractive
+from sumtk.search.graphed import SearchGraphs
 from sumtk.search.hypothesis import Hypothesis
 from sumtk.search.options import SearchOptions
 from sumtk.search.sampling import sample
@@ -33,8 +34,12 @@ def search(
     options: SearchOptions,
     scorers: Sequence[Constraint | StepScorer] = (),
     numbers: Sequence[int] | None = None,
+    graphs: SearchGraphs | None = None,
 ) -> list[list[Hypothesis]]:
-    """`numbers` name the sources. Each one's draws follow from its number and the seed, whatever its neighbours."""
+    """`numbers` name the sources. Each one's draws follow from its number and the seed, whatever its neighbours.
+
+    `graphs` keeps CUDA graphs from one call to the next, if the options ask for them.
+    """
     source = memories[0].ids
     for model, memory in zip(models, memories, strict=True):
         check_state(model, memory, options.nbest if options.sampling else options.beam)
@@ -46,6 +51,8 @@ def search(
         constraints.append(NoRepeatedNgram(options.no_repeat_ngram_size, models[0].vocabulary.sentence_marks))
     if any(options.extractive_weights):
         constraints.append(Extractive(source, options.extractive_weights))
+    if options.cuda_graphs and not options.sampling:
+        return (graphs or SearchGraphs(source.device)).search(models, memories, constraints, options)
     ensemble = Ensemble(models, memories, constraints, options.shortlist)
     if not options.sampling:
         return beam_search(ensemble, options)

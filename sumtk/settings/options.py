@@ -74,6 +74,9 @@ class TrainOptions:
         needs=("--valid-summaries", lambda options: options.valid_summaries),
     )
     valid_summaries: int = option(2000, "Most validation sources to summarize for ROUGE; 0 skips that.", min=0)
+    search_defaults: Literal["corpus", "paper"] = option(
+        "corpus", "The search that the model stores for generate: suited to its corpus, or its paper's alone."
+    )
     seed: int = option(1, "Seed of the weights, the batch order, dropout and noise.", min=0, max=2**32 - 1)
 
 
@@ -99,6 +102,7 @@ class RunOptions:
     precision: Literal["auto", "float32", "bf16", "fp16"] = option(
         "auto", "auto is float32 on a CPU, and on a GPU bf16, or fp16 if it lacks that."
     )
+    cuda_graphs: bool = option(False, "On a GPU, replay the forward and backward pass as a CUDA graph.")
     distributed_timeout: float = option(
         30.0, "Minutes that a process waits for the others before it exits.", min=0.01, max=10**6
     )

@@ -12,6 +12,7 @@ from sumtk.data.batch import Batch, Batcher
 from sumtk.data.corpus import Split
 from sumtk.data.example import Example
 from sumtk.data.plan import cut_batches, plan_epoch
+from sumtk.runtime.capture import CAPTURING
 from sumtk.settings.options import TrainOptions
 from sumtk.training.world import World
 
@@ -37,7 +38,11 @@ class SplitBatches:
         return [self._segmenter.cut(pair, self.options.max_source_len, self.options.max_target_len) for pair in pairs]
 
     def make(self, examples: Sequence[Example]) -> Batch:
-        return self.batcher(examples).to(self.world.device)
+        return self._sent(self.batcher(examples))
+
+    def _sent(self, batch: Batch) -> Batch:
+        with CAPTURING:
+            return batch.to(self.world.device)
 
     def spread(self, count: int) -> np.ndarray:
         """Up to `count` usable examples, evenly spaced."""

@@ -13,11 +13,26 @@ from sumtk.errors import SumtkError
 from sumtk.model.base import Model
 from sumtk.model.columns import Columns
 from sumtk.model.contract import Memory
+from sumtk.model.heads import TargetScores
 from sumtk.registry import CRITERIA
 from sumtk.settings.resolving import Settings
 from sumtk.text.pipeline import Pipeline
 
 TINY_EXAMPLE = Example(["a", "b"], [0, 0], ["a"])
+
+
+class _StepWithPadding(Step):
+    """For a batch whose `real` lists the padding too, so that shapes do not depend on the targets' lengths."""
+
+    def real(self, per_token: Tensor) -> Tensor:
+        return _zero_at_padding(per_token.flatten(0, 1), self.batch)
+
+    def per_token(self, name: str, total: Tensor) -> Statistics:
+        return {name: (total, (self.batch.targets != PAD).sum())}
+
+
+def _zero_at_padding(rows: Tensor, batch: Batch) -> Tensor:
+    return rows.masked_fill((batch.targets == PAD).view(-1, *[1] * (rows.dim() - 1)), 0)
 
 
 class Objective(nn.Module):
@@ -48,14 +63,17 @@ class Objective(nn.Module):
         swap = torch.rand(guesses.shape, device=guesses.device) < self.scheduled_sampling
         return torch.where(swap & (batch.inputs != PAD) & (batch.inputs != BOS), guesses.roll(1, 1), batch.inputs)
 
-    def forward(self, batch: Batch, update: int) -> tuple[Tensor, Statistics]:
+    def forward(self, batch: Batch, update: int, with_padding: bool = False) -> tuple[Tensor, Statistics]:
+        """`with_padding` says that `batch.real` lists every position of the targets."""
         model = self.model
         memory = model.encode(batch)
         if self.training and self.scheduled_sampling:
             batch = dataclasses.replace(batch, inputs=self._mix_in_guesses(batch, memory))
         output = model.decode(batch.inputs, memory, model.start(memory))[0]
         scores = model.head.score(output, memory, batch.targets, batch.real, batch.shortlist)
-        step = Step(model, batch, memory, output, scores, update)
+        if with_padding:
+            scores = TargetScores(*(_zero_at_padding(part, batch) for part in scores))
+        step = (_StepWithPadding if with_padding else Step)(model, batch, memory, output, scores, update)
 
         nll = -scores.target.sum()
         loss = 0 * nll  # so that every weight of the model always has a gradient

@@ -18,6 +18,7 @@ from sumtk.data.example import Example
 from sumtk.errors import is_out_of_memory
 from sumtk.runtime.devices import training_dtype
 from sumtk.settings.resolving import Settings
+from sumtk.training.graphed import TrainingGraphs
 from sumtk.training.objective import TINY_EXAMPLE, Objective
 from sumtk.training.optimizers import load_state, make_optimizer, state_without_frozen
 from sumtk.training.tally import Tally
@@ -68,6 +69,7 @@ class Updater:
         self.dtype = training_dtype(settings.run.precision, world.device)
         self.scaler = torch.amp.GradScaler(world.device.type, init_scale=1024, enabled=self.dtype == torch.float16)
         self.parallel = _in_parallel(objective) if world.size > 1 else None
+        self.graphs = TrainingGraphs(objective, settings, world, self.autocast) if settings.run.cuda_graphs else None
         self.tally = Tally()
         # On the device, so that counting them never waits for it.
         self.skipped = torch.zeros((), dtype=torch.long, device=world.device)
@@ -120,7 +122,7 @@ class Updater:
     def _split(self, batches: dict[int, Batch], pieces: int) -> list[_Piece]:
         if pieces == 1:
             return [_Piece(place, batch) for place, batch in batches.items()]
-        self.objective.zero_grad()  # the failed attempt's gradients hold memory
+        self._clear_gradients()  # the failed attempt's gradients hold memory
         return [
             _Piece(place, self.make_batch(batch.examples[start::pieces]))
             for place, batch in batches.items()
@@ -129,22 +131,34 @@ class Updater:
 
     def _backpropagate(self, pieces: Sequence[_Piece], scale: float, number: int) -> list[Statistics]:
         """Sum the pieces' gradients. The processes exchange theirs during the last backward pass."""
-        self.objective.zero_grad()
+        self._clear_gradients()
         statistics = []
         seeded_place = None
         for piece in pieces:
             if piece.place != seeded_place:
                 seed_noise(self.world.device, self.options.seed, number, piece.place)
                 seeded_place = piece.place
-            is_last = piece is pieces[-1]
-            with self.parallel.no_sync() if self.parallel and not is_last else nullcontext():
-                with self.autocast():
-                    loss, each = (self.parallel or self.objective)(piece.batch, number)
-                self._exchanging = is_last and self.parallel is not None
-                self.scaler.scale(loss * scale).backward()
-                self._exchanging = False
-            statistics.append(each)
+            statistics.append(self._add_gradients(piece.batch, scale, number, is_last=piece is pieces[-1]))
         return statistics
+
+    def _add_gradients(self, batch: Batch, scale: float, number: int, is_last: bool) -> Statistics:
+        if self.graphs and self.graphs.usable:
+            factor = self.scaler.scale(torch.full((), scale, device=self.world.device))
+            if statistics := self.graphs.backpropagate(batch, factor, number):
+                return statistics
+        with self.parallel.no_sync() if self.parallel and not is_last else nullcontext():
+            with self.autocast():
+                loss, statistics = (self.parallel or self.objective)(batch, number)
+            self._exchanging = is_last and self.parallel is not None
+            self.scaler.scale(loss * scale).backward()
+            self._exchanging = False
+        return statistics
+
+    def _clear_gradients(self) -> None:
+        if self.graphs and self.graphs.usable:
+            self.optimizer.zero_grad(set_to_none=False)
+        else:
+            self.objective.zero_grad()
 
     def _apply(self) -> Tensor:
         """Step the optimisers if every gradient is finite, and say whether that was so."""
