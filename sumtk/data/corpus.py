@@ -55,11 +55,11 @@ class Split:
 
         self.sources = open_rows("src", len(vocabulary))
         self.targets = open_rows("tgt", len(vocabulary))
-        self._starts = open_rows("src.starts", int(self.sources.lengths.max(initial=0)))
+        self.starts = open_rows("src.starts", int(self.sources.lengths.max(initial=0)))
         self._more_targets = [open_rows(f"tgt.{number}", len(vocabulary)) for number in range(1, references)]
-        self._tags = {kind: open_rows(f"src.{kind}", len(values)) for kind, values in vocabulary.tags.items()}
-        self._vocabulary = vocabulary
-        for kind, rows in self._tags.items():
+        self.tags = {kind: open_rows(f"src.{kind}", len(values)) for kind, values in vocabulary.tags.items()}
+        self.vocabulary = vocabulary
+        for kind, rows in self.tags.items():
             if not np.array_equal(rows.offsets, self.sources.offsets):
                 raise SumtkError(f"The arrays {folder / name}.src.{kind} lack a tag for each token. {_CURE}")
 
@@ -68,11 +68,11 @@ class Split:
 
     def __getitem__(self, index: int) -> Example:
         source = self._spell(self.sources[index])
-        if starts := self._starts[index]:
+        if starts := self.starts[index]:
             sentences = [bisect_right(starts, position) - 1 for position in range(len(source))]
         else:
             sentences = number_sentences(source)[1]
-        tags = {kind: [self._vocabulary.tags[kind][tag] for tag in rows[index]] for kind, rows in self._tags.items()}
+        tags = {kind: [self.vocabulary.tags[kind][tag] for tag in rows[index]] for kind, rows in self.tags.items()}
         return Example(source, sentences, self._spell(self.targets[index]), tags)
 
     def references(self, index: int) -> list[list[str]]:
@@ -80,7 +80,7 @@ class Split:
         return [self._spell(ids) for ids in (self.targets[index], *filter(None, more))]
 
     def _spell(self, ids: list[int]) -> list[str]:
-        return list(map(self._vocabulary.spellings.__getitem__, ids))
+        return list(map(self.vocabulary.spellings.__getitem__, ids))
 
 
 def _verify_files(folder: Path, header: dict[str, Any]) -> None:
