@@ -35,8 +35,10 @@ _MORE = {
 
 
 def variants():
-    """Every registered architecture: as it comes, with copying switched, with coverage, and as in `_MORE`."""
+    """Every architecture that summarizes: as it comes, with copying switched, with coverage, and as in `_MORE`."""
     for name, architecture in ARCHITECTURES.all().items():
+        if not architecture.reads_source:
+            continue
         known = fields(architecture.Options)
         changes = [{}, *_MORE.get(name, [])]
         if "copy" in known:

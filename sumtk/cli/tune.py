@@ -19,9 +19,19 @@ from sumtk.reading.lines import or_stdin
 from sumtk.runtime.devices import allow_tf32
 from sumtk.scoring.scorer import scorer_for
 from sumtk.summarizer import Summarizer
-from sumtk.summarizer.mert import tune
+from sumtk.summarizer.mert import tune, tune_lm_weight
 
-_SEARCH = {"beam", "lenpen", "min_len", "max_len", "no_repeat_ngram_size", "shortlist", "replace_unk", "batch_size"}
+_SEARCH = {
+    "beam",
+    "lenpen",
+    "min_len",
+    "max_len",
+    "no_repeat_ngram_size",
+    "shortlist",
+    "replace_unk",
+    "batch_size",
+    "unkpen",
+}
 _READING = [field for field in fields(ReferenceReading).values() if field.name != "encoding"]  # declared below
 
 
@@ -35,11 +45,12 @@ def command(
     protocol: Annotated[str | None, typer.Option(help="As for score.", show_default="the model's")] = None,
     measure: Annotated[Literal["rouge1", "rouge2", "rougeL"], typer.Option(help="What to raise.")] = "rouge1",
     rounds: Annotated[int, typer.Option(help="Most rounds of optimising and decoding again.", min=1)] = 5,
+    lm: Annotated[Path | None, typer.Option(help="Choose this language model's weight instead.")] = None,
     encoding: Annotated[str, typer.Option(help="The encoding of the files that are read.")] = "utf-8",
     device: Device = "auto",
     user_dir: UserDir = None,
 ) -> None:
-    """Fit the weights of the extractive features by MERT. For an abs model, the result is ABS+."""
+    """Fit the weights of the extractive features by MERT, which makes ABS+ of abs, or choose --lm-weight."""
     require_new(output)
     reading = build(ReferenceReading, given | {"encoding": encoding})
     files = AlignedFiles([input, *ref], reading)
@@ -48,7 +59,7 @@ def command(
     check_count(input, len(texts), ref[0], len(references))
 
     allow_tf32(False)
-    summarizer = Summarizer.load(model, device=device, user_dir=user_dir)
+    summarizer = Summarizer.load(model, device=device, user_dir=user_dir, lm=lm)
     scorer = scorer_for(protocol or summarizer.pipeline.protocol, summarizer.pipeline.language)
     sources = list(encode_sources(texts, or_stdin(input), reading, summarizer))
     usable = [index for index, source in enumerate(sources) if source.tokens and any(references[index])]
@@ -58,9 +69,13 @@ def command(
     sources = [sources[index] for index in usable]
     references = [references[index] for index in usable]
     search = {name: value for name, value in given.items() if name in _SEARCH}
-    weights = tune(summarizer, sources, references, search, scorer, measure, rounds)
     checkpoint = Checkpoint.load(model)
-    checkpoint.search["extractive_weights"] = weights
+    if lm:
+        weights = [tune_lm_weight(summarizer, sources, references, search, scorer, measure, rounds)]
+        checkpoint.search["lm_weight"] = weights[0]
+    else:
+        weights = tune(summarizer, sources, references, search, scorer, measure, rounds)
+        checkpoint.search["extractive_weights"] = weights
     checkpoint.save(output)
     print(" ".join(f"{weight:.4f}" for weight in weights))
 

@@ -1,4 +1,7 @@
-"""Minimum error rate training (Och 2003) of the extractive features' weights, which makes ABS into ABS+."""
+"""Minimum error rate training (Och 2003) of the extractive features' weights, which makes ABS into ABS+.
+
+A language model's weight is one number, so that is chosen by decoding with a few values.
+"""
 
 import dataclasses
 import logging
@@ -20,6 +23,9 @@ from sumtk.text.source import Source
 log = logging.getLogger("sumtk")
 BOUNDS = np.array([[-10.0, 10.0]] * 3 + [[-10.0, 0.0]])  # reordering can only be a penalty
 _RESTARTS = 8
+_FIRST_LM_WEIGHTS = (0.0, 0.1, 0.2, 0.4, 0.8)
+_MOST_LM_WEIGHT = 10
+_CLOSEST_LM_WEIGHTS = 0.025  # nearer ones differ by chance alone
 
 
 class Pool(NamedTuple):
@@ -125,3 +131,36 @@ def tune(
         tables = (np.array(list(candidates.values())) for candidates in seen)
         weights = optimise([Pool(table[:, 0], table[:, 1:5], table[:, 5]) for table in tables], weights, random)
     return max(tried, key=lambda each: each[0])[1]
+
+
+def tune_lm_weight(
+    summarizer: Summarizer,
+    sources: Sequence[Source],
+    references: Sequence[Sequence[str]],
+    given: Mapping[str, Any],
+    scorer: Scorer,
+    measure: str,
+    rounds: int,
+) -> float:
+    """The first round tries a wide range, and each further one either side of the best. A tie goes to the lower."""
+    scores: dict[float, float] = {}
+    weights: Sequence[float] = _FIRST_LM_WEIGHTS
+    for number in range(1, rounds + 1):
+        for weight in weights:
+            options = summarizer.options({**given, "lm_weight": weight})
+            with progress(f"weight {weight:g}", len(sources), "inputs") as advance:
+                results = zip(summarizer.results(sources, options, advance=advance), references, strict=True)
+                total = sum(scorer.pair(result.summaries[0].text, own, measure) for result, own in results)
+            scores[weight] = 100 * total / len(sources)
+            log.info("round %d | %s %.2f | lm weight %g", number, measure, scores[weight], weight)
+        best = max(sorted(scores), key=scores.__getitem__)
+        weights = _beside(best, sorted(scores))
+    return best
+
+
+def _beside(best: float, tried: Sequence[float]) -> list[float]:
+    """Half way from `best` to each neighbour in `tried`, which is sorted. Above the highest, half as much again."""
+    at = tried.index(best)
+    neighbours = [tried[max(at - 1, 0)], tried[at + 1] if at + 1 < len(tried) else 2 * best]
+    halves = [round((best + other) / 2, 4) for other in neighbours]
+    return [half for half in halves if round(abs(half - best), 4) >= _CLOSEST_LM_WEIGHTS and half <= _MOST_LM_WEIGHT]

@@ -13,6 +13,7 @@ from sumtk.model.contract import Memory
 from sumtk.model.nest import select_rows
 from sumtk.runtime.devices import check_precision, decoding
 from sumtk.runtime.packing import freeze
+from sumtk.search.language_model import Matched
 from sumtk.search.options import SearchOptions
 from sumtk.search.run import replay, search
 from sumtk.summarizer.engine import Found, Replayed, Rules
@@ -21,7 +22,12 @@ from sumtk.summarizer.torch_constraints import constraints_for
 
 class TorchEngine:
     def __init__(
-        self, models: Sequence[Model], device: torch.device, still_training: bool = False, precision: str = "float32"
+        self,
+        models: Sequence[Model],
+        device: torch.device,
+        still_training: bool = False,
+        precision: str = "float32",
+        lm: Model | None = None,
     ) -> None:
         """Unless they are `still_training`, the models are frozen, after which they can only decode."""
         self.models = [model.to(device) for model in models]
@@ -34,12 +40,19 @@ class TorchEngine:
         if not still_training:
             for model in self.models:
                 freeze(model, precision)
+        self._lm = None
+        if lm is not None:
+            freeze(lm.to(device), precision)
+            self._lm = Matched(lm, self.batcher.vocabulary, device)
 
     def search(self, arrays: Arrays, options: SearchOptions, rules: Rules, numbers: Sequence[int]) -> Found:
         with self._without_gradients():
             batch = Batch.from_arrays(arrays).to(self.device)
             memories = [model.encode(batch) for model in self.models]
-            hypotheses = search(self.models, memories, options, constraints_for(rules, self.device), numbers)
+            constraints = constraints_for(rules, self.device)
+            if self._lm and options.lm_weight:
+                constraints.append(self._lm.constraint(arrays.units, options.lm_weight))
+            hypotheses = search(self.models, memories, options, constraints, numbers)
         return Found(hypotheses, partial(self._replay, memories))
 
     def _replay(self, memories: Sequence[Memory], rows: Sequence[int], summaries: np.ndarray) -> Replayed:
