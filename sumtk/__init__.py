@@ -1,4 +1,4 @@
-"""Abstractive summarization. The public names are those in `__all__` and in docs/generation.md."""
+"""Abstractive summarization. The public names are those in `__all__` and in docs/python.md."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,17 +6,31 @@ from typing import TYPE_CHECKING, Any
 from sumtk.errors import SumtkError
 
 if TYPE_CHECKING:
+    from sumtk.api.binarizing import binarize
+    from sumtk.api.preprocessing import preprocess
+    from sumtk.api.training import train
     from sumtk.scoring import score
     from sumtk.summarizer import Summarizer
 
 __version__ = "0.1.0"
-__all__ = ["Summarizer", "SumtkError", "score"]
+__all__ = ["Summarizer", "SumtkError", "binarize", "preprocess", "score", "train"]
 
 # Loaded on first use, so that `sumtk --help` and scoring never wait for torch.
-_HOMES = {"Summarizer": "sumtk.summarizer", "score": "sumtk.scoring"}
+_HOMES = {
+    "Summarizer": "sumtk.summarizer",
+    "binarize": "sumtk.api.binarizing",
+    "preprocess": "sumtk.api.preprocessing",
+    "score": "sumtk.scoring",
+    "train": "sumtk.api.training",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'sumtk' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    """So that a notebook completes the names that are not loaded yet."""
+    return sorted({*globals(), *_HOMES})

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from sumtk.data.binarize import binarize
+from sumtk.api.binarizing import binarize
 
 
 def command(

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from sumtk.api import training
 from sumtk.cli.flags import Command, UserDir, note_dropped_values, with_flags
 from sumtk.errors import SumtkError
 from sumtk.model_header import read_unverified_header
@@ -17,6 +18,7 @@ from sumtk.registry import ARCHITECTURES, CRITERIA, import_user_dir
 from sumtk.settings.namesakes import plug_in_fields
 from sumtk.settings.options import RunOptions, TrainOptions
 from sumtk.settings.resolving import DEFAULT_ARCH, all_fields, chosen_options, defaults, read_config
+from sumtk.training.signals import stopping_on_request
 
 _SAVE_DIR = Path("checkpoints")
 
@@ -36,9 +38,19 @@ def train(
     user_dir: UserDir = None,
 ) -> None:
     """Train a model. With --arch or --preset, the help shows their flags and defaults."""
-    from sumtk.training.start import train
-
-    train(data_dir, save_dir, _given(config, arch=arch, preset=preset) | given, resume, overwrite, init_from)
+    with stopping_on_request():
+        training.train(
+            data_dir,
+            arch=arch or None,
+            preset=preset or None,
+            config=_read_once(config) if config else None,
+            save_dir=save_dir,
+            resume=resume,
+            overwrite=overwrite,
+            init_from=init_from,
+            user_dir=user_dir,
+            **given,
+        )
 
 
 @cache

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sumtk.errors import SumtkError
-from sumtk.reading.pairs import Input, Pair
+from sumtk.preparing.origins import Origin
+from sumtk.reading.pairs import Pair
 from sumtk.text.cleaning import clean
 from sumtk.text.tokens import SENTENCE_END, SENTENCE_START
 
@@ -21,7 +22,7 @@ def _whole(pair: Pair) -> bool:
 class Draw:
     """Chooses among the pairs with two sides. The drawn ones are in `drawn` once `rest` has been read through."""
 
-    def __init__(self, origin: Input, valid: int | None, test_size: float, seed: int, from_train: bool) -> None:
+    def __init__(self, origin: Origin, valid: int | None, test_size: float, seed: int, from_train: bool) -> None:
         count = sum(1 for pair in origin.pairs(quiet=True) if _whole(pair))
         if test_size > 1 and test_size % 1:
             raise SumtkError(f"--test-size takes a whole number of pairs or a share below 1, not {test_size}.")

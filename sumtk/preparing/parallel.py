@@ -3,10 +3,11 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -15,6 +16,8 @@ from sumtk.errors import SumtkError
 
 T = TypeVar("T")
 R = TypeVar("R")
+_FORKS = sys.platform == "linux"  # macOS's libraries do not survive a fork, and Windows has none
+_IDLE_SECONDS = 60
 _work: Callable[[Any], Any]  # sent to each worker once, since it may hold a whole vocabulary
 
 
@@ -48,7 +51,21 @@ def _start(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+
+
+def _start_forked(work: Callable[[Any], Any]) -> None:
+    _start(work)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _pool(work: Callable[[Any], Any], workers: int) -> Executor:
+    """Python's other ways to start a worker run the caller's script again, unless it has a `__main__` guard."""
+    if _FORKS:
+        return ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_forked, (work,))
+    from joblib.externals import loky
+
+    # These cannot see their parent end, so they end when they are given no work. The pool starts others at need.
+    return loky.ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, initializer=_start, initargs=(work,))
 
 
 def _run(item: Any) -> Any:
@@ -61,7 +78,7 @@ def ordered_map(work: Callable[[T], R], items: Iterable[T], workers: int) -> Ite
     if len(first) < 2:
         yield from map(work, chain(first, items))
         return
-    pool = ProcessPoolExecutor(len(first), initializer=_start, initargs=(work,))
+    pool = _pool(work, len(first))
     pending: deque[Future[R]] = deque()
     try:
         for item in chain(first, items):
@@ -73,4 +90,6 @@ def ordered_map(work: Callable[[T], R], items: Iterable[T], workers: int) -> Ite
     except BrokenProcessPool:
         raise SumtkError("A worker was killed, most likely for lack of memory. Try fewer --workers.") from None
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in pending:
+            future.cancel()
+        pool.shutdown()

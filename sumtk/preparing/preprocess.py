@@ -18,13 +18,15 @@ from sumtk.finishing.casing import usual_forms
 from sumtk.options import option
 from sumtk.preparing import notices
 from sumtk.preparing.held_out import Draw, write_originals
+from sumtk.preparing.origins import Origin
 from sumtk.preparing.parallel import all_cores, chunks, ordered_map
 from sumtk.preparing.rewriting import Rewriting
 from sumtk.preparing.tokenizing import SplitCounts, Tokenizing
 from sumtk.progress import progress
-from sumtk.reading.pairs import Input, Pair
+from sumtk.reading.pairs import Pair
 from sumtk.reading.tag_files import side_files
 from sumtk.text import bpe
+from sumtk.text.cleaning import clean
 from sumtk.text.folder import HEADER, TextFolder
 from sumtk.text.pipeline import Pipeline
 from sumtk.text.tags import spacy_model
@@ -43,6 +45,9 @@ class PreprocessOptions:
     bpe_merges: int | None = option(None, "Learn this many BPE merges from train, and cut words into pieces.", min=1)
     min_source_len: int = option(1, "Drop pairs whose source has fewer words. A --test file keeps them all.", min=1)
     gigaword_filter: bool = option(False, "Keep only train and valid pairs that pass Rush et al.'s headline filter.")
+    keep_brackets: bool = option(
+        False, "Keep bracketed text, such as a ticker, in a train reference whose source lacks it."
+    )
     valid_size: int | None = option(
         None, "Draw this many validation pairs from --valid or, without it, from train (5%, up to 2,000).", min=1
     )
@@ -51,10 +56,11 @@ class PreprocessOptions:
     )
     seed: int = option(1, "The seed for drawing pairs.", min=0, max=math.inf)
     workers: int | None = option(None, "Processes to use. All cores by default.", min=1)
+    only_source: bool = option(False, "Take texts without summaries, for train --arch lm. Use it with --like.")
 
 
-def preprocess(
-    inputs: Mapping[str, Input],
+def write_text_folder(
+    inputs: Mapping[str, Origin],
     destination: Path,
     pipeline: Pipeline,
     options: PreprocessOptions,
@@ -62,6 +68,8 @@ def preprocess(
 ) -> None:
     """Write the text folder. With `like`, a model's vocabulary hash, `pipeline` is that model's and stays as it is."""
     workers = options.workers or all_cores()
+    if options.only_source:
+        pipeline = dataclasses.replace(pipeline, tags=None)  # those of the model in `like` are for its sources
     _check(inputs, destination, pipeline)
     with atomic_folder(destination, HEADER, _CONTENTS) as folder:
         split_counts: dict[str, SplitCounts] = {}
@@ -76,10 +84,11 @@ def preprocess(
                 words_only,
                 split,
                 str(origin.source),
-                keep_all=split == "test",
+                keep_all=split == "test" or options.only_source,
                 min_source_len=options.min_source_len,
                 gigaword_filter=options.gigaword_filter,
-                observes=like is None and pipeline.finishes,
+                keep_brackets=options.keep_brackets or options.only_source,
+                observes=like is None and pipeline.finishes and not options.only_source,
             )
             if split == "test" and drawn:
                 every = [*sample, *rest]
@@ -87,11 +96,15 @@ def preprocess(
                 write_originals(folder / "test.raw", sample)
                 if short := len(every) - len(sample):
                     log.info("test: %s of the drawn pairs are dropped by --min-source-len.", f"{short:,}")
+            if options.only_source:
+                split_counts[split] = _tokenize_texts(work, chain(sample, rest), folder, workers)
+                continue
             split_counts[split] = _tokenize(work, chain(sample, rest), folder, workers)
             notices.describe(split, split_counts[split])
             if not split_counts[split].lines:
                 raise SumtkError(f"No {split} pair is left of {origin.source}. Check its fields, and any filter.")
-        notices.report_overlap(split_counts)
+        if not options.only_source:
+            notices.report_overlap(split_counts)
 
         kept = None
         if like is None:
@@ -108,27 +121,34 @@ def preprocess(
     log.info("Wrote %s.", destination)
 
 
-def _check(inputs: Mapping[str, Input], destination: Path, pipeline: Pipeline) -> None:
+def _check(inputs: Mapping[str, Origin], destination: Path, pipeline: Pipeline) -> None:
     """Refuse what can be refused before any work, and load the libraries once, before the workers fork."""
-    for origin in inputs.values():
-        if origin.source.resolve().is_relative_to(destination.resolve()):
-            raise SumtkError(
-                f"{origin.source} is inside {destination}, which would be replaced. Use another --destdir."
-            )
-        kinds, wanted = (side_files(each.source).keys() for each in (origin, inputs["train"]))
-        if pipeline.tags == "files" and kinds != wanted:
-            kind = min(kinds ^ wanted)
-            lacking = origin if kind in wanted else inputs["train"]
-            raise SumtkError(f"{lacking.source}.{kind} does not exist. Give every split the same kinds of tags.")
+    paths = {split: origin.source for split, origin in inputs.items() if isinstance(origin.source, Path)}
+    if pipeline.tags == "files" and len(paths) < len(inputs):
+        raise SumtkError("--tags files reads files that lie beside the sources, and a list has none. Give paths.")
+    for path in paths.values():
+        if path.resolve().is_relative_to(destination.resolve()):
+            raise SumtkError(f"{path} is inside {destination}, which would be replaced. Use another --destdir.")
+        if pipeline.tags == "files":
+            _check_tag_files(path, paths["train"])
     if pipeline.tags == "spacy":
         spacy_model(pipeline.language)
     if pipeline.tokenizer in ("moses", "ptb"):
         moses_tokenizer(pipeline.language)
 
 
+def _check_tag_files(source: Path, train: Path) -> None:
+    kinds = side_files(source).keys()
+    wanted = side_files(train).keys()
+    if kinds != wanted:
+        kind = min(kinds ^ wanted)
+        lacking = source if kind in wanted else train
+        raise SumtkError(f"{lacking}.{kind} does not exist. Give every split the same kinds of tags.")
+
+
 def _splits(
-    inputs: Mapping[str, Input], options: PreprocessOptions, tags: bool
-) -> Iterator[tuple[str, Input, Iterable[Pair], bool]]:
+    inputs: Mapping[str, Origin], options: PreprocessOptions, tags: bool
+) -> Iterator[tuple[str, Origin, Iterable[Pair], bool]]:
     """Each split's name, origin and pairs, and whether they were drawn. Read each through before the next."""
     train = inputs["train"]
     pool = inputs.get("valid", train)
@@ -171,6 +191,26 @@ def _tokenize(work: Tokenizing, pairs: Iterable[Pair], folder: Path, workers: in
             total.add(counts)
             advance(counts.rows)
     return total
+
+
+def _tokenize_texts(work: Tokenizing, texts: Iterable[Pair], folder: Path, workers: int) -> SplitCounts:
+    """Texts without pairs are stored as the targets of empty sources, since targets are what a model learns."""
+    blank = 0
+
+    def targets() -> Iterator[Pair]:
+        nonlocal blank
+        for text in texts:
+            if clean(text.references[0]):
+                yield text._replace(source="")
+            else:
+                blank += 1
+
+    counts = _tokenize(work, targets(), folder, workers)
+    if not counts.lines:
+        raise SumtkError(f"{work.origin} has no {work.split} text. Check the file, and its field.")
+    words = counts.events["target words"] / counts.lines
+    log.info(f"{work.split}: {counts.lines:,} texts kept, {blank:,} blank ones dropped. Mean words: {words:.1f}.")
+    return counts
 
 
 def _learn(pipeline: Pipeline, train: SplitCounts, merges: int | None) -> Pipeline:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
@@ -51,6 +51,39 @@ class World:
 
 
 @contextmanager
+def _borrowing_torch(device: torch.device, tf32: bool) -> Iterator[None]:
+    """Set torch up for a run, and afterwards put back what belongs to the whole process."""
+    with ExitStack() as stack:
+        stack.enter_context(torch.inference_mode(False))
+        stack.enter_context(torch.enable_grad())
+        if device.type == "cuda":
+            if torch.cuda.is_initialized():  # otherwise going back would take memory on a GPU that nobody uses
+                stack.callback(torch.cuda.set_device, torch.cuda.current_device())
+            torch.cuda.set_device(device)
+            stack.enter_context(_tf32(tf32))
+            for generator in torch.cuda.default_generators:
+                stack.callback(generator.set_state, generator.get_state())
+        stack.callback(torch.set_rng_state, torch.get_rng_state())
+        yield
+
+
+@contextmanager
+def _tf32(allowed: bool) -> Iterator[None]:
+    """torch has older and newer flags for this. The older can be read only while they agree with the newer."""
+    backends: Any = torch.backends
+    kinds = [backends.cuda.matmul, backends.mkldnn.matmul, backends.cudnn.conv, backends.cudnn.rnn]
+    with ExitStack() as stack:
+        for kind in kinds:
+            stack.callback(setattr, kind, "fp32_precision", kind.fp32_precision)
+        with suppress(RuntimeError):
+            stack.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+        with suppress(RuntimeError):
+            stack.callback(setattr, backends.cudnn, "allow_tf32", backends.cudnn.allow_tf32)
+        allow_tf32(allowed)
+        yield
+
+
+@contextmanager
 def join_world(options: RunOptions) -> Iterator[World]:
     size = int(os.environ.get("WORLD_SIZE", 1))
     if options.device.startswith("cuda:") and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > 1:
@@ -59,13 +92,11 @@ def join_world(options: RunOptions) -> Iterator[World]:
             "Give --device cuda, and choose the GPUs with CUDA_VISIBLE_DEVICES."
         )
     device = choose_device(options.device, int(os.environ.get("LOCAL_RANK", 0)))
-    if device.type == "cuda":
-        torch.cuda.set_device(device)
-        allow_tf32(options.precision != "float32")
-    if size == 1:
-        yield World(device)
-        return
-    timeout = timedelta(minutes=options.distributed_timeout)
-    dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=timeout)
-    yield World(device, dist.get_rank(), size, dist.new_group(backend="gloo", timeout=timeout))
-    dist.destroy_process_group()  # not after a failure, when it could wait for the others
+    with _borrowing_torch(device, tf32=options.precision != "float32"):
+        if size == 1:
+            yield World(device)
+            return
+        timeout = timedelta(minutes=options.distributed_timeout)
+        dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=timeout)
+        yield World(device, dist.get_rank(), size, dist.new_group(backend="gloo", timeout=timeout))
+        dist.destroy_process_group()  # not after a failure, when it could wait for the others
