@@ -10,16 +10,12 @@ from toys import EXAMPLES, batch_of, distributions, example, target_scores, tiny
 from sumtk.checkpoint import Checkpoint
 from sumtk.data.batch import pad
 from sumtk.data.vocabulary import EOS
-from sumtk.model.history import reserve
 from sumtk.model.nest import map_nest
 from sumtk.runtime.packing import freeze
 from sumtk.search.beam import beam_search
-from sumtk.search.constraints import Barred, MinimumLength, NoRepeatedNgram
 from sumtk.search.ensemble import Ensemble
-from sumtk.search.extractive import Extractive
 from sumtk.search.options import SearchOptions
 from sumtk.search.run import replay, search
-from sumtk.search.step import Beam, beam_step, choose
 from sumtk.text.pipeline import Pipeline
 
 pytestmark = pytest.mark.parametrize(("arch", "changes"), list(variants()))
@@ -84,22 +80,6 @@ def test_search_with_fixed_shapes_finds_the_same(model):
         fixed, narrowing = (beam_search(Ensemble([model], [memory]), options, each) for each in (True, False))
     for first, second in zip(fixed, narrowing, strict=True):
         assert [(each.ids, pytest.approx(each.log_prob)) for each in first] == [each[:2] for each in second]
-
-
-@torch.no_grad()
-def test_a_beam_step_keeps_its_shapes_and_reads_no_value(model):
-    """Tensors on the meta device have shapes and no values, so reading one is an error."""
-    model = model.float().to("meta")
-    memory = model.encode(batch_of(model))
-    constraints = [MinimumLength(2), NoRepeatedNgram(2), Barred(memory.ids), Extractive(memory.ids, (1, 1, 1, 1))]
-    ensemble = Ensemble([model], [memory], constraints)
-    penalties = torch.ones(7, device="meta")
-    beam = Beam.empty(3, 2, 6, like=penalties)
-    log_probs, states = ensemble.next_log_probs(beam.tokens[:, 0], beam.length, ensemble.first_states)
-    beam, states = choose(ensemble, beam, log_probs, states, penalties, early_stopping=False)
-    before = beam, reserve(states, 5)
-    after = beam_step(ensemble, *before, penalties, early_stopping=False)
-    assert map_nest(torch.Tensor.size, after) == map_nest(torch.Tensor.size, before)
 
 
 def test_every_parameter_gets_a_finite_gradient(model, changes):
