@@ -40,8 +40,12 @@ class Additive(Attention):
         sources = max(1, limit // (queries.size(1) * keys[0].numel()))
         if sources >= len(keys):
             return self._compare(queries, keys).view(*query.shape[:2], -1)
-        chunks = [  # backward works each chunk out again rather than keep them all
-            checkpoint(self._compare, *chunk, use_reentrant=False) if learning else self._compare(*chunk)
-            for chunk in zip(queries.split(sources), keys.split(sources), strict=True)
-        ]
+        chunks = []
+        for chunk in zip(queries.split(sources), keys.split(sources), strict=True):
+            if learning:
+                # Backward works each chunk out again rather than keep them all. Nothing here is random, and a CUDA
+                # graph may not save the generator's state.
+                chunks.append(checkpoint(self._compare, *chunk, use_reentrant=False, preserve_rng_state=False))
+            else:
+                chunks.append(self._compare(*chunk))
         return torch.cat(chunks).view(*query.shape[:2], -1)
