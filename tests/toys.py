@@ -29,6 +29,8 @@ _MORE = {
     "feats2s": [{"hierarchical": True}, {"hierarchical": True, "copy": True, "attention": "coverage"}],
     "s2s": [{"bottleneck": True, "attention": "dot"}, {"tie_embeddings": False, "attention": "bilinear"}],
     "cross_s2s": [{"bottleneck": False, "layers": 1}],
+    "transformer": [{"source_convolution": True, "copy": True}],
+    "bert_abs": [{"source_convolution": True, "decoder_init": "transformer"}],
     "t5": [{"lora_rank": 16, "gradient_checkpointing": True}],
     "bart": [{"lora_rank": 16, "prompt": "a: {text} b"}],
 }

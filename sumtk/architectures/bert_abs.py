@@ -3,12 +3,13 @@
 Sources are cut to the encoder's positions. Models of format 1 cut by words, and let the positions past the table share
 its last vector. Departures: the decoder's vocabulary is the pieces that occur in the corpus; it does not attend to
 [CLS] and [SEP]; trigram blocking and output lengths count pieces; the feed-forward blocks use ReLU. With --copy, the
-mean of the last layer's heads does the copying.
+mean of the last layer's heads does the copying. --source-convolution and --decoder-init transformer are not in the
+paper, and only --preset small turns them on.
 """
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Literal, Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -18,7 +19,7 @@ from sumtk.data.corpus import Corpus
 from sumtk.data.vocabulary import FIRST_WORD, Vocabulary
 from sumtk.layers.embedding import Embedding
 from sumtk.layers.initialise import initialise_matrices
-from sumtk.layers.transformer import Shape, TransformerDecoder
+from sumtk.layers.transformer import Shape, SourceConvolution, TransformerDecoder
 from sumtk.model.base import CopyOptions, Group, Model
 from sumtk.model.contract import Memory, Output
 from sumtk.model.heads import make_head
@@ -42,6 +43,14 @@ class BertAbsOptions(CopyOptions):
     ffn_dim: int | None = option(2048, "Width of the feed-forward blocks.", min=1)
     encoder_lr_scale: float = option(0.00707, "The encoder's peak rate, as a share of --lr; 0 freezes it.", min=0)
     encoder_warmup_updates: int = option(20_000, "The encoder's own warm-up.", min=0)
+    source_convolution: bool = option(
+        False, "Mix each source position with its two neighbours, which teaches copying sooner.", from_scratch=True
+    )
+    decoder_init: Literal["bert", "transformer"] = option(
+        "bert",
+        "The decoder's first weights: with BERT's standard deviation of 0.02, or as in --arch transformer.",
+        from_scratch=True,
+    )
 
 
 @ARCHITECTURES.register("bert_abs")
@@ -63,8 +72,17 @@ class BertAbs(Model):
     presets = {
         "small": {
             "pretrained": "sentence-transformers/all-MiniLM-L6-v2",
-            **{"layers": 2, "heads": 4, "ffn_dim": 256, "dropout": 0.1, "update_freq": 1, "lr": 2e-3},
-            **{"encoder_lr_scale": 0.1, "encoder_warmup_updates": 100, "max_update": None},
+            "layers": 2,
+            "heads": 4,
+            "ffn_dim": 256,
+            "dropout": 0.1,
+            "source_convolution": True,
+            "decoder_init": "transformer",
+            "update_freq": 1,
+            "lr": 2e-3,
+            "encoder_lr_scale": 0.1,
+            "encoder_warmup_updates": 100,
+            "max_update": None,
         }
     }
 
@@ -80,9 +98,21 @@ class BertAbs(Model):
         self.encoder.requires_grad_(options.encoder_lr_scale > 0)
         self.embedding = Embedding(len(vocabulary), options.embed_dim, scaled=True)
         shape = Shape(options.hidden_dim, options.heads, options.ffn_dim or 4 * options.hidden_dim, options.dropout)
-        self.decoder = TransformerDecoder(shape, options.layers, options.embed_dim, self.bert.settings.hidden_size)
-        initialise_matrices(self.decoder, lambda weight: nn.init.normal_(weight, std=0.02))
+        encoder_width = self.bert.settings.hidden_size
+        self.decoder = TransformerDecoder(shape, options.layers, options.embed_dim, encoder_width)
+        if options.decoder_init == "bert":
+            initialise_matrices(self.decoder, lambda weight: nn.init.normal_(weight, std=0.02))
+        else:
+            self.decoder.start_quiet()
+        self.convolution = SourceConvolution(encoder_width) if options.source_convolution else None
         self.head = make_head(len(vocabulary), options.embed_dim, options.copy, tied=self.embedding)
+
+    def train(self, mode: bool = True) -> Self:
+        """A frozen encoder has no dropout, as in the authors' code."""
+        super().train(mode)
+        if self.options.encoder_lr_scale == 0:
+            self.encoder.eval()
+        return self
 
     def prepare(self, corpus: Corpus) -> None:
         super().prepare(corpus)
@@ -120,6 +150,8 @@ class BertAbs(Model):
         allowed = real[:, None, None, :length].bool()
         states = self.encoder(ids[:, :length], allowed, segments[:, :length], positions).last_hidden_state
         states = states.gather(1, at.clamp(max=length - 1)[..., None].expand(-1, -1, states.size(2)))
+        if self.convolution:
+            states = self.convolution(states, batch.mask)
         return Memory(batch.source, batch.mask, self.decoder.project(states))
 
     def decode(self, tokens: Tensor, memory: Memory, state: Any) -> tuple[Output, Any]:

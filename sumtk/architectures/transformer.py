@@ -2,7 +2,7 @@
 
 Departures: each block is normalised before it rather than after, which trains steadily at any warm-up. Batches are
 smaller than the paper's 25,000 tokens a side; --update-freq makes up for that. With --copy, the mean of the last
-layer's heads does the copying.
+layer's heads does the copying. --source-convolution is not in the paper, and only --preset small turns it on.
 """
 
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.layers.embedding import Embedding, add_sinusoids
-from sumtk.layers.transformer import EncoderLayer, Shape, TransformerDecoder, resize
+from sumtk.layers.transformer import EncoderLayer, Shape, SourceConvolution, TransformerDecoder, resize
 from sumtk.model.base import CopyOptions, Model
 from sumtk.model.contract import Memory, Output
 from sumtk.model.heads import make_head
@@ -27,6 +27,9 @@ class TransformerOptions(CopyOptions):
     layers: int = option(6, "Layers in the encoder, and in the decoder.", min=1)
     heads: int = option(8, "Attention heads.", min=1)
     ffn_dim: int | None = option(None, "Width of the feed-forward blocks; by default 4 times --hidden-dim.", min=1)
+    source_convolution: bool = option(
+        False, "Mix each source position with its two neighbours, which teaches copying sooner.", from_scratch=True
+    )
 
 
 @ARCHITECTURES.register("transformer")
@@ -45,7 +48,17 @@ class Transformer(Model):
         "batch_size": 512,
     }
     search_defaults = {"beam": 4, "lenpen": 0.6, "lenpen_offset": 5}
-    presets = {"small": {"layers": 2, "heads": 4, "ffn_dim": 256, "dropout": 0.1, "lr": 5e-3, "warmup_updates": 100}}
+    presets = {
+        "small": {
+            "layers": 2,
+            "heads": 4,
+            "ffn_dim": 256,
+            "dropout": 0.1,
+            "source_convolution": True,
+            "lr": 5e-3,
+            "warmup_updates": 100,
+        }
+    }
 
     def __init__(self, options: TransformerOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
@@ -58,12 +71,15 @@ class Transformer(Model):
         self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(options.layers))
         self.norm = nn.LayerNorm(width)
         self.decoder = TransformerDecoder(shape, options.layers, embed, width)
-        # A tied output layer would start out predicting each input word again, with logits of sqrt(width).
-        nn.init.constant_(self.decoder.norm.weight, 0.3)
+        self.decoder.start_quiet()
+        self.convolution = SourceConvolution(width) if options.source_convolution else None
         self.head = make_head(len(vocabulary), embed, options.copy, tied=self.embedding)
 
     def encode(self, batch: Batch) -> Memory:
-        states = self.dropout(add_sinusoids(self.enter(self.embedding(batch.source))))
+        states = self.enter(self.embedding(batch.source))
+        if self.convolution:
+            states = self.convolution(states, batch.mask)
+        states = self.dropout(add_sinusoids(states))
         for layer in self.encoder:
             states = layer(states, batch.mask)
         return Memory(batch.source, batch.mask, self.decoder.project(self.norm(states)))

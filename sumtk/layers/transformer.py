@@ -72,6 +72,21 @@ def _feed_forward(shape: Shape) -> nn.Module:
     return nn.Sequential(nn.LayerNorm(shape.width), *layers, nn.Dropout(shape.dropout))
 
 
+class SourceConvolution(nn.Module):
+    """Adds to each source position a linear map of itself and its two neighbours.
+
+    To copy a phrase, the decoder must find the word after the one that it has just written. Attention alone takes
+    many updates to learn which word that is. With this, each position holds the word before it from the start.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.convolution = nn.Conv1d(width, width, kernel_size=3, padding=1)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        return states + self.convolution((states * mask[..., None]).mT).mT
+
+
 class EncoderLayer(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
@@ -101,6 +116,10 @@ class TransformerDecoder(nn.Module):
         self.layers: Any = nn.ModuleList(_DecoderLayer(shape, memory_dim) for _ in range(layers))
         self.norm = nn.LayerNorm(shape.width)
         self.dropout = nn.Dropout(shape.dropout)
+
+    def start_quiet(self) -> None:
+        """A tied output layer would start out predicting each input word again, with logits of sqrt(width)."""
+        nn.init.constant_(self.norm.weight, 0.3)
 
     def project(self, encoded: Tensor) -> list[KeysAndValues]:
         return [tuple(part.contiguous() for part in layer.source.project(encoded)) for layer in self.layers]
