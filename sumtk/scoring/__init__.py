@@ -1,8 +1,12 @@
-"""ROUGE that gives the figures of the ROUGE-1.5.5 Perl script. The public names are in docs/scoring.md."""
+"""ROUGE that gives the figures of the ROUGE-1.5.5 Perl script, intervals and tests, and the way to other measures.
+
+The public names are in docs/scoring.md.
+"""
 
 from sumtk.scoring.corpus import score
 from sumtk.scoring.protocols import PROTOCOLS
 from sumtk.scoring.result import Result, Score
 from sumtk.scoring.scorer import Scorer
+from sumtk.scoring.seeds import SeedGroup
 
-__all__ = ["PROTOCOLS", "Result", "Score", "Scorer", "score"]
+__all__ = ["PROTOCOLS", "Result", "Score", "Scorer", "SeedGroup", "score"]

@@ -12,11 +12,13 @@ def resample_means(examples: np.ndarray, resamples: int) -> np.ndarray:
     count = len(examples)
     ordered = examples[sorted(range(count), key=lambda index: str(index + 1))]  # the script sorts its ids as text
     # One drand48 generator for each resample, seeded with the resample's number; all advance together.
-    states: np.ndarray = np.arange(resamples, dtype=np.uint64) * 65536 + 0x330E
+    states: np.ndarray = np.arange(resamples, dtype=np.int64) * 65536 + 0x330E
     totals = np.zeros((resamples, *examples.shape[1:]))
     for _ in range(count):
-        states = (states * 0x5DEECE66D + 11) & (2**48 - 1)
-        totals += ordered.take((states / 2**48 * count).astype(np.intp), axis=0)
+        states *= 0x5DEECE66D  # may overflow, which leaves the low 48 bits right
+        states += 11
+        states &= 2**48 - 1
+        totals += ordered.take((states * (count / 2**48)).astype(np.intp), axis=0)
     return totals / count
 
 
@@ -32,7 +34,11 @@ def summarize(means: np.ndarray) -> np.ndarray:
 
 
 def paired_p_value(differences: np.ndarray, resamples: int) -> float:
-    """Two-sided: how often a resampled mean difference lies as far from the observed one as that lies from 0."""
-    observed = differences.mean()
-    extreme = np.abs(resample_means(differences, resamples) - observed) >= abs(observed) - 1e-12
-    return (int(extreme.sum()) + 1) / (resamples + 1)
+    """Of the mean of each example's difference between two systems."""
+    return share_as_extreme(differences.mean(), resample_means(differences, resamples))
+
+
+def share_as_extreme(observed: float, resampled: np.ndarray) -> float:
+    """Two-sided: how often a resampled difference lies as far from the observed one as that lies from 0."""
+    extreme = np.abs(resampled - observed) >= abs(observed) - 1e-12
+    return (int(extreme.sum()) + 1) / (len(resampled) + 1)

@@ -2,107 +2,229 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from sumtk.errors import SumtkError
+from sumtk.options import fields, flag
 from sumtk.progress import progress
-from sumtk.scoring import bootstrap
-from sumtk.scoring.measures import DEFAULT_MEASURES, find_measure
-from sumtk.scoring.pitfalls import find_pitfalls
+from sumtk.scoring import batched, bootstrap
+from sumtk.scoring.measures import DEFAULT_MEASURES, Counts, find_measure
+from sumtk.scoring.metric import METRICS, Metric, MetricOptions, Texts, choose_options, load_metric
+from sumtk.scoring.pitfalls import Text, find_pitfalls
 from sumtk.scoring.result import Result
-from sumtk.scoring.scorer import Scorer
-from sumtk.scoring.signature import hash_references, sign
+from sumtk.scoring.scorer import FIGURES, Figures, Scorer
+from sumtk.scoring.signature import hash_references, sign, sign_test_set
 from sumtk.scoring.tokens import tokenize
 
 log = logging.getLogger("sumtk")
 FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 100_000
+_PAIRS_AT_ONCE = 250
+References = Iterable[str | Sequence[str]]
 
 
 def score(
     hypotheses: Iterable[str],
-    references: Iterable[str | Sequence[str]],
+    references: References | None,
     protocol: str = "gigaword",
     *,
     measures: Sequence[str] = DEFAULT_MEASURES,
+    sources: Iterable[str] | None = None,
     resamples: int = 1000,
     engine: Literal["native", "pyrouge"] = "native",
     rouge_home: str | Path | None = None,
     warn: bool = True,
     **settings: Any,
 ) -> Result:
-    """ROUGE of each hypothesis against its reference, or its list of references. `settings` override the protocol's."""
-    scorer = Scorer(protocol, **settings)
-    measures = tuple(dict.fromkeys([measures] if isinstance(measures, str) else measures))
-    _check_request(measures, resamples, engine)
-    if rouge_home and engine != "pyrouge":
-        raise SumtkError("--rouge-home has no effect without --engine pyrouge.")
-    summaries, rows = _checked_texts(hypotheses, references)
-    offered = [scorer.sentences(text) for text in summaries]
-    wanted = [[scorer.sentences(text) for text in row] for row in rows]
-    if engine == "pyrouge":
-        from sumtk.scoring.official import score_officially
+    """Score each hypothesis against its reference, or its list of references.
 
-        examples, intervals = score_officially(scorer.settings, offered, wanted, measures, resamples, rouge_home)
-    else:
-        examples = _score_natively(scorer, offered, wanted, measures)
+    `settings` override the protocol's, or set the options of other measures than ROUGE. Faithfulness needs `sources`,
+    and if it is the only measure, `references` may be None.
+    """
+    evaluation = Evaluation(
+        references,
+        protocol,
+        measures=measures,
+        sources=sources,
+        resamples=resamples,
+        engine=engine,
+        rouge_home=rouge_home,
+        **settings,
+    )
+    return evaluation.score(hypotheses, warn)
+
+
+class Evaluation:
+    """A test set and a way of scoring on it. Systems that share one also share its models, which are loaded once."""
+
+    def __init__(
+        self,
+        references: References | None,
+        protocol: str = "gigaword",
+        *,
+        measures: Sequence[str] = DEFAULT_MEASURES,
+        sources: Iterable[str] | None = None,
+        resamples: int = 1000,
+        engine: Literal["native", "pyrouge"] = "native",
+        rouge_home: str | Path | None = None,
+        **settings: Any,
+    ) -> None:
+        self.measures = tuple(dict.fromkeys([measures] if isinstance(measures, str) else measures))
+        self._rouges = [measure for measure in self.measures if measure not in METRICS]
+        self._resamples = resamples
+        self._engine = engine
+        self._rouge_home = rouge_home
+        metric_settings = {name: settings.pop(name) for name in fields(MetricOptions) if name in settings}
+        if not self._rouges and "language" in settings and "faithfulness" in self.measures:
+            self.scorer = Scorer(protocol, split_sentences=True, language=settings.pop("language"))
+        else:
+            self.scorer = Scorer(protocol, **settings)
+        self._check_request(settings)
+        self._options = choose_options(self.measures, metric_settings)
+
+        if references is None and (needy := [measure for measure in self.measures if measure != "faithfulness"]):
+            raise SumtkError(f"{needy[0]} compares summaries with references. Give --ref.")
+        if sources is None and "faithfulness" in self.measures:
+            raise SumtkError("Faithfulness compares summaries with their inputs. Give --source (in Python, sources=).")
+        self._given = {"references": references is not None, "sources": sources is not None}
+        self.references = [] if references is None else _checked_references(references)
+        self.sources = [] if sources is None else _checked_texts(sources)
+
+    def score(self, hypotheses: Iterable[str], warn: bool = True) -> Result:
+        summaries = _checked_texts(hypotheses)
+        self._check_counts(len(summaries))
+        metrics = self._metrics  # a model that cannot be loaded is known before any work is done
+        offered = [self.scorer.sentences(text) for text in summaries]
+        examples, intervals = self._score_rouge(offered)
+        if warn:
+            pitfalls = list(find_pitfalls(self.scorer, offered, self._wanted, rouge=bool(self._rouges)))
+            for pitfall in pitfalls + [each for metric in metrics.values() for each in metric.pitfalls(summaries)]:
+                log.warning("%s", pitfall)
+        measured = {name: replace(each.measure(summaries), resamples=self._resamples) for name, each in metrics.items()}
+        if self._rouges:
+            signature = sign(self.scorer, self.references, self._digest, self._engine, self._resamples)
+        else:
+            signature = sign_test_set(self.references, len(summaries), self._digest, self._resamples)
+        report = self.scorer.settings.report
+        return Result(signature, report, self.measures, examples, intervals, self._resamples, self._digest, measured)
+
+    @cached_property
+    def _metrics(self) -> dict[str, Metric]:
+        texts = Texts(self.references, self.sources, self.scorer.settings.language)
+        return {name: load_metric(name, self._options, texts) for name in self.measures if name in METRICS}
+
+    @cached_property
+    def _wanted(self) -> list[list[Text]]:
+        return [[self.scorer.sentences(text) for text in row] for row in self.references]
+
+    @cached_property
+    def _digest(self) -> str:
+        return hash_references(self.references or [[source] for source in self.sources])
+
+    def _score_rouge(self, offered: list[Text]) -> tuple[np.ndarray, np.ndarray | None]:
+        """Each example's figures, and their intervals."""
+        if not self._rouges:
+            return np.zeros((len(offered), 0, len(FIGURES))), None
         intervals = None
-    if resamples and intervals is None:
-        intervals = bootstrap.summarize(bootstrap.resample_means(examples, resamples))
-    if warn:
-        for pitfall in find_pitfalls(scorer, offered, wanted):
-            log.warning("%s", pitfall)
-    digest = hash_references(rows)
-    signature = sign(scorer, rows, digest, engine, resamples)
-    return Result(signature, scorer.settings.report, measures, examples, intervals, resamples, digest)
+        if self._engine == "pyrouge":
+            from sumtk.scoring.official import score_officially
+
+            examples, intervals = score_officially(
+                self.scorer.settings, offered, self._wanted, self._rouges, self._resamples, self._rouge_home
+            )
+        else:
+            examples = _score_natively(self.scorer, offered, self._wanted, self._rouges)
+        if self._resamples and intervals is None:
+            intervals = bootstrap.summarize(bootstrap.resample_means(examples, self._resamples))
+        return examples, intervals
+
+    def _check_request(self, rouge_settings: Iterable[str]) -> None:
+        resamples = self._resamples
+        if not self.measures:
+            raise SumtkError("Name at least one measure, such as rouge1.")
+        for measure in self._rouges:
+            find_measure(measure)
+        if resamples and not FEWEST_RESAMPLES <= resamples <= MOST_RESAMPLES:
+            raise SumtkError(f"--resamples must be 0, or from {FEWEST_RESAMPLES} to {MOST_RESAMPLES}, not {resamples}.")
+        if self._engine not in ("native", "pyrouge"):
+            raise SumtkError(f"There is no engine {self._engine!r}. Choose native or pyrouge.")
+        if self._rouge_home and self._engine != "pyrouge":
+            raise SumtkError("--rouge-home has no effect without --engine pyrouge.")
+        unused = list(rouge_settings) if self._engine == "native" else ["engine"]
+        if unused and not self._rouges:
+            raise SumtkError(f"{flag(unused[0])} has no effect without a ROUGE measure. Add --measure rouge1.")
+
+    def _check_counts(self, count: int) -> None:
+        if self._given["references"] and len(self.references) != count:
+            raise SumtkError(
+                f"There are {count:,} hypotheses but references for {len(self.references):,}. "
+                "Give one item of references, a text or a list of texts, for each hypothesis."
+            )
+        if self._given["sources"] and len(self.sources) != count:
+            raise SumtkError(f"There are {count:,} hypotheses but {len(self.sources):,} sources. Give one for each.")
+        if not count:
+            raise SumtkError("There is nothing to score: give at least one hypothesis and its reference.")
 
 
 def _score_natively(
-    scorer: Scorer, hypotheses: list[list[str]], references: list[list[list[str]]], measures: Sequence[str]
+    scorer: Scorer, hypotheses: list[Text], references: list[list[Text]], measures: Sequence[str]
 ) -> np.ndarray:
-    examples = []
+    examples: list[list[Figures]] = []
+    ids = batched.WordIds(scorer.settings)
+    size = max(1, _PAIRS_AT_ONCE // max(map(len, references)))
     with progress("Scoring", len(hypotheses), "summaries") as advance:
-        for number, (hypothesis, row) in enumerate(zip(hypotheses, references, strict=True), start=1):
-            offered, *wanted = (tokenize(sentences, scorer.settings) for sentences in (hypothesis, *row))
-            try:
-                examples.append([scorer.figures(offered, wanted, measure) for measure in measures])
-            except SumtkError as error:
-                raise SumtkError(f"Example {number:,}: {error}") from None
-            advance(1)
+        for start in range(0, len(hypotheses), size):
+            offered = hypotheses[start : start + size]
+            wanted = references[start : start + size]
+            counted = batched.count_together(offered, wanted, measures, ids)
+            for hypothesis, row, counts in zip(offered, wanted, counted, strict=True):
+                try:
+                    examples.append(_figures(scorer, hypothesis, row, measures, counts))
+                except SumtkError as error:
+                    raise SumtkError(f"Example {len(examples) + 1:,}: {error}") from None
+                advance(1)
     return np.array(examples)
 
 
-def _check_request(measures: Sequence[str], resamples: int, engine: str) -> None:
-    if not measures:
-        raise SumtkError("Name at least one measure, such as rouge1.")
-    for measure in measures:
-        find_measure(measure)
-    if resamples and not FEWEST_RESAMPLES <= resamples <= MOST_RESAMPLES:
-        raise SumtkError(f"--resamples must be 0, or from {FEWEST_RESAMPLES} to {MOST_RESAMPLES}, not {resamples}.")
-    if engine not in ("native", "pyrouge"):
-        raise SumtkError(f"There is no engine {engine!r}. Choose native or pyrouge.")
+def _figures(
+    scorer: Scorer, hypothesis: Text, references: list[Text], measures: Sequence[str], counts: dict[str, list[Counts]]
+) -> list[Figures]:
+    """One example's figures. `counts` holds those measures that its batch could count."""
+    if len(counts) < len(measures):
+        offered, *wanted = (tokenize(text, scorer.settings) for text in (hypothesis, *references))
+        counts = counts | {each: scorer.counts(offered, wanted, each) for each in measures if each not in counts}
+    return [scorer.combine(counts[measure], measure) for measure in measures]
 
 
-def _checked_texts(
-    hypotheses: Iterable[str], references: Iterable[str | Sequence[str]]
-) -> tuple[list[str], list[list[str]]]:
-    if isinstance(hypotheses, str) or isinstance(references, str):
+def _checked_list(items: Iterable[Any]) -> list[Any]:
+    if isinstance(items, str):
         raise SumtkError("Give lists with one item for each example, even for one: score([hypothesis], [reference]).")
-    summaries = list(hypotheses)
-    rows = [[row] if isinstance(row, str) or not isinstance(row, Iterable) else list(row) for row in references]
-    if len(summaries) != len(rows):
-        raise SumtkError(
-            f"There are {len(summaries):,} hypotheses but references for {len(rows):,}. "
-            "Give one item of references, a text or a list of texts, for each hypothesis."
-        )
-    if not summaries:
-        raise SumtkError("There is nothing to score: give at least one hypothesis and its reference.")
-    for number, (summary, row) in enumerate(zip(summaries, rows, strict=True), start=1):
+    return list(items)
+
+
+def _check_text(text: object, number: int) -> None:
+    if not isinstance(text, str):
+        raise SumtkError(f"Example {number} holds a {type(text).__name__} where a text should be.")
+
+
+def _checked_texts(given: Iterable[str]) -> list[str]:
+    texts = _checked_list(given)
+    for number, text in enumerate(texts, start=1):
+        _check_text(text, number)
+    return texts
+
+
+def _checked_references(given: References) -> list[list[str]]:
+    rows = [
+        [row] if isinstance(row, str) or not isinstance(row, Iterable) else list(row) for row in _checked_list(given)
+    ]
+    for number, row in enumerate(rows, start=1):
         if not row:
             raise SumtkError(f"Example {number} has no reference. Give it one, or leave the example out.")
-        for text in (summary, *row):
-            if not isinstance(text, str):
-                raise SumtkError(f"Example {number} holds a {type(text).__name__} where a text should be.")
-    return summaries, rows
+        for text in row:
+            _check_text(text, number)
+    return rows

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -46,7 +47,7 @@ def describe(summaries: Sequence[str], sources: Sequence[str], scorer: Scorer) -
         totals["repeated"] += len(trigrams) - len(set(trigrams))
         totals["length"] += len(word_ends(summary, scorer.settings))
         totals["unknown"] += len(UNKNOWN_WORD.findall(summary))
-        if _has_unsupported_number(summary, source):
+        if unsupported_numbers(summary, source):
             totals["unsupported"] += 1
     return {
         "length": totals["length"] / len(summaries),
@@ -84,31 +85,51 @@ def _values(text: str, pattern: re.Pattern[str]) -> set[str]:
     return {_value(text[span]) for span in _spans(text, pattern)}
 
 
-def _pairs(text: str) -> Iterator[_Pair]:
+def _pairs(text: str) -> Iterator[tuple[_Pair, slice]]:
     for left, right in pairwise(_spans(text, SPACED_NUMERAL)):
         between = link(text[left], text[left.stop : right.start], text[right])
         if between is not None:
-            yield _Pair(_value(text[left]), between, _value(text[right]))
+            yield _Pair(_value(text[left]), between, _value(text[right])), slice(left.start, right.stop)
 
 
-def _has_unsupported_number(summary: str, source: str) -> bool:
-    known = _values(source, NUMERAL) | _values(source, SPACED_NUMERAL)
-    known |= _values(_TOKENIZED_JOINT.sub(r"\1", source), NUMERAL)
-    known |= set(map(_masked, known))  # all that a masked number can be checked against
-    groups_with_spaces = any(_SPACED_THOUSANDS.search(source[span]) for span in _spans(source, SPACED_NUMERAL))
-    summary = _TOKENIZED_TIME.sub(lambda found: found[0].replace(" ", ""), summary)
-    for span in _spans(summary, SPACED_NUMERAL):
-        if _value(summary[span]) in known:
+class _Known(NamedTuple):
+    """What a source says in digits, and the masked forms of it, which are all that a masked number can match."""
+
+    values: set[str]
+    pairs: set[_Pair]
+    groups_with_spaces: bool
+
+
+@lru_cache(maxsize=1)  # a report asks about each system's summary of one source in a row
+def _known(source: str) -> _Known:
+    values = _values(source, NUMERAL) | _values(source, SPACED_NUMERAL)
+    values |= _values(_TOKENIZED_JOINT.sub(r"\1", source), NUMERAL)
+    pairs = {pair for pair, _ in _pairs(source)}
+    return _Known(
+        values | set(map(_masked, values)),
+        pairs | {_Pair(_masked(pair.left), pair.link, _masked(pair.right)) for pair in pairs},
+        any(_SPACED_THOUSANDS.search(source[span]) for span in _spans(source, SPACED_NUMERAL)),
+    )
+
+
+def unsupported_numbers(summary: str, source: str) -> list[slice]:
+    """Where the summary has a number that the source lacks.
+
+    That includes two numerals that it links as the source links others, like `26月11` from `11月26`.
+    """
+    if not _spans(summary, SPACED_NUMERAL):
+        return []
+    known = _known(source)
+    gaps = {at for time in _TOKENIZED_TIME.finditer(summary) for at in range(*time.span()) if summary[at] == " "}
+    places = [at for at in range(len(summary)) if at not in gaps]  # of each character of `joined`, in the summary
+    joined = "".join(summary[at] for at in places)
+    found = []
+    for span in _spans(joined, SPACED_NUMERAL):
+        if _value(joined[span]) in known.values:
             continue
         # `6 100` may be two numbers, unless the source shows that a space groups thousands.
-        if groups_with_spaces or not _values(summary[span], NUMERAL) <= known:
-            return True
-    return _has_unsupported_pair(summary, source)
-
-
-def _has_unsupported_pair(summary: str, source: str) -> bool:
-    """Whether the summary links two numerals as the source links others, like `26月11` from `11月26`."""
-    known = set(_pairs(source))
-    known |= {_Pair(_masked(pair.left), pair.link, _masked(pair.right)) for pair in known}
-    links = {pair.link for pair in known}
-    return any(pair.link in links and pair not in known for pair in _pairs(summary))
+        if known.groups_with_spaces or not _values(joined[span], NUMERAL) <= known.values:
+            found.append(span)
+    links = {pair.link for pair in known.pairs}
+    found += [span for pair, span in _pairs(joined) if pair.link in links and pair not in known.pairs]
+    return [slice(places[span.start], places[span.stop - 1] + 1) for span in found]

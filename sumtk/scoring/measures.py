@@ -44,7 +44,8 @@ def find_measure(name: str) -> Measure:
         return Measure(_weighted_subsequence, 1 / WEIGHT)
     raise SumtkError(
         f"There is no measure {name!r}. Choose rouge1 to rouge9, rougeL, rougeW, "
-        "or rougeS or rougeSU with the longest gap (rougeSU4; rougeSU* for any gap)."
+        "rougeS or rougeSU with the longest gap (rougeSU4; rougeSU* for any gap), "
+        "or for a whole test set bleu, chrf, bertscore or faithfulness."
     )
 
 

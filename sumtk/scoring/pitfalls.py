@@ -2,15 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 from sumtk.markup import COLOUR_CODE, TAG
 from sumtk.scoring.scorer import Scorer
 from sumtk.sentences import seems_several_sentences
 
 _LONGEST_SENTENCE = 50  # words; a longer one in most summaries means that their punctuation is gone
-_MASKED_NUMBER = re.compile(r"(?<![\w#])#[#.,]{0,30}(?!\S)")
+_MASKED_NUMBER = re.compile(r"#(?<![\w#]#)[#.,]{0,30}(?!\S)")  # a pattern that starts with # is found quickly
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
 _DIGIT = re.compile(r"[0-9]")
 _LEFTOVER = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{1,6}|#x[\dA-Fa-f]{1,6});|@@(?= )|\[(?:CLS|SEP|PAD)\]")
 _WORD = re.compile(r"(?:[^\W\d_]|[\u0300-\u036f])+")  # letters, and accents that are written apart from them
@@ -18,13 +20,18 @@ _PIECE = re.compile(r"[A-Za-z]+")
 Text = list[str]  # its sentences
 
 
-def find_pitfalls(scorer: Scorer, hypotheses: list[Text], references: list[list[Text]]) -> Iterator[str]:
-    sides = {"hypotheses": hypotheses, "references": [text for row in references for text in row]}
+def find_pitfalls(scorer: Scorer, hypotheses: list[Text], references: list[list[Text]], rouge: bool) -> Iterator[str]:
+    """Without `rouge`, only those that any measure suffers from. There may then be no references."""
+    sides = {"hypotheses": hypotheses}
+    if references:
+        sides["references"] = [text for row in references for text in row]
     joined = {side: [" ".join(text) for text in texts] for side, texts in sides.items()}
-    yield from _unread_letters(scorer, joined)
-    yield from _missing_sentence_ends(scorer, sides)
-    yield from _masked_digits(joined)
-    yield from _unlike_accents(scorer, joined)
+    if rouge:
+        yield from _unread_letters(scorer, joined)
+        yield from _missing_sentence_ends(scorer, sides)
+    if references:
+        yield from _masked_digits(joined)
+        yield from _unlike_accents(scorer, joined)
     for side, texts in joined.items():
         empty = [number for number, text in enumerate(texts, start=1) if not text.strip()]
         if empty:
@@ -55,8 +62,7 @@ def _unread_letters(scorer: Scorer, sides: dict[str, list[str]]) -> Iterator[str
     if scorer.settings.tokens != "ascii":
         return
     for side, texts in sides.items():
-        unread = sum(character.isalpha() for text in texts for character in _NOT_ASCII.findall(text))
-        if unread and (share := unread / sum(sum(map(str.isalpha, text)) for text in texts)) > 0.1:
+        if (share := share_beyond_ascii(texts)) > 0.1:
             yield (
                 f"The {scorer.protocol} protocol reads only a-z and 0-9, and discards {share:.0%} of the letters in "
                 f"the {side}. Use --protocol unicode, or --protocol lcsts to score Chinese by character."
@@ -71,10 +77,18 @@ def _unread_letters(scorer: Scorer, sides: dict[str, list[str]]) -> Iterator[str
             return
 
 
+def share_beyond_ascii(texts: Sequence[str]) -> float:
+    """Of all letters, the share that is not from a to z."""
+    beyond = sum(each.isalpha() for text in texts if not text.isascii() for each in _NOT_ASCII.findall(text))
+    within = sum(len(text.encode("ascii", "ignore").translate(None, _NOT_LETTERS)) for text in texts)
+    return beyond / max(beyond + within, 1)
+
+
 def _broken_words(texts: list[str]) -> list[str]:
     """The words with letters beyond a-z, if there are more than the odd name or `café` of an English text."""
-    broken = [word for text in texts if not text.isascii() for word in _WORD.findall(text) if not word.isascii()]
-    if not broken or len(broken) <= 0.01 * sum(len(text.split()) for text in texts):
+    chunks = [chunk for text in texts if not text.isascii() for chunk in text.split() if not chunk.isascii()]
+    broken = [word for chunk in chunks for word in _WORD.findall(chunk) if not word.isascii()]
+    if any(len(broken) <= 0.01 * words for words in accumulate(len(text.split()) for text in texts)):
         return []
     split = [word for word in broken if len(_PIECE.findall(word)) > 1]
     return split or (broken if len(set(broken)) > 1 else [])

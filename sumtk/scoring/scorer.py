@@ -27,14 +27,17 @@ class Scorer:
             raise SumtkError("A summary needs at least one reference.")
         texts = [hypothesis, references] if isinstance(references, str) else [hypothesis, *references]
         offered, *wanted = (tokenize(self.sentences(text), self.settings) for text in texts)
-        return self.figures(offered, wanted, measure)[FIGURES.index(self.settings.report)]
+        return self.combine(self.counts(offered, wanted, measure), measure)[FIGURES.index(self.settings.report)]
 
     def sentences(self, text: str) -> list[str]:
         return sentences_of(text, self.settings.split_sentences, self.settings.language)
 
-    def figures(self, hypothesis: Tokens, references: Sequence[Tokens], measure: str) -> Figures:
-        compare, exponent = find_measure(measure)
-        counts = [compare(hypothesis, reference) for reference in references]
+    def counts(self, hypothesis: Tokens, references: Sequence[Tokens], measure: str) -> list[Counts]:
+        return [find_measure(measure).compare(hypothesis, reference) for reference in references]
+
+    def combine(self, counts: list[Counts], measure: str) -> Figures:
+        """From a hypothesis's counts against each of its references."""
+        exponent = find_measure(measure).exponent
         if self.settings.multi_ref == "mean":
             return tuple(map(fmean, zip(*(self._divide([each], exponent) for each in counts), strict=True)))
         if self.settings.multi_ref == "best":

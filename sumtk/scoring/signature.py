@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 
 from sumtk import __version__
 from sumtk.scoring.scorer import Scorer
@@ -19,8 +20,6 @@ def hash_references(references: list[list[str]]) -> str:
 
 def sign(scorer: Scorer, references: list[list[str]], digest: str, engine: str, resamples: int) -> str:
     settings = scorer.settings
-    fewest = min(map(len, references))
-    most = max(map(len, references))
     limit = f"{settings.byte_limit}b" if settings.byte_limit else f"{settings.word_limit}w"
     turkic = settings.tokens == "unicode" and has_dotless_i(settings.language)
     parts = {
@@ -31,7 +30,7 @@ def sign(scorer: Scorer, references: list[list[str]], digest: str, engine: str, 
         "limit": limit if settings.byte_limit or settings.word_limit else "no",
         "split": settings.language if settings.split_sentences else "no",
         "alpha": settings.alpha,
-        "refs": most if fewest == most else f"{fewest}-{most}",
+        "refs": count_references(references),
         "multi": settings.multi_ref,
         "count": len(references),
         "hash": digest,
@@ -39,4 +38,20 @@ def sign(scorer: Scorer, references: list[list[str]], digest: str, engine: str, 
         "engine": engine,
         "sumtk": __version__,
     }
+    return signature_line(parts)
+
+
+def sign_test_set(references: list[list[str]], count: int, digest: str, resamples: int) -> str:
+    """What is left of the signature where no ROUGE is computed."""
+    parts = {"refs": count_references(references), "count": count, "hash": digest, "resamples": resamples}
+    return signature_line(parts | {"sumtk": __version__})
+
+
+def count_references(references: list[list[str]]) -> str:
+    fewest = min(map(len, references), default=0)
+    most = max(map(len, references), default=0)
+    return str(most) if fewest == most else f"{fewest}-{most}"
+
+
+def signature_line(parts: Mapping[str, object]) -> str:
     return "|".join(f"{name}:{value}" for name, value in parts.items())

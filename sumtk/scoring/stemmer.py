@@ -12,6 +12,8 @@ _DERIVED_SUFFIXES = {"icate": "ic", "alize": "al", "iciti": "ic", "ical": "ic", 
 _LAST_SUFFIXES = (
     "al", "ance", "ence", "er", "ic", "able", "ible", "ant", "ement", "ou", "ism", "ate", "iti", "ous", "ive", "ize",
 )  # fmt: skip
+_INFLECTIONS = ("s", "ed", "ing", "y")
+_ANY_SUFFIX = (*_DOUBLE_SUFFIXES, *_DERIVED_SUFFIXES, *_LAST_SUFFIXES, "ion", "ent", "e", "ll")
 
 
 @cache
@@ -26,7 +28,10 @@ def stem(word: str, wordnet: bool = False) -> str:
         return word
     if wordnet and word in irregular_forms():
         return irregular_forms()[word]
-    word = _remove_inflection(word)
+    if word.endswith(_INFLECTIONS):
+        word = _remove_inflection(word)
+    if not word.endswith(_ANY_SUFFIX):  # as most words do not
+        return word
     for endings in (_DOUBLE_SUFFIXES, _DERIVED_SUFFIXES):
         if (suffix := _longest(word, tuple(endings))) and _measure(base := word.removesuffix(suffix)) > 0:
             word = base + endings[suffix]

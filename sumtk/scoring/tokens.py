@@ -9,7 +9,8 @@ from sumtk.scoring.protocols import RougeSettings
 from sumtk.scoring.stemmer import stem
 
 UNKNOWN_WORD = re.compile(r"<unk>|<UNK>|(?<![A-Za-z0-9])UNK(?![A-Za-z0-9])")
-_ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
+# A table for bytes.translate: letters in lower case, digits as they are, and a space for all else.
+_ASCII_WORDS = bytes(code if bytes([code]).isalnum() else ord(" ") for code in range(256)).lower()
 _CHARACTER = re.compile(r"<unk>|\S")
 _ASCII_SPACE = re.compile(r"\s+", re.ASCII)
 # Scripts that put no space between words. Line-break class SA is Thai, Lao, Khmer, Burmese and their kin.
@@ -31,7 +32,7 @@ def unicode_pattern(pattern: str) -> Any:
 
 
 def ascii_words(text: str) -> list[str]:
-    return [word.lower() for word in _ASCII_WORD.findall(text)]
+    return text.encode("ascii", "replace").translate(_ASCII_WORDS).decode("ascii").split()
 
 
 def characters(text: str) -> list[str]:
@@ -56,7 +57,7 @@ def unicode_words(text: str, language: str = "en") -> list[str]:
     return pattern.findall(fold_case(text, language))
 
 
-def _words(sentence: str, settings: RougeSettings) -> list[str]:
+def words_of(sentence: str, settings: RougeSettings) -> list[str]:
     if settings.tokens == "unicode":
         return unicode_words(sentence, settings.language)
     return ascii_words(sentence) if settings.tokens == "ascii" else characters(sentence)
@@ -64,19 +65,19 @@ def _words(sentence: str, settings: RougeSettings) -> list[str]:
 
 def tokenize(sentences: list[str], settings: RougeSettings) -> Tokens:
     def tokens_of(sentence: str) -> list[str]:
-        words = _words(sentence, settings)
+        words = words_of(sentence, settings)
         return [stem(word, settings.wordnet) for word in words] if settings.stem else words
 
     if settings.byte_limit:
         flat, cut = _limit_bytes(sentences, settings.byte_limit)
         return Tokens(tokens_of(flat), list(map(tokens_of, cut)))
     if settings.word_limit:
-        sentences = _limit_words(sentences, settings.word_limit)
+        sentences = limit_words(sentences, settings.word_limit)
     split = list(map(tokens_of, sentences))
     return Tokens([token for sentence in split for token in sentence], split)
 
 
-def _limit_words(sentences: list[str], budget: int) -> list[str]:
+def limit_words(sentences: list[str], budget: int) -> list[str]:
     kept = []
     for sentence in sentences:
         # As in Perl's split, a leading space gives an empty word that uses up budget.
