@@ -12,6 +12,7 @@ from sumtk.schema import Table
 
 FORMAT = 2
 HEADER = "model.json"
+EXPORT_HEADER = "export.json"  # an ONNX export has this instead
 WEIGHTS = "model.safetensors"
 CONTENTS = r"model\.safetensors|vocabulary\.txt|pipeline\.json|bpe\.codes|pretrained"  # beside the header
 # While a run replaces its weights, the header also accepts the checksum of the old ones, under this key.
@@ -32,6 +33,10 @@ _SHAPE = {
 def model_folder(path: Path) -> Path:
     """`path` itself or, if it is a run's folder, the run's best model, or its last before any validation."""
     return next((folder for folder in (path, path / "best", path / "last") if (folder / HEADER).exists()), path)
+
+
+def is_export(path: str | Path) -> bool:
+    return (Path(path) / EXPORT_HEADER).is_file() and not (model_folder(Path(path)) / HEADER).exists()
 
 
 def _files_at(path: Path, root: Path) -> list[Path]:
@@ -56,6 +61,8 @@ def stored_files(folder: Path) -> list[Path]:
 def read_unverified_header(path: Path) -> dict[str, Any]:
     """The header, with its keys checked but not its checksums."""
     folder = model_folder(path)
+    if is_export(path):
+        raise SumtkError(f"{path} is an ONNX export, which can only summarize. Give the model that it was made from.")
     if (folder / HEADER).exists():
         _files_at(folder / HEADER, path)
         stored_files(folder)

@@ -27,7 +27,7 @@ from sumtk.pretrained.published import Published
 from sumtk.pretrained.weights import OUTPUT_LAYER
 from sumtk.registry import ARCHITECTURES
 
-_UNUSED_POSITIONS = 2  # rows at the start of each table of positions
+UNUSED_POSITIONS = 2  # rows at the start of each table of positions
 
 
 @dataclass(frozen=True)
@@ -77,14 +77,14 @@ class Embed(nn.Module):
 
     def __init__(self, config: BartConfig) -> None:
         super().__init__()
-        table = torch.zeros(config.max_position_embeddings + _UNUSED_POSITIONS, config.d_model)
+        table = torch.zeros(config.max_position_embeddings + UNUSED_POSITIONS, config.d_model)
         self.positions = nn.Embedding.from_pretrained(table, freeze=False)
         self.norm = nn.LayerNorm(config.d_model)
         self.scale = config.d_model**0.5 if config.scale_embedding else 1.0
 
     def forward(self, words: Tensor, positions: Tensor, dropouts: Dropouts) -> Tensor:
         # Lengths are checked beforehand, but for a policy gradient's draws, which may run past the last position.
-        rows = (positions + _UNUSED_POSITIONS).clamp(max=self.positions.num_embeddings - 1)
+        rows = (positions + UNUSED_POSITIONS).clamp(max=self.positions.num_embeddings - 1)
         return F.dropout(self.norm(words * self.scale + self.positions(rows)), dropouts.residual)
 
 

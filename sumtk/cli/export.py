@@ -5,21 +5,67 @@ from typing import Annotated, Literal
 import typer
 
 from sumtk.checkpoint import Checkpoint
-from sumtk.exporting.huggingface import export
+from sumtk.cli.flags import UserDir
+from sumtk.errors import SumtkError
+from sumtk.exporting import huggingface, onnx
 from sumtk.files import require_new
+from sumtk.pretrained.published import Published
+from sumtk.registry import ARCHITECTURES, import_user_dir
+from sumtk.summarizer.loading import search_defaults
 
 log = logging.getLogger("sumtk")
 
 
 def command(
-    to: Annotated[Literal["huggingface"], typer.Option(help="huggingface: a folder for transformers, of t5 or bart.")],
+    to: Annotated[
+        Literal["huggingface", "onnx"],
+        typer.Option(
+            help="onnx: a folder that generate runs without torch. huggingface: t5 or bart, for transformers."
+        ),
+    ],
     output: Annotated[Path, typer.Option(help="The folder to write.")],
-    model: Annotated[Path, typer.Argument(help="A model's or a run's folder.")] = Path("checkpoints"),
+    model: Annotated[
+        Path | None, typer.Argument(help="A model's or a run's folder.", show_default="checkpoints")
+    ] = None,
+    precision: Annotated[
+        Literal["float32", "int8"], typer.Option(help="With --to onnx: int8 is smaller and faster.")
+    ] = "float32",
+    pretrained: Annotated[
+        str | None, typer.Option(help="With --to onnx: export a T5 or BART model as published, by name or folder.")
+    ] = None,
+    prompt: Annotated[
+        str | None, typer.Option(help="With --pretrained: what the model reads, with {text} for each input.")
+    ] = None,
+    revision: Annotated[str | None, typer.Option(help="With --pretrained: a branch, tag or commit on the hub.")] = None,
+    user_dir: UserDir = None,
 ) -> None:
     """Write a trained model in another tool's format."""
+    if to == "huggingface" and (precision != "float32" or pretrained is not None):
+        raise SumtkError("--precision and --pretrained are for --to onnx.")
+    if pretrained is None and (prompt is not None or revision is not None):
+        raise SumtkError("--prompt and --revision have no effect without --pretrained. A trained model has its own.")
+    if pretrained is not None and model is not None:
+        raise SumtkError(f"Give a model's folder ({model}) or --pretrained, not both.")
     require_new(output)
-    checkpoint = Checkpoint.load(model)
-    exported = export(checkpoint, output)
+    if user_dir:
+        import_user_dir(user_dir)
+
+    if pretrained is not None:
+        published = Published.fetch(pretrained, revision)
+        network = ARCHITECTURES.built_in(published.family).as_published(published, prompt)
+        onnx.export(published.family, network, network.text.pipeline, network.published_search(), precision, output)
+    else:
+        checkpoint = Checkpoint.load(model or Path("checkpoints"))
+        if to == "huggingface":
+            _for_transformers(checkpoint, output)
+            return
+        search = search_defaults(checkpoint)
+        onnx.export(checkpoint.arch, checkpoint.model, checkpoint.pipeline, search, precision, output)
+    log.info("Wrote %s, in %s. Give that folder to generate, serve or Summarizer.load.", output, precision)
+
+
+def _for_transformers(checkpoint: Checkpoint, output: Path) -> None:
+    exported = huggingface.export(checkpoint, output)
     if not checkpoint.pipeline.verbatim:
         log.warning(
             "The model learnt from tokenized, lowercased or masked text. Give the export its input in that form."

@@ -53,10 +53,11 @@ class Encoder(_Recurrence):
         self.rnn = layer(input_dim, hidden_dim, batch_first=True, bidirectional=bidirectional)
 
     def forward(self, inputs: Tensor, mask: Tensor, lengths: Tensor) -> Encoded:
-        if int(lengths.min()) == inputs.size(1):
+        known = not lengths.is_meta  # a CUDA graph serves batches of any lengths, so it is given none
+        if known and int(lengths.min()) == inputs.size(1):
             states, last = self.rnn(inputs)
         else:
-            states, last = self.run_packed(inputs, lengths) if inputs.is_cuda else self.run_held(inputs, mask)
+            states, last = self.run_packed(inputs, lengths) if known and inputs.is_cuda else self.run_held(inputs, mask)
             states = states * mask[..., None]
         size = self.rnn.hidden_size
         ends = (mask.sum(1) - 1).view(-1, 1, 1).expand(-1, 1, size)
@@ -78,7 +79,7 @@ class Encoder(_Recurrence):
         the end, and the backward direction meets its first real token with a state of zero.
         """
         rnn = self.rnn
-        hold = inputs.new_tensor(_HOLD[self.kind]).repeat_interleave(rnn.hidden_size)[:, None]
+        hold = torch.cat([inputs.new_full((rnn.hidden_size, 1), each) for each in _HOLD[self.kind]])
         weights = [
             torch.cat([weight, hold], dim=1) if name.startswith("weight_ih") else weight
             for name, weight in rnn.named_parameters()

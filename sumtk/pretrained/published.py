@@ -18,7 +18,6 @@ from sumtk.pretrained.hub import (
     locate,
     read_json,
 )
-from sumtk.pretrained.weights import has_own_output_layer, read_weights
 
 T = TypeVar("T")
 FAMILIES = ("t5", "bart")
@@ -48,6 +47,8 @@ class Published:
     @classmethod
     def fetch(cls, name: str, revision: str | None, family: str | None = None) -> "Published":
         """With a `family`, a model of the other one is refused."""
+        from sumtk.pretrained.weights import has_own_output_layer, read_weights  # with torch, which an export lacks
+
         location = locate(name, revision, [CONFIG, GENERATION, TOKENIZER, TOKENIZER_CONFIG])
         config = location.json(CONFIG)
         _check_family(location, config.get("model_type"), family)

@@ -9,8 +9,8 @@ import numpy as np
 
 from sumtk.errors import import_extra
 
-_OPSETS = {"": 21, "com.microsoft": 1}
-_IR_VERSION = 10
+_OPSETS = {"": 23, "com.microsoft": 1}
+_IR_VERSION = 11
 _PURPOSE = "int8 and ONNX support"
 
 
@@ -35,6 +35,13 @@ class Value:
 
     def __matmul__(self, other: Any) -> "Value":
         return self.graph.op("MatMul", self, other)
+
+    def times_transposed(self, other: "Value", scale: float = 1.0) -> "Value":
+        """`scale * self @ other.mT`."""
+        return self.apply("com.microsoft.FusedMatMul", other, transB=1, alpha=scale)
+
+    def cast(self, dtype: type) -> "Value":
+        return self.apply("Cast", to=self.graph.type_of(dtype))
 
     def apply(self, operator: str, *operands: Any, **attributes: Any) -> "Value":
         return self.graph.op(operator, self, *operands, **attributes)
@@ -71,9 +78,11 @@ class Graph:
         self._inputs: list[Any] = []
         self._outputs: list[Any] = []
 
-    def _describe(self, name: str, dtype: type, shape: Sequence[int | str] | None) -> Any:
-        helper = self._onnx.helper
-        return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
+    def type_of(self, dtype: Any) -> int:
+        return self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+
+    def _describe(self, name: str, dtype: type, shape: Sequence[int | str]) -> Any:
+        return self._onnx.helper.make_tensor_value_info(name, self.type_of(dtype), shape)
 
     def input(self, name: str, shape: Sequence[int | str], dtype: type = np.float32) -> Value:
         """A string in `shape` names an axis whose length varies."""
@@ -91,7 +100,7 @@ class Graph:
             array = array.astype(np.float32)
         name = f"constant_{len(self._constants)}"
         if place := self._store(array):
-            kind = self._onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
+            kind = self.type_of(array.dtype)
             tensor = self._onnx.TensorProto(name=name, data_type=kind, dims=array.shape, data_location="EXTERNAL")
             for key, part in place.items():
                 tensor.external_data.add(key=key, value=str(part))
@@ -120,8 +129,16 @@ class Graph:
         return self.op("Concat", *parts, axis=axis)
 
     def serialize(self) -> bytes:
+        """Without the nodes that no output needs, which ONNX Runtime would run all the same."""
+        needed = {output.name for output in self._outputs}
+        nodes = []
+        for node in reversed(self._nodes):
+            if needed.intersection(node.output):
+                needed.update(node.input)
+                nodes.append(node)
+        constants = [constant for constant in self._constants if constant.name in needed]
         helper = self._onnx.helper
-        graph = helper.make_graph(self._nodes, "sumtk", self._inputs, self._outputs, self._constants)
+        graph = helper.make_graph(nodes[::-1], "sumtk", self._inputs, self._outputs, constants)
         opsets = [helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="sumtk")
         return model.SerializeToString()
