@@ -73,11 +73,11 @@ def beam_search(decoding: Decoding, options: SearchOptions) -> list[list[Hypothe
         log_probs = decoding.next_log_probs(tokens.reshape(totals.size, length)).reshape(*totals.shape, -1)
         choice = _choose(decoding, log_probs, totals, options.beam)
         trail.add(choice, decoding.sources)
-        kept = ~trail.done[decoding.sources]
-        if not kept.any():
+        unfinished = ~trail.done[decoding.sources]
+        if not unfinished.any():
             break
         each = np.arange(len(totals))[:, None]
-        decoding.go_on(each * totals.shape[1] + choice.parents, kept)
+        kept = decoding.go_on(each * totals.shape[1] + choice.parents, unfinished)
         tokens = np.concatenate([tokens[each, choice.parents], choice.ids[..., None]], axis=2)[kept]
         totals = choice.log_probs[kept]
     return trail.results()

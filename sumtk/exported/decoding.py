@@ -16,6 +16,7 @@ class Decoder:
         self._network = network
         self._prefix = prefix
         self._memory = memory
+        self._owns_memory = False
         self._state = state
         self._position = 0
         self._parents = np.arange(len(memory["memory_0"]))
@@ -37,7 +38,15 @@ class Decoder:
         self._parents = self._parents[rows]
 
     def narrow(self, kept: np.ndarray) -> None:
-        self._memory = {name: tensor[kept] for name, tensor in self._memory.items()}
+        """Keep only these sources' memory, in this order. It is large, so only the rows that move are copied."""
+        if not self._owns_memory:  # the first is also the caller's
+            self._memory = {name: tensor[kept] for name, tensor in self._memory.items()}
+            self._owns_memory = True
+            return
+        moved = np.flatnonzero(kept != np.arange(len(kept)))
+        for tensor in self._memory.values():
+            tensor[moved] = tensor[kept[moved]]
+        self._memory = {name: tensor[: len(kept)] for name, tensor in self._memory.items()}
 
 
 class Decoding:
@@ -57,12 +66,19 @@ class Decoding:
         self._states = [each.apply(step, state) for each, state in zip(self._constraints, self._states, strict=True)]
         return step.log_probs
 
-    def go_on(self, rows: np.ndarray, kept: np.ndarray) -> None:
-        """Continue these `rows` [B, K] of the last step, but only for the sources in the mask `kept` [B]."""
+    def go_on(self, rows: np.ndarray, unfinished: np.ndarray) -> np.ndarray:
+        """Continue these `rows` [B, K] of the last step, but only for the sources in the mask `unfinished` [B].
+
+        The last sources take the places of those that leave. Gives the place that each one had before.
+        """
+        count = np.count_nonzero(unfinished)
+        kept = np.arange(count)
+        kept[~unfinished[:count]] = count + np.flatnonzero(unfinished[count:])
         rows = rows[kept].ravel()
         self._decoder.reorder(rows)
         self._states = [None if state is None else state[rows] for state in self._states]
-        if not kept.all():
+        if count < len(unfinished):
             self.sources = self.sources[kept]
             self._decoder.narrow(kept)
             self.head.narrow(kept)
+        return kept

@@ -53,10 +53,10 @@ def sample(decoding: Decoding, options: SearchOptions, numbers: Sequence[int]) -
                 ids[source, draw, at] = decoding.head.ids_in(np.array([[column]]), np.array([source])).item()
                 totals[source, draw] += own[column]
             ended[source, draw] = column in (PAD, EOS)
-        kept = ~ended[sources].all(axis=1)
-        if not kept.any():
+        unfinished = ~ended[sources].all(axis=1)
+        if not unfinished.any():
             break
-        decoding.go_on(rows, kept)
+        decoding.go_on(rows, unfinished)
     return [
         [_drawn(*each, options) for each in zip(*own, strict=True)]
         for own in zip(ids.tolist(), totals.tolist(), strict=True)
