@@ -1,7 +1,7 @@
 """Time one tool's beam search in this process, without loading. Run by the benchmark, in that tool's environment.
 
-Usage: decode.py sumtk|onmt MODEL DEVICE CASES. Each case in the JSON list gives its "batch" size, the "count" of
-sentences, their "output" length, and perhaps a "shortlist" and how many "times" longer the sources are.
+Usage: decode.py sumtk|onmt MODEL DEVICE PRECISION CASES. Each case in the JSON list gives its "batch" size, the "count" of
+sentences, their "output" length, and perhaps a "shortlist", "graphs", and how many "times" longer the sources are.
 """
 
 import argparse
@@ -11,9 +11,9 @@ import sys
 import time
 from pathlib import Path
 
-import torch
-
-tool, model, device, cases = sys.argv[1:]
+tool, model, device, precision, cases = sys.argv[1:]
+if device == "cuda":
+    import torch
 lines = Path("test.src").read_text().splitlines()
 
 
@@ -24,7 +24,7 @@ def memory(field: str) -> float:
 def load_sumtk():
     from sumtk import Summarizer
 
-    summarizer = Summarizer.load(model, device=device)
+    summarizer = Summarizer.load(model, device=device, precision=precision)
     return lambda texts, case: summarizer.summarize(
         texts,
         beam=12,
@@ -32,6 +32,9 @@ def load_sumtk():
         max_len=case["output"],
         batch_size=case["batch"],
         shortlist=case.get("shortlist", 0),
+        no_repeat_ngram_size=0,
+        extractive_weights=(),
+        cuda_graphs=case.get("graphs", False),
     )
 
 
@@ -60,6 +63,9 @@ summarize, results = load_sumtk() if tool == "sumtk" else load_onmt(), []
 for case in json.loads(cases):
     texts = [" ".join([line] * case.get("times", 1)) for line in lines[: case["count"]]]
     summarize(lines[-1:], case | {"output": 10})
+    if device == "cuda":  # a graph is captured the second time that its shape is seen
+        summarize(texts, case)
+        summarize(texts, case)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     if device == "cuda":
         torch.cuda.reset_peak_memory_stats()

@@ -1,4 +1,4 @@
-"""The two tools, each behind the same three measurements. Every one runs in a fresh process."""
+"""sumtk and OpenNMT-py, each behind the same three measurements. Every one runs in a fresh process."""
 
 import json
 import os
@@ -34,46 +34,64 @@ def run(*command: object, **environment: str) -> Finished:
         return Finished(output.read(), seconds, usage.ru_maxrss / 1024)
 
 
-def _last_json(finished: Finished) -> list[dict[str, float]]:
+def table(*rows: list[str]) -> None:
+    """Print Markdown. The first row is the header."""
+    print(*(f"| {' | '.join(row)} |" for row in (rows[0], ["---"] * len(rows[0]), *rows[1:])), "", sep="\n")
+
+
+def last_json(finished: Finished) -> list[dict[str, float]]:
     return json.loads(re.findall(r"^\[\{.*", finished.output, re.MULTILINE)[-1])
 
 
 class Sumtk:
-    def __init__(self, arch: str, device: str, epochs: int) -> None:
-        self.name, self.device, self.updates = arch, device, epochs * len(SOURCE_LENGTHS)
+    def __init__(self, arch: str, device: str, epochs: int, precision: str = "float32", onnx: bool = False) -> None:
+        self.arch = arch
+        self.name = ", ".join([arch, *(["ONNX"] if onnx else []), *([] if precision == "float32" else [precision])])
+        self.trains = self.name == arch
+        self.device = device
+        self.precision = precision
+        self.updates = epochs * len(SOURCE_LENGTHS)
         if not Path(arch).exists():
             self._prepare("words", "--tokenizer", "none", "--min-count", 1)
-            run(*SUMTK, "train", "words-bin", "--arch", arch, "--dropout", 0.2, "--max-update", 0, "--save-dir", arch)
+            untrained = "--dropout", 0.2, "--max-update", 0, "--search-defaults", "paper"
+            run(*SUMTK, "train", "words-bin", "--arch", arch, *untrained, "--save-dir", arch)
         self._prepare("train", "--like", arch)
+        self.model = f"{arch}-onnx-{precision}" if onnx else arch
+        if not Path(self.model).exists():
+            run(*SUMTK, "export", arch, "--to", "onnx", "--precision", precision, "--output", self.model)
 
     def _prepare(self, name: str, *flags: object) -> None:
         if not Path(f"{name}-bin").exists():
             run(*SUMTK, "preprocess", "--train", name, "--valid", "one", "--destdir", f"{name}-text", *flags)
             run(*SUMTK, "binarize", f"{name}-text", "--destdir", f"{name}-bin")
 
-    def train(self, shortlist: int = 0) -> dict[str, float]:
-        """The first epoch warms up."""
+    def train(self, shortlist: int = 0, graphs: bool = False) -> dict[str, float]:
+        """The first epoch warms up, and on a GPU the second too, in which graphs are captured."""
         finished = run(
-            *SUMTK, "train", "train-bin", "--init-from", self.name, "--save-dir", "timed", "--overwrite",
+            *SUMTK, "train", "train-bin", "--init-from", self.arch, "--save-dir", "timed", "--overwrite",
             "--max-update", self.updates, "--validate-interval", 10**6, "--valid-summaries", 0,
-            "--train-shortlist", shortlist, "--device", self.device,
+            "--train-shortlist", shortlist, "--device", self.device, *(["--cuda-graphs"] if graphs else []),
         )  # fmt: skip
         entries = map(json.loads, Path("timed/log.jsonl").read_text().splitlines())
-        rates = [entry["tokens_per_second"] for entry in entries if entry["event"] == "train"][1:]
+        rates = [entry["tokens_per_second"] for entry in entries if entry["event"] == "train"]
+        rates = rates[2:] if self.device == "cuda" else rates[1:]
         return {"rate": len(rates) / sum(1 / rate for rate in rates), "memory": finished.memory}
 
     def decode(self, cases: list[dict[str, int]]) -> list[dict[str, float]]:
-        return _last_json(run(sys.executable, DECODE, "sumtk", self.name, self.device, json.dumps(cases)))
+        return last_json(
+            run(sys.executable, DECODE, "sumtk", self.model, self.device, self.precision, json.dumps(cases))
+        )
 
     def launch(self) -> Finished:
-        lengths = "--min-len", OUTPUT, "--max-len", OUTPUT
-        return run(
-            *SUMTK, "generate", self.name, "--input", "one.src", "--beam", BEAM, *lengths, "--device", self.device
-        )
+        search = "--beam", BEAM, "--min-len", OUTPUT, "--max-len", OUTPUT
+        running = "--device", self.device, "--precision", self.precision
+        return run(*SUMTK, "generate", self.model, "--input", "one.src", *search, *running)
 
 
 class OpenNMT:
     name = "OpenNMT-py"
+    arch = "s2s"
+    precision = "float32"
 
     def __init__(self, environment: Path, device: str, epochs: int) -> None:
         self.bin, self.device, self.updates = environment / "bin", device, epochs * len(SOURCE_LENGTHS)
@@ -109,7 +127,7 @@ class OpenNMT:
         return {"rate": len(rates) / sum(1 / rate for rate in rates), "memory": finished.memory}
 
     def decode(self, cases: list[dict[str, int]]) -> list[dict[str, float]]:
-        return _last_json(self._run("python", DECODE, "onmt", self.model, self.device, json.dumps(cases)))
+        return last_json(self._run("python", DECODE, "onmt", self.model, self.device, "float32", json.dumps(cases)))
 
     def launch(self) -> Finished:
         search = "-beam_size", BEAM, "-min_length", OUTPUT, "-max_length", OUTPUT, "-max_length_ratio", 0
