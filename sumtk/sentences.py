@@ -17,8 +17,9 @@ from typing import Any
 
 SENTENCE_START, SENTENCE_END = "<t>", "</t>"
 SENTENCE_MARKS = (SENTENCE_START, SENTENCE_END)
-_FULL_STOPS = frozenset(".!?。！？")
+FULL_STOPS = frozenset(".!?。！？")
 _TAG = re.compile(r"</?t>")
+_CLOSING_TAG = re.compile(r"\s*</t>")
 _SPACED_STOP = re.compile(r"\s[.!?]+(?!\S)")
 _ATTACHED_COMMA = re.compile(r"[^\W\d][,;]\s")
 _ATTACHED_STOP = re.compile(r"[^\W\d]{5}[.!?](?!\S)")
@@ -51,14 +52,15 @@ def number_sentences(tokens: Iterable[str]) -> tuple[list[str], list[int]]:
             number += 1
         words.append(token)
         numbers.append(number)
-        ended = not marked and token in _FULL_STOPS
+        ended = not marked and token in FULL_STOPS
     return words, numbers
 
 
 def marked_sentences(text: str) -> list[str]:
     """The pieces between `<t>` tags and line breaks."""
-    if _TAG.search(text):
-        return [piece for line in _TAG.sub("\n", text).split("\n") if (piece := line.strip())]
+    if SENTENCE_START in text or SENTENCE_END in text:
+        lines = text.replace(SENTENCE_START, "\n").replace(SENTENCE_END, "\n").split("\n")
+        return list(filter(None, map(str.strip, lines)))
     return [line for line in text.split("\n") if line]  # not stripped: the script's limits count the spaces
 
 
@@ -80,6 +82,18 @@ def split_sentences(text: str, language: str = "en") -> list[str]:
         ends = _tokenized_ends(line) if _is_tokenized(line) else _raw_ends(line, language)
         sentences += [line[start:end].strip() for start, end in zip([0, *ends], [*ends, len(line)], strict=True)]
     return [sentence for sentence in sentences if sentence]
+
+
+def sentence_ends(text: str, language: str = "en") -> list[int]:
+    """Where each sentence of `split_sentences` ends in `text`, after its closing tag if it has one."""
+    ends = []
+    position = 0
+    for sentence in split_sentences(text, language):
+        position = text.index(sentence, position) + len(sentence)
+        if tag := _CLOSING_TAG.match(text, position):
+            position = tag.end()
+        ends.append(position)
+    return ends
 
 
 def is_stop(word: str) -> bool:

@@ -38,6 +38,7 @@ PrecisionFlag = Annotated[
 ]
 
 _BY_MODEL = {
+    "lm_weight",
     "beam",
     "lenpen",
     "lenpen_offset",

@@ -7,6 +7,7 @@ import numpy as np
 
 from sumtk.data.arrays import ArrayBatcher, Arrays
 from sumtk.data.automaton import Automaton
+from sumtk.data.budget import Budget
 from sumtk.search.hypothesis import Hypothesis
 from sumtk.search.options import SearchOptions
 
@@ -16,6 +17,7 @@ class Rules(NamedTuple):
 
     barred: np.ndarray | None  # [B, M] ids, padded with PAD
     automaton: Automaton | None
+    budget: Budget | None = None
 
 
 class Replayed(NamedTuple):

@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
+from sumtk.errors import SumtkError
 from sumtk.options import build, fields, option
 from sumtk.search.options import SearchOptions
 
@@ -16,11 +17,19 @@ class GenerateOptions(SearchOptions):
     replace_unk: bool = option(False, "Replace UNK by the most attended input word. Finished text always has this.")
     bare: bool = option(False, "Give the model's own tokens, with UNK and masked digits, instead of finished text.")
     max_source_len: int = option(400, "Cut inputs at this many tokens.", min=1)
+    long: Literal["chunks"] | None = option(None, "Summarize a longer input piece by piece, instead of cutting it.")
+    max_words: int | None = option(None, "Most words in the finished summary, counted between spaces.", min=1)
+    max_chars: int | None = option(None, "Most characters in the finished summary, spaces included.", min=1)
     batch_size: int = option(
         32, "Most inputs in a batch. With 1, each line is answered before the next is read.", min=1
     )
     max_tokens: int = option(8192, "Most source tokens in a batch, padding included.", min=1)
     allow_new_numbers: bool = option(False, "Let t5 and bart write numbers that the input does not have.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.long and self.nbest > 1:
+            raise SumtkError("--long chunks gives one summary for each input. Leave out --nbest.")
 
     def batch_limits(self) -> tuple[int, int]:
         """The most inputs in a batch, and the most source tokens."""

@@ -26,9 +26,13 @@ class Summary:
     trace: Trace | None = None
 
 
+BLANK = Summary("", None, None, False, [])  # of a blank input
+
+
 @dataclass(frozen=True)
 class Summarized:
     source: Source
     truncated: bool  # the input was longer than the model reads
     summaries: list[Summary]  # best first
     unspellable: str = ""  # the input's characters that the model's tokenizer lacks
+    pieces: tuple["Summarized", ...] = ()  # if the input was read in several, the result of each

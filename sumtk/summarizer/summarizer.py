@@ -1,7 +1,6 @@
 """Text and options. The network itself is an engine's business."""
 
 import itertools
-import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property, partial
@@ -11,25 +10,30 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 
 from sumtk.data.arrays import Arrays, pad_rows
+from sumtk.data.budget import Budget
 from sumtk.data.example import Example
 from sumtk.data.plan import cut_batches
 from sumtk.errors import SumtkError
 from sumtk.finishing.writer import Writer
+from sumtk.model_header import is_export
 from sumtk.options import fields
 from sumtk.reading.lines import MAX_TEXT
 from sumtk.registry import import_user_dir
 from sumtk.search.hypothesis import Hypothesis
+from sumtk.summarizer.budgeting import Budgeting
+from sumtk.summarizer.chunks import Chunking, Numbered
 from sumtk.summarizer.engine import Engine, Rules
+from sumtk.summarizer.limits import within_limit
 from sumtk.summarizer.losses import Losses
 from sumtk.summarizer.options import GenerateOptions, over_defaults
 from sumtk.summarizer.progress_file import ProgressFile
-from sumtk.summarizer.results import Summarized, Summary, Trace
+from sumtk.summarizer.results import BLANK, Summarized, Summary, Trace
 from sumtk.summarizer.tracing import trace
 from sumtk.text.pipeline import Pipeline
 from sumtk.text.source import Source
 
 _BATCHES_PER_WINDOW = 16  # inputs are sorted by length within a window, so memory does not grow with their number
-_BLANK = Summary("", None, None, False, [])
+_MOST_CHARACTERS_IN_A_WINDOW = 4_000_000  # nor with their length
 
 
 class _Input(NamedTuple):
@@ -44,6 +48,20 @@ class _Input(NamedTuple):
         return [self.number, self.source.text, self.source.sentences, self.source.tags]
 
 
+def _windows(inputs: Iterator[Numbered], size: int) -> Iterator[list[Numbered]]:
+    window = []
+    characters = 0
+    for each in inputs:
+        window.append(each)
+        characters += len(each.source.text)
+        if len(window) == size or characters >= _MOST_CHARACTERS_IN_A_WINDOW:
+            yield window
+            window = []
+            characters = 0
+    if window:
+        yield window
+
+
 class Summarizer:
     """`load`, `from_pretrained` and `summarize` are public. Nothing else here is."""
 
@@ -56,6 +74,7 @@ class Summarizer:
         self._segmenter = self.vocabulary.segmenter
         self.writes_pieces = self._segmenter.spells_numbers
         self._writer = Writer(pipeline, self.vocabulary.ids)
+        self._budgeting: dict[bool, Budgeting] = {}  # by the option `bare`
 
     @classmethod
     def load(
@@ -67,10 +86,15 @@ class Summarizer:
         precision: str | None = None,
         lm: str | Path | None = None,
     ) -> "Summarizer":
-        """Load a model's folder, or the best model of a run's folder. Several make an ensemble.
+        """Load a model's folder, the best model of a run's folder, or an ONNX export. Several make an ensemble.
 
         `precision` is float32 unless given. `lm` is the folder of a language model, for the option `lm_weight`.
         """
+        if any(map(is_export, (path, *more))):
+            from sumtk.exported.loading import load_export
+
+            return cls(*load_export([path, *more], device, precision, lm))
+
         from sumtk.summarizer.loading import load_stored
 
         if user_dir:
@@ -127,6 +151,8 @@ class Summarizer:
     def options(self, given: Mapping[str, Any], over: GenerateOptions | None = None) -> GenerateOptions:
         """`given` over the model's defaults, or over the options `over`."""
         options = over_defaults(given, asdict(over) if over else self._defaults)
+        if options.lm_weight and "lm_weight" not in self._defaults:
+            raise SumtkError("--lm-weight has no effect without --lm. Name a model that sumtk train --arch lm wrote.")
         if options.shortlist and not self.engine.generates:
             raise SumtkError("--shortlist has no effect on a model that only points, and has no output vocabulary.")
         if options.allow_new_numbers and not self._segmenter.spells_numbers:
@@ -149,21 +175,43 @@ class Summarizer:
         `advance` hears of inputs as they are done, which can be long before their turn comes. A source's draws in
         sampling follow from its entry in `numbers`, by default 0, 1, 2... Finished batches come from and go to `kept`.
         """
-        numbered = zip(itertools.count() if numbers is None else numbers, sources, strict=False)
-        inputs = (self._cut(number, source, options) for number, source in numbered)
+        inputs = map(Numbered, itertools.count() if numbers is None else numbers, sources)
         size = 1 if options.batch_size == 1 else options.batch_size * _BATCHES_PER_WINDOW
-        while window := list(itertools.islice(inputs, min(size, sys.maxsize))):
-            found: dict[int, list[Summary]] = {}
-            for places in self._batches(window, options):
-                batch = [window[at] for at in places]
-                summarize = partial(self._summarize, batch, options, traces)
-                summaries = kept.summaries([each.identity() for each in batch], summarize) if kept else summarize()
-                found.update(zip(places, summaries, strict=True))
-                advance(len(batch))
-            advance(len(window) - len(found))  # the blank ones
-            for at, each in enumerate(window):
-                unspellable = self._segmenter.unspellable(each.example)
-                yield Summarized(each.source, each.truncated, found.get(at, [_BLANK]), unspellable)
+        summarize = partial(self._in_batches, traces=traces, kept=kept)
+        chunking = Chunking(self.pipeline, options, partial(self._readable, options=options), summarize)
+        for window in _windows(inputs, size):
+            if options.long:
+                yield from chunking.results(window, advance)
+            else:
+                yield from summarize(window, options, lambda places: advance(len(places)))
+
+    def _in_batches(
+        self,
+        sources: Sequence[Numbered],
+        options: GenerateOptions,
+        done: Callable[[Sequence[int]], None],
+        traces: bool,
+        kept: ProgressFile | None,
+    ) -> list[Summarized]:
+        """`done` is told the places of the sources as they are finished."""
+        inputs = [self._cut(number, source, options) for number, source in sources]
+        found: dict[int, list[Summary]] = {}
+        for places in self._batches(inputs, options):
+            batch = [inputs[at] for at in places]
+            summarize = partial(self._summarize, batch, options, traces)
+            summaries = kept.summaries([each.identity() for each in batch], summarize) if kept else summarize()
+            found.update(zip(places, summaries, strict=True))
+            done(places)
+        done([at for at in range(len(inputs)) if at not in found])  # the blank ones
+        return [
+            Summarized(each.source, each.truncated, found.get(at, [BLANK]), self._segmenter.unspellable(each.example))
+            for at, each in enumerate(inputs)
+        ]
+
+    def _readable(self, source: Source, options: GenerateOptions) -> int:
+        """How many of the source's first tokens the model reads whole."""
+        read = self._cut(0, source, options).example.source
+        return len(read) if read == source.tokens[: len(read)] else len(read) - 1
 
     def _cut(self, number: int, source: Source, options: GenerateOptions) -> _Input:
         whole = Example(source.tokens, source.sentences, tags=source.tags)
@@ -203,8 +251,30 @@ class Summarizer:
         return Rules(pad_rows(barred) if any(barred) else None, automaton)
 
     def _summarize(self, batch: Sequence[_Input], options: GenerateOptions, keep_traces: bool) -> list[list[Summary]]:
+        unlimited = self._search(batch, options, keep_traces)
+        if not (options.max_words or options.max_chars):
+            return unlimited
+
+        def search_again(rows: Sequence[int], pressed: GenerateOptions, rooms: np.ndarray) -> list[list[Summary]]:
+            if options.bare not in self._budgeting:
+                self._budgeting[options.bare] = Budgeting(self.vocabulary, self.pipeline, options.bare)
+            openings = [unlimited[row][0].ids for row in rows]
+            budget = partial(self._budgeting[options.bare].budget, rooms=rooms, openings=openings)
+            return self._search([batch[row] for row in rows], pressed, keep_traces, budget)
+
+        return within_limit(unlimited, options, self.pipeline.language, search_again)
+
+    def _search(
+        self,
+        batch: Sequence[_Input],
+        options: GenerateOptions,
+        keep_traces: bool,
+        budget: Callable[[Arrays], Budget] | None = None,
+    ) -> list[list[Summary]]:
         arrays = self.engine.batcher([each.example for each in batch])
         rules = self._rules(batch, options)
+        if budget:
+            rules = rules._replace(budget=budget(arrays))
         found = self.engine.search(arrays, options, rules, [each.number for each in batch])
         if rules.automaton:  # a summary that ran into the length limit must not end in half a number
             for row, own in enumerate(found.hypotheses):

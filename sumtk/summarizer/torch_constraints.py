@@ -2,6 +2,7 @@
 
 import torch
 
+from sumtk.search.budget import WithinBudget
 from sumtk.search.constraints import Barred, Constraint, FollowAutomaton
 from sumtk.summarizer.engine import Rules
 
@@ -12,4 +13,6 @@ def constraints_for(rules: Rules, device: torch.device) -> list[Constraint]:
         constraints.append(Barred(torch.from_numpy(rules.barred).to(device)))
     if rules.automaton is not None:
         constraints.append(FollowAutomaton(rules.automaton, device))
+    if rules.budget is not None:
+        constraints.append(WithinBudget(rules.budget, device))
     return constraints

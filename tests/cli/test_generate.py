@@ -24,7 +24,7 @@ def valid(corpus):
     return corpus.parent / "pairs/valid.src"
 
 
-@pytest.mark.parametrize("arch", ARCHITECTURES.all())
+@pytest.mark.parametrize("arch", [name for name, cls in ARCHITECTURES.all().items() if cls.reads_source])
 def test_every_architecture_trains_and_generates_with_its_own_optimiser(sumtk, corpus, valid, arch):
     sumtk("train", corpus, *tiny_flags(arch), "--max-update", 2)
     assert events("checkpoints", "train")[-1]["skipped"] == 0
