@@ -1,12 +1,13 @@
 """Examples as padded NumPy arrays. B sources, S and T lengths, V the vocabulary's size."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sumtk.data.example import Example
-from sumtk.data.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
+from sumtk.data.plan import bucket
+from sumtk.data.vocabulary import BOS, EOS, FIRST_WORD, PAD, UNK, Vocabulary
 
 
 def pad_rows(rows: Sequence[Sequence[int]]) -> np.ndarray:
@@ -37,6 +38,14 @@ class Arrays:
         return self.vocabulary.spell(ids, self.units[row], self.examples[row].source)
 
 
+def bucketed(arrays: Arrays) -> Arrays:
+    """`arrays` with more padding after the sources, so that batches share CUDA graphs. It changes no model's result."""
+    length = arrays.source.shape[1]
+    padding = (0, 0), (0, bucket(length, 8, arrays.vocabulary.segmenter.longest_source) - length)
+    features = {name: np.pad(feature, padding) for name, feature in arrays.features.items()}
+    return replace(arrays, source=np.pad(arrays.source, padding), features=features)
+
+
 class ArrayBatcher:
     """Numbers examples for a model whose head `copies` source words, `generates` vocabulary words, or both.
 
@@ -48,7 +57,7 @@ class ArrayBatcher:
         self.copies = copies
         self.generates = generates
         self.shortlist = shortlist
-        self._tag_ids = {kind: {tag: at for at, tag in enumerate(tags, 1)} for kind, tags in vocabulary.tags.items()}
+        self.tag_ids = {kind: {tag: at for at, tag in enumerate(tags, 1)} for kind, tags in vocabulary.tags.items()}
         self._frequent = np.array(vocabulary.by_target_frequency[:shortlist] if shortlist else [])
 
     def __call__(self, examples: Sequence[Example]) -> Arrays:
@@ -68,7 +77,7 @@ class ArrayBatcher:
             features={name: pad_rows([each[name] for each in features]) for name in features[0]},
             inputs=pad_rows([[BOS, *ids[:-1]] for ids in target_ids]),
             targets=targets,
-            shortlist=self._shortlist(source, targets) if 0 < self.shortlist < len(self.vocabulary) else None,
+            shortlist=self.shortlist_for(source, targets),
             examples=examples,
             units=[example.source for example in segmented],
             origins=origins,
@@ -95,12 +104,18 @@ class ArrayBatcher:
     def _number_tags(self, example: Example) -> dict[str, list[int]]:
         untagged = [""] * len(example.source)
         return {
-            kind: [ids.get(tag, 0) for tag in example.tags.get(kind, untagged)] for kind, ids in self._tag_ids.items()
+            kind: [ids.get(tag, 0) for tag in example.tags.get(kind, untagged)] for kind, ids in self.tag_ids.items()
         }
 
-    def _shortlist(self, source: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    def shortlist_for(self, source: np.ndarray, targets: np.ndarray) -> np.ndarray | None:
         """The special ids and the batch's own words, topped up with the most frequent target words."""
-        own = np.unique(np.concatenate([[PAD, UNK, BOS, EOS], source.ravel(), targets.ravel()]))
-        own = own[own < len(self.vocabulary)]
-        others = self._frequent[~np.isin(self._frequent, own)][: max(0, self.shortlist - len(own))]
-        return np.sort(np.concatenate([own, others]))
+        size = len(self.vocabulary)
+        if not 0 < self.shortlist < size:
+            return None
+        chosen = np.zeros(size + source.shape[1], bool)  # by extended id
+        chosen[:FIRST_WORD] = True
+        chosen[source.ravel()] = True
+        chosen[targets.ravel()] = True
+        missing = max(0, self.shortlist - np.count_nonzero(chosen[:size]))
+        chosen[self._frequent.compress(~chosen.take(self._frequent))[:missing]] = True
+        return np.flatnonzero(chosen[:size])

@@ -5,6 +5,13 @@ import numpy as np
 _BATCHES_PER_POOL = 100
 
 
+def bucket(length: int, least_step: int, limit: int | None = None) -> int:
+    """`length` rounded up, so that few shapes occur: to a multiple of `least_step`, or by at most a quarter."""
+    step = max(least_step, (1 << (length - 1).bit_length()) // 8)
+    rounded = -(-length // step) * step
+    return rounded if limit is None else max(length, min(rounded, limit))
+
+
 def cut_batches(
     order: np.ndarray, source_lengths: np.ndarray, target_lengths: np.ndarray, batch_size: int, max_tokens: int
 ) -> list[np.ndarray]:

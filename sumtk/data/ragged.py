@@ -53,6 +53,15 @@ class RaggedArray:
     def __getitem__(self, index: int) -> list[int]:
         return self.ids[self.offsets[index] : self.offsets[index + 1]].tolist()
 
+    def padded(self, indices: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
+        """Those rows, cut at `limit` and padded with 0 to the longest, and their lengths before the cut."""
+        starts = self.offsets.take(indices)
+        lengths = self.offsets.take(indices + 1) - starts
+        places = np.arange(min(int(lengths.max()), limit))
+        rows = self.ids.take(starts[:, None] + places, mode="clip")
+        rows *= places < lengths[:, None]
+        return rows.astype(np.int64), lengths
+
     def is_sound(self, rows: int, ids_below: int) -> bool:
         if len(self.offsets) != rows + 1 or rows < 0:
             return False

@@ -12,18 +12,12 @@ from torch import Tensor, nn
 from sumtk.model.nest import map_nest
 from sumtk.runtime.capture import CannotCapture, Recorder, Watch
 
+log = logging.getLogger("sumtk")
 A = TypeVar("A")
 R = TypeVar("R")
 MOST_GRAPHS = 64
 _MOST_SEEN = 4096
 _CONSTANTS = (type(None), int, float, str, type, range, frozenset, torch.device, torch.dtype, nn.Module)
-
-
-def bucket(length: int, least_step: int, limit: int | None = None) -> int:
-    """`length` rounded up, so that few shapes occur: to a multiple of `least_step`, or by at most a quarter."""
-    step = max(least_step, (1 << (length - 1).bit_length()) // 8)
-    rounded = -(-length // step) * step
-    return rounded if limit is None else max(length, min(rounded, limit))
 
 
 def signature(nest: Any) -> Hashable:
@@ -46,7 +40,7 @@ def copy_into(buffers: A, values: A) -> None:
 
 
 def report(reason: CannotCapture | str) -> None:
-    logging.getLogger("sumtk").warning("CUDA graphs are not used, because %s. Going on without them.", reason)
+    log.warning("CUDA graphs are not used, because %s. Going on without them.", reason)
 
 
 class Graph(Generic[A, R]):
@@ -76,6 +70,7 @@ class Graphs:
         self._device = device
         self._graphs: dict[Hashable, Graph] = {}
         self._seen: set[Hashable] = set()
+        self._full = False
 
     def find(
         self,
@@ -96,8 +91,14 @@ class Graphs:
                 self._seen.clear()
             self._seen.add(key)
             return None
-        if len(self._graphs) >= MOST_GRAPHS or not self.recorder.has_room():
+        if not self._has_room():
             return None
         with undoing():
             self._graphs[key] = Graph(self.recorder, self._device, function, arguments)
         return self._graphs[key]
+
+    def _has_room(self) -> bool:
+        if not self._full and (len(self._graphs) >= MOST_GRAPHS or not self.recorder.has_room()):
+            log.info("There is no room for more than %d CUDA graphs, so other shapes run without.", len(self._graphs))
+            self._full = True
+        return not self._full

@@ -39,6 +39,10 @@ class Watch(TorchDispatchMode):
         super().__init__()
         self._kind = device.type
 
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # otherwise the first operation imports torch's compiler, which takes seconds
+
     def __torch_dispatch__(self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None) -> Any:
         name = func.overloadpacket.__name__
         tensors = _tensors_in(args)

@@ -24,8 +24,8 @@ class Prefix(NamedTuple):
 
     def latest(self, count: int) -> Tensor:
         """The last `count` ids [N, count], with PAD for those before the start."""
-        positions = self.length + torch.arange(-count, 0, device=self.tokens.device)
-        return self.tokens.index_select(1, positions.clamp(min=0)).masked_fill(positions < 0, PAD)
+        windows = F.pad(self.tokens, (count, 0), value=PAD).unfold(1, count, 1)  # one for each length
+        return windows.index_select(1, self.length.view(1))[:, 0]
 
 
 class Constraint:
@@ -89,7 +89,8 @@ class NoRepeatedNgram(Constraint):
         repeats = (ngrams[..., :-1] == prefix.latest(self.size - 1)[:, None]).all(-1)
         for token in self.exempt:
             repeats &= (ngrams != token).all(-1)
-        add_to(log_probs, columns, ngrams[..., -1].masked_fill(~repeats, PAD), -torch.inf)
+        barred = ngrams[..., -1] * repeats  # PAD, which is 0, elsewhere
+        log_probs.scatter_(1, barred if columns.table is None else columns.of(barred), -torch.inf)
 
 
 @dataclass

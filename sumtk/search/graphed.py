@@ -1,17 +1,15 @@
 """Beam search by CUDA graphs: one for the first step, and one for all later steps with as much room in their caches."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from sumtk.data.arrays import Arrays
+from sumtk.data.arrays import bucketed as bucketed
 from sumtk.model.base import Model
 from sumtk.model.contract import Memory
-from sumtk.model.graphs import Graph, Graphs, bucket, copy_into, report, signature
+from sumtk.model.graphs import Graph, Graphs, copy_into, report, signature
 from sumtk.runtime.capture import CannotCapture
 from sumtk.search.beam import beam_search, with_fixed_shapes
 from sumtk.search.constraints import Constraint
@@ -20,14 +18,6 @@ from sumtk.search.hypothesis import Hypothesis
 from sumtk.search.options import SearchOptions
 from sumtk.search.step import Beam, beam_step, first_step
 from sumtk.search.trail import Choice
-
-
-def bucketed(arrays: Arrays) -> Arrays:
-    """`arrays` with more padding after the sources, so that batches share graphs. Padding changes no model's result."""
-    length = arrays.source.shape[1]
-    padding = (0, 0), (0, bucket(length, 8, arrays.vocabulary.segmenter.longest_source) - length)
-    features = {name: np.pad(feature, padding) for name, feature in arrays.features.items()}
-    return dataclasses.replace(arrays, source=np.pad(arrays.source, padding), features=features)
 
 
 class _Parts(NamedTuple):

@@ -15,8 +15,9 @@ from sumtk.criteria.kl import KL
 from sumtk.criteria.nll import NLL
 from sumtk.criteria.vib import VIB
 from sumtk.data.batch import Batch
+from sumtk.data.plan import bucket
 from sumtk.data.vocabulary import PAD
-from sumtk.model.graphs import Graphs, bucket, report
+from sumtk.model.graphs import Graphs, report
 from sumtk.model.nest import map_nest
 from sumtk.runtime.capture import CannotCapture, Watch
 from sumtk.settings.resolving import Settings
