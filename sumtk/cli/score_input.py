@@ -58,7 +58,7 @@ class AlignedFiles:
             for row, values in zip(rows, column, strict=True):
                 for value in values:
                     is_several = isinstance(value, list) and not self.reading.target_sentences
-                    row += value if is_several else [_one_text(value)]
+                    row += value if is_several else [as_one_text(value)]
         # A blank line is how one of several files says that an example has fewer references.
         kept = [[text for text in row if text.strip()] or [""] for row in rows]
         if blank := sum(max(len(row) - len(texts), 0) for row, texts in zip(rows, kept, strict=True)):
@@ -70,7 +70,7 @@ class AlignedFiles:
         return [values[0] for values in self._read(path, wanted)]
 
     def texts(self, path: Path, role: Role, flag: str, field: str | None) -> list[str]:
-        return [_one_text(value) for value in self.values(path, role, flag, field)]
+        return [as_one_text(value) for value in self.values(path, role, flag, field)]
 
     def _read(self, path: Path, wanted: Wanted, shares_fields: bool = False) -> list[list[Value]]:
         if path == STDIN and sys.stdin.isatty():
@@ -80,7 +80,7 @@ class AlignedFiles:
         return [record[0] for record in read_records(request, beside_others=True)]
 
 
-def _one_text(value: Value) -> str:
+def as_one_text(value: Value) -> str:
     return value if isinstance(value, str) else " ".join(f"<t> {sentence} </t>" for sentence in value)
 
 

@@ -102,7 +102,7 @@ class Faithfulness:
         pairs = list(dict.fromkeys(every))
         # Joined or cut sentences can come to a token or two more than they were counted as.
         encoded = [dict(self._tokenizer(*pair, truncation=True, max_length=self._network.longest)) for pair in pairs]
-        entailment = {}
+        entailment: dict[tuple[str, str], float] = {}
         for places, batch in self._network.batches(encoded):
             chances = self._model(**batch).logits.softmax(dim=-1)[:, self._label].tolist()
             entailment.update(zip([pairs[place] for place in places], chances, strict=True))
