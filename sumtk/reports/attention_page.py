@@ -4,15 +4,27 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from html import escape
-from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 
 from sumtk.files import atomic_file
+from sumtk.reports.page import template
 from sumtk.summarizer.results import Summarized
 
 _FAINTEST = 0.01  # lower weights are left out, which keeps the page small for long articles
+
+
+def _heat_maps(count: int) -> str:
+    """An empty figure for each layer, from the top one down. The page's script draws them from the words' weights."""
+    figures = []
+    for layer in reversed(range(count)):
+        title = f"Attention in layer {layer + 1}" if count > 1 else "Attention"
+        figures.append(
+            f'<figure data-layer="{layer}" data-title="{title}"><div><svg></svg></div>'
+            "<button>Save as SVG</button></figure>"
+        )
+    return f'<div class="maps">{"".join(figures)}</div>'
 
 
 def _section(result: Summarized) -> str:
@@ -38,6 +50,7 @@ def _section(result: Summarized) -> str:
         f'<div class="layer" data-layer="{layer}"><b>{titles[layer]}</b><p>{spans}</p></div>'
         for layer in reversed(range(count))
     )
+    maps = _heat_maps(count) if attention is not None and words else ""
     notes = []
     if attention is None:
         notes.append("This model has no attention.")
@@ -45,15 +58,15 @@ def _section(result: Summarized) -> str:
         notes.append("The input was cut here.")
     return (
         f'<section><h2>{escape(summary.text)}</h2><div class="words">{" ".join(words)}<output></output></div>{rows}'
-        f'<p class="note">{" ".join(notes)}</p></section>\n'
+        f'{maps}<p class="note">{" ".join(notes)}</p></section>\n'
     )
 
 
 @contextmanager
 def open_report(path: Path) -> Iterator[Callable[[Summarized], object]]:
     """Yield a function that adds one result to the page."""
-    head, tail = (files("sumtk.reports") / "attention_page.html").read_text(encoding="utf-8").split("<!-- sections -->")
-    with atomic_file(path) as partial, partial.open("w", encoding="utf-8") as file:
+    head, tail = template("attention.html").split("<!-- sections -->")
+    with atomic_file(path) as partial, partial.open("w", encoding="utf-8", errors="backslashreplace") as file:
         file.write(head)
         yield lambda result: file.write(_section(result))
         file.write(tail)
