@@ -64,7 +64,7 @@ prepare_gigaword() { # CORPUS: under the standard release's file names, or as SP
     train=$(first_of "$1/train.article.txt" "$1/train/train.article.txt" "$1/train.src")
     valid=$(first_of "$1/valid.article.filter.txt" "$1/train/valid.article.filter.txt" "$1/valid.src")
     # The release has its rare words as <unk> already, and train cuts the vocabulary itself.
-    local arguments=(--train "${train%.src}" --valid "${valid%.src}" --tokenizer none --min-count 1)
+    local arguments=(--train "${train%.src}" --valid "${valid%.src}" --tokenizer none --min-count 1 --keep-brackets)
     if [ "${DEV_SPLIT:-0}" = 1 ]; then
         prepare "${arguments[@]}" --valid-size 8000 --test-size 2000 --min-source-len 5 --seed 1
         INPUT=$WORK/text/test.raw.src REFERENCE=$WORK/text/test.raw.tgt

@@ -1,7 +1,8 @@
 """Time one tool's beam search in this process, without loading. Run by the benchmark, in that tool's environment.
 
-Usage: decode.py sumtk|onmt MODEL DEVICE PRECISION CASES. Each case in the JSON list gives its "batch" size, the "count" of
-sentences, their "output" length, and perhaps a "shortlist", "graphs", and how many "times" longer the sources are.
+Usage: decode.py sumtk|onmt MODEL DEVICE PRECISION CASES. Each case in the JSON list gives its "batch" size, the
+"count" of sentences, their "output" length, and perhaps a "shortlist", "graphs", and how many "times" longer the
+sources are.
 """
 
 import argparse
