@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ import torch
 from sumtk.data.batch import Batch, Batcher
 from sumtk.data.corpus import Split
 from sumtk.data.example import Example
+from sumtk.data.id_batcher import IdBatcher
 from sumtk.data.plan import cut_batches, plan_epoch
+from sumtk.data.segmenter import Segmenter
 from sumtk.runtime.capture import CAPTURING
 from sumtk.settings.options import TrainOptions
 from sumtk.training.world import World
@@ -32,6 +35,19 @@ class SplitBatches:
         self.cut_targets = int((targets > options.max_target_len).sum())
         self.lengths = sources.clip(max=options.max_source_len), targets.clip(max=options.max_target_len)
         self.usable = np.flatnonzero((sources > 0) & (targets > 0))
+
+    @cached_property
+    def _from_ids(self) -> IdBatcher | None:
+        """A segmenter or a batcher of a model's own may do anything to a pair, so it has to see the words."""
+        if type(self._segmenter) is not Segmenter or type(self.batcher) is not Batcher:
+            return None
+        return IdBatcher(self.split, self.batcher.arrays, self.options.max_source_len, self.options.max_target_len)
+
+    def batch(self, indices: np.ndarray) -> Batch:
+        """`make(examples(indices))`, for usable examples."""
+        if self._from_ids is None:
+            return self.make(self.examples(indices))
+        return self._sent(Batch.from_arrays(self._from_ids(indices)))
 
     def examples(self, indices: np.ndarray) -> list[Example]:
         pairs = (self._segmenter.for_training(self.split[at]) for at in indices.tolist())
@@ -71,7 +87,7 @@ class SplitBatches:
             if world.device.type == "cuda":
                 torch.cuda.set_device(world.device)
             places = range(world.rank, len(group), world.size)
-            return {place: self.make(self.examples(group[place])) for place in places}, len(group)
+            return {place: self.batch(group[place]) for place in places}, len(group)
 
         with ThreadPoolExecutor(1) as thread:
             ahead: deque[Future[tuple[dict[int, Batch], int]]] = deque()
