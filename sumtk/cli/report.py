@@ -42,7 +42,7 @@ _OVERRIDES = {name: replace(field, default=None) for name, field in fields(Rouge
 )
 def command(
     given: dict[str, Any],
-    paths: Annotated[list[Path], typer.Argument(help="The folders of runs, or of models.", metavar="RUN...")],
+    paths: Annotated[list[Path], typer.Argument(help="The folders of runs, or of models.", metavar="RUN")],
     output: Annotated[Path, typer.Option(help="The HTML page to write.")] = Path("report.html"),
     input: Annotated[Path | None, typer.Option(help="Texts for each run to summarize: lines, or a table.")] = None,
     ref: Annotated[list[Path] | None, typer.Option(help="Their references. Repeat it for several.")] = None,

@@ -49,10 +49,12 @@ def _shared_length(sequences: Sequence[Sequence[str]]) -> int:
 
 
 def _short_paths(paths: Sequence[Path]) -> list[str]:
-    """Each path without the folders that all lie in."""
+    """Each path without the folders that all lie in, or as typed if that makes the names shorter."""
     parts = [Path(os.path.normpath(path.absolute())).parts for path in paths]
     shared = _shared_length([each[:-1] for each in parts])
-    return [Path(*each[shared:]).as_posix() for each in parts]
+    trimmed = [Path(*each[shared:]).as_posix() for each in parts]
+    typed = [path.as_posix() if path.name else own for path, own in zip(paths, trimmed, strict=True)]
+    return min(trimmed, typed, key=lambda names: len("".join(names)))
 
 
 def _names_by_options(runs: Sequence[Run], paths: Sequence[str]) -> list[str]:

@@ -76,6 +76,7 @@ def test_systems_never_come_to_share_a_name_by_chance():
     runs = named({f"run{at}": {"lr": at // 2, "seed": at % 2} for at in range(4)})
     assert runs[0].name == runs[1].name != runs[2].name == runs[3].name
     assert [run.name for run in named({"x/a/run": {}, "x/b/run": {}}, group_seeds=False)] == ["a/run", "b/run"]
+    assert [run.name for run in named({"a": {}, "/b": {}}, group_seeds=False)] == ["a", "/b"]
     with pytest.raises(SumtkError, match="share a seed"):
         named({"a": {"seed": 1}, "b": {"seed": 1}})
 
