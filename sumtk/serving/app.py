@@ -114,8 +114,9 @@ async def _body(request: Request, limit: int) -> bytes:
 async def _unless_client_leaves(request: Request, records: asyncio.Future[list[Record]]) -> list[Record]:
     """A client that gives up and tries again would otherwise fill the queue with work that nobody waits for."""
     leaving = asyncio.ensure_future(request.receive())  # the body is read, so the next message is the disconnection
+    either: list[asyncio.Future[Any]] = [records, leaving]
     try:
-        await asyncio.wait([records, leaving], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if not records.done():
             raise ClientDisconnect
         return records.result()

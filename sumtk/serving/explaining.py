@@ -5,7 +5,6 @@ the two texts as they are read, and finds each one's tokens by their characters.
 """
 
 from bisect import bisect_right
-from collections import defaultdict
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from sumtk.text.source import Source
 
 _Weights = list[tuple[int, float]]  # places among the source's parts, each with its weight
 _FAINTEST = 0.02  # lower weights are left out
+_RUN_SIZES = (4, 3, 2, 1)  # in words. Looking no further keeps the time in line with a text's length
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"  # each character is a word
 _LETTER = rf"[\w--[{_UNSPACED}]]"
 _WORD = regex.compile(rf"([{_UNSPACED}]\p{{M}}*|{_LETTER}+(?:(?:['’]|(?<=\d)[.,](?=\d)){_LETTER}+)*)", regex.V1)
@@ -75,27 +75,26 @@ def _parts_read(parts: list[_Part], source: Source) -> int:
 
 
 def _by_same_words(summary_parts: list[_Part], source_parts: list[_Part]) -> list[_Weights]:
-    """With no attention to go by, a word comes from the longest run of words that both texts have round it."""
-    places: dict[str, list[int]] = defaultdict(list)  # among the source's words
-    source_words = [at for at, part in enumerate(source_parts) if part.is_word]
-    for number, at in enumerate(source_words):
-        places[source_parts[at].key].append(number)
-    summary_words = [at for at, part in enumerate(summary_parts) if part.is_word]
-
-    # runs[i][n]: how many words agree, from the summary's word i and the source's word n onwards
-    runs: list[dict[int, int]] = [{} for _ in range(len(summary_words) + 1)]
-    for i in reversed(range(len(summary_words))):
-        runs[i] = {n: 1 + runs[i + 1].get(n + 1, 0) for n in places[summary_parts[summary_words[i]].key]}
+    """With no attention to go by, a word goes on with the run of source words before it, or starts the longest one."""
+    source_places = [at for at, part in enumerate(source_parts) if part.is_word]
+    source = tuple(source_parts[at].key for at in source_places)
+    summary_places = [at for at, part in enumerate(summary_parts) if part.is_word]
+    summary = tuple(summary_parts[at].key for at in summary_places)
+    first_start: dict[tuple[str, ...], int] = {}
+    for start in range(len(source)):
+        for size in _RUN_SIZES:
+            first_start.setdefault(source[start : start + size], start)
 
     found: list[_Weights] = [[] for _ in summary_parts]
-    following = None  # the source's word that would go on with the run so far
-    for at, run in zip(summary_words, runs, strict=False):
-        if not run:
-            following = None
-            continue
-        number = following if following is not None and following in run else max(run, key=run.__getitem__)
-        found[at] = [(source_words[number], 1.0)]
-        following = number + 1
+    match = None  # the number of the source's word
+    for number, at in enumerate(summary_places):
+        if match is not None and source[match + 1 : match + 2] == summary[number : number + 1]:
+            match += 1
+        else:
+            runs = (summary[number : number + size] for size in _RUN_SIZES)
+            match = next((first_start[run] for run in runs if run in first_start), None)
+        if match is not None:
+            found[at] = [(source_places[match], 1.0)]
     return found
 
 
@@ -107,7 +106,7 @@ def _by_attention(
     tokens, words, shares = _words_of_tokens(source, source_parts)
     found = []
     for own_tokens in _tokens_of_words(trace.tokens, summary_parts):
-        weights = np.zeros(0)
+        weights: np.ndarray = np.zeros(0)
         if own_tokens:
             attention = trace.attention[-1, sorted(own_tokens)].sum(0)
             weights = np.bincount(words, attention[tokens] * shares)
