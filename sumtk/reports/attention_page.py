@@ -30,6 +30,10 @@ def _heat_maps(count: int) -> str:
 def _section(result: Summarized) -> str:
     source = result.source
     summary = result.summaries[0]
+    if result.pieces:
+        note = f"This input was read in {len(result.pieces)} pieces. Their summaries and attention follow."
+        whole = f'<section><h2>{escape(summary.text)}</h2><p class="note">{note}</p></section>\n'
+        return whole + "".join(map(_section, result.pieces))
     if summary.trace is None:
         return '<section><p class="note">A blank input.</p></section>\n'
     attention = summary.trace.attention

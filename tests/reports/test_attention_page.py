@@ -77,3 +77,10 @@ def test_a_trained_models_top_layer_points_at_the_word_that_it_copies(sumtk, tra
     top, bottom = (saved(page, figure)[1] for figure in page.locator("figure").all())
     assert labels(top, "summary") == summary and labels(top, "source")[0] == summary[0] == "zebra"
     assert grid(top)[0][0] > 0.5 and grid(top) != grid(bottom)
+
+
+def test_an_input_that_is_read_in_pieces_shows_each_piece(sumtk, trained):
+    Path("input").write_text("zebra ab cd ef gh . okapi ij kl mn op .\n")
+    sumtk("generate", trained, "--input", "input", "--long", "chunks", "--max-source-len", 6, "--report", "page.html")
+    page = Path("page.html").read_text()
+    assert "read in 2 pieces" in page and page.count("<figure ") == 4 and "A blank input" not in page
