@@ -10,8 +10,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from sumtk.data.batch import pad, send
+from sumtk.data.batch import Batch, pad, send
 from sumtk.data.vocabulary import FIRST_WORD, UNK, Vocabulary
 from sumtk.model.base import Model
 from sumtk.model.columns import Columns
@@ -30,10 +31,10 @@ class Matched:
         known = self.model.vocabulary.ids
         return [known.get(word, UNK) for word in words]
 
-    def constraint(self, sources: Sequence[Sequence[str]], weight: float) -> "LanguageModelBonus":
-        """For one batch, given the words of its sources."""
-        source_ids = send(pad([self._look_up(words) for words in sources]), self.ids.device)
-        return LanguageModelBonus(self.model, self.ids, source_ids, weight)
+    def constraint(self, batch: Batch, weight: float) -> "LanguageModelBonus":
+        source_ids = pad([self._look_up(words) for words in batch.units])
+        source_ids = F.pad(source_ids, (0, batch.source.size(1) - source_ids.size(1)))  # a graph's batch is wider
+        return LanguageModelBonus(self.model, self.ids, send(source_ids, self.ids.device), weight)
 
 
 class LanguageModelBonus(Constraint):

@@ -13,6 +13,7 @@ from sumtk.model.contract import Memory
 from sumtk.model.nest import select_rows
 from sumtk.runtime.devices import check_precision, decoding
 from sumtk.runtime.packing import freeze
+from sumtk.search.graphed import SearchGraphs, bucketed
 from sumtk.search.language_model import Matched
 from sumtk.search.options import SearchOptions
 from sumtk.search.run import replay, search
@@ -30,7 +31,9 @@ class TorchEngine:
         lm: Model | None = None,
     ) -> None:
         """Unless they are `still_training`, the models are frozen, after which they can only decode."""
-        self.models = [model.to(device) for model in models]
+        # Moving a model that is on its GPU already would give an LSTM's weights new addresses, under training's graphs.
+        self.models = list(models) if still_training else [model.to(device) for model in models]
+        self._graphs = SearchGraphs(device)
         self.device = device
         self.batcher = max(models, key=lambda model: len(model.vocabulary.tags)).batcher().arrays
         self.generates = any(model.head.generates for model in models)
@@ -46,13 +49,15 @@ class TorchEngine:
             self._lm = Matched(lm, self.batcher.vocabulary, device)
 
     def search(self, arrays: Arrays, options: SearchOptions, rules: Rules, numbers: Sequence[int]) -> Found:
+        if options.cuda_graphs:
+            arrays = bucketed(arrays)
         with self._without_gradients():
             batch = Batch.from_arrays(arrays).to(self.device)
             memories = [model.encode(batch) for model in self.models]
             constraints = constraints_for(rules, self.device)
             if self._lm and options.lm_weight:
-                constraints.append(self._lm.constraint(arrays.units, options.lm_weight))
-            hypotheses = search(self.models, memories, options, constraints, numbers)
+                constraints.append(self._lm.constraint(batch, options.lm_weight))
+            hypotheses = search(self.models, memories, options, constraints, numbers, graphs=self._graphs)
         return Found(hypotheses, partial(self._replay, memories))
 
     def _replay(self, memories: Sequence[Memory], rows: Sequence[int], summaries: np.ndarray) -> Replayed:

@@ -58,7 +58,7 @@ def test_each_summary_gains_its_weighted_log_probability(members, settings):
     batch = batch_of(models[0])
     memories = [model.encode(batch) for model in models]
     options = SearchOptions(beam=12, nbest=12, min_len=2, max_len=4, **settings)
-    bonus = Matched(lm, models[0].vocabulary, CPU).constraint(batch.units, 0.3)
+    bonus = Matched(lm, models[0].vocabulary, CPU).constraint(batch, 0.3)
     written = set()
     for row, found in enumerate(search(models, memories, options, [bonus])):
         for hypothesis in found:
@@ -81,7 +81,7 @@ def test_each_summary_gains_its_weighted_log_probability(members, settings):
 def test_both_drivers_of_the_beam_find_the_same():
     model = tiny_model("s2s", copy=True)
     batch = batch_of(model)
-    bonus = Matched(tiny_model("lm", LM_WORDS), model.vocabulary, CPU).constraint(batch.units, 0.5)
+    bonus = Matched(tiny_model("lm", LM_WORDS), model.vocabulary, CPU).constraint(batch, 0.5)
     options = SearchOptions(beam=3, nbest=3, max_len=6)
     found = [beam_search(Ensemble([model], [model.encode(batch)], [bonus]), options, each) for each in (True, False)]
     assert [[each.ids for each in own] for own in found[0]] == [[each.ids for each in own] for own in found[1]]
@@ -93,7 +93,7 @@ def test_a_step_keeps_its_shapes_and_reads_no_value(shortlist):
     model = tiny_model("s2s", copy=True).float().to("meta")
     batch = batch_of(model)
     lm = tiny_model("lm", LM_WORDS).float().to("meta")
-    bonus = Matched(lm, model.vocabulary, torch.device("meta")).constraint(batch.units, 0.5)
+    bonus = Matched(lm, model.vocabulary, torch.device("meta")).constraint(batch, 0.5)
     ensemble = Ensemble([model], [model.encode(batch)], [bonus], shortlist)
     penalties = torch.ones(7, device="meta")
     beam = Beam.empty(3, 2, 6, like=penalties)
