@@ -2,6 +2,7 @@
 
 - `number_sentences` is the rule for a model's tokens. Stored corpora and models depend on it, so it never changes.
 - `split_sentences` is the rule for whole texts, raw or tokenized, in preprocessing and in scoring.
+  `split_finely` goes on to split long quotations, for the baselines and for cutting a long text into pieces.
 - `is_stop`, `ends_sentence` and `has_final_stop` serve finished text. For all three, a stop is what Unicode calls a
   sentence terminal, and closing quotes and brackets may follow it.
 - `seems_several_sentences` is a quick guess, good enough for a warning.
@@ -12,7 +13,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 SENTENCE_START, SENTENCE_END = "<t>", "</t>"
@@ -29,6 +30,7 @@ _CLOSERS = rf"(?:\s?(?:{_QUOTE}|\p{{Close_Punctuation}}))*"
 _OPENERS = rf"(?:(?:{_QUOTE}|[\p{{Open_Punctuation}}¿¡])\s?)*"
 _LONGEST_ENDING = 12  # a stop, with the marks between it and the next word
 _LONGEST_ABBREVIATION = 4
+_LONG_SENTENCE = 300  # characters
 _INNER_END = re.compile(r"(?:\s[.!?]|\w{4}[.!?])\s+(?:\S+\s+){3}|[。！？].{8}")
 _TOKENIZED_END = re.compile(r"(?<!\S)[.!?。！？](?:\s+(?:[.!?。！？)\]”’»」]|''?|-[rR][rRsS][bB]-))*(?!\S)")
 
@@ -84,11 +86,20 @@ def split_sentences(text: str, language: str = "en") -> list[str]:
     return [sentence for sentence in sentences if sentence]
 
 
-def sentence_ends(text: str, language: str = "en") -> list[int]:
-    """Where each sentence of `split_sentences` ends in `text`, after its closing tag if it has one."""
+def split_finely(text: str, language: str = "en") -> list[str]:
+    """As `split_sentences`, but a long quotation is split too. One unclosed mark can make a page look like one."""
+    sentences = []
+    for sentence in split_sentences(text, language):
+        ends = _raw_ends(_without_quotes(sentence), language) if len(sentence) > _LONG_SENTENCE else []
+        sentences += [sentence[start:end].strip() for start, end in pairwise([0, *ends, len(sentence)])]
+    return [sentence for sentence in sentences if sentence]
+
+
+def sentence_ends(text: str, sentences: Iterable[str]) -> list[int]:
+    """Where each of the `sentences` that `text` was split into ends in it, after its closing tag if it has one."""
     ends = []
     position = 0
-    for sentence in split_sentences(text, language):
+    for sentence in sentences:
         position = text.index(sentence, position) + len(sentence)
         if tag := _CLOSING_TAG.match(text, position):
             position = tag.end()
@@ -174,6 +185,12 @@ def _raw_ends(line: str, language: str) -> list[int]:
     plain = line.replace("#", "0").encode("utf-8", "replace").decode("utf-8")
     starts = [found["start_index"] for found in get_sentence_boundaries(re.split("[-_]", language)[0].lower(), plain)]
     return [start for start in starts if 0 < start < len(line) and not _inside_word(line, start)]
+
+
+def _without_quotes(text: str) -> str:
+    """Every position is kept. A mark before a word becomes a capital, and so stays with that word's sentence."""
+    text = _pattern(rf"(?<!\S){_QUOTE}(?=\w)|(?<=\w){_QUOTE}(?=\w)").sub("A", text)
+    return str(_pattern(_QUOTE).sub(" ", text))
 
 
 def _inside_word(line: str, position: int) -> bool:

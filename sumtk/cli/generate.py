@@ -1,14 +1,19 @@
-import json
+import itertools
 import logging
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
-from typing import Annotated, Any, Literal, TextIO
+from typing import Annotated, Any, TextIO
 
 import typer
 
+from sumtk.baselines.extracting import BaselineOptions
 from sumtk.cli.flags import Command, Device, UserDir, note_dropped_values, with_flags
+from sumtk.cli.generating.inputs import Inputs, SourceReading
+from sumtk.cli.generating.methods import WithBaseline, WithModel
+from sumtk.cli.generating.outputs import Format, writer
+from sumtk.cli.generating.resuming import check_resume, describe_run
 from sumtk.cli.model_choice import (
     FLAGS,
     LanguageModel,
@@ -19,8 +24,7 @@ from sumtk.cli.model_choice import (
     Prompt,
     Revision,
 )
-from sumtk.cli.resuming import check_resume, describe_run
-from sumtk.cli.sources import SourceReading, count_sources, read_sources
+from sumtk.errors import SumtkError
 from sumtk.files import atomic_file, is_stream, require_separate
 from sumtk.options import build, fields
 from sumtk.progress import progress
@@ -28,20 +32,23 @@ from sumtk.reports.attention_page import open_report
 from sumtk.summarizer.losses import Losses
 from sumtk.summarizer.options import GenerateOptions
 from sumtk.summarizer.progress_file import open_progress
-from sumtk.summarizer.records import as_record
 
 log = logging.getLogger("sumtk")
 
 
-@with_flags(("Search", FLAGS), ("Reading", fields(SourceReading).values()))
+@with_flags(
+    ("Search", FLAGS), ("Baselines", fields(BaselineOptions).values()), ("Reading", fields(SourceReading).values())
+)
 def command(
     given: dict[str, Any],
     models: Models = None,
-    input: Annotated[Path | None, typer.Option(help="One text a line, or a table.", show_default="stdin")] = None,
-    output: Annotated[Path | None, typer.Option(help="One line for each input.", show_default="stdout")] = None,
+    input: Annotated[
+        Path | None, typer.Option(help="One text a line, a table, or a folder of documents.", show_default="stdin")
+    ] = None,
+    output: Annotated[Path | None, typer.Option(help="One line or row for each input.", show_default="stdout")] = None,
     format: Annotated[
-        Literal["text", "jsonl"],
-        typer.Option(help="text puts tabs between n-best; jsonl adds scores and truncation flags."),
+        Format,
+        typer.Option(help="text puts tabs between n-best; jsonl adds scores and flags; csv, the input's columns."),
     ] = "text",
     resume: Annotated[
         bool, typer.Option("--resume", help="Keep finished summaries in OUTPUT.resume, and go on from any there.")
@@ -57,7 +64,8 @@ def command(
 ) -> None:
     """Summarize texts, given in the form that preprocess was given."""
     input, output = (None if path == Path("-") else path for path in (input, output))
-    require_separate([input], [output, report] if report else [output])
+    inputs = Inputs(input, given)
+    require_separate(inputs.files, [output, report] if report else [output])
     check_resume(resume, output, report)
     choice = ModelChoice(
         models=models,
@@ -69,47 +77,65 @@ def command(
         device=device,
         user_dir=user_dir,
     )
-    summarizer = choice.load()
     search = {name: value for name, value in given.items() if name in fields(GenerateOptions)}
     typing = input is None and sys.stdin.isatty()
-    options = summarizer.options(search | ({"batch_size": 1} if typing else {}))
-    reading = build(SourceReading, given)
     if typing:
-        log.info("Type a text on each line. Ctrl-D ends.")
+        search["batch_size"] = 1
+    baseline = build(BaselineOptions, given, given)
+    traces = report is not None
+    method = WithBaseline(baseline, choice, search, traces) if baseline.baseline else WithModel(choice, search, traces)
+    if typing:
+        log.info("Type the document. Ctrl-D ends." if inputs.documents else "Type a text on each line. Ctrl-D ends.")
+    _run(method, inputs, output, format, report, resume, typing)
 
+
+def _run(
+    method: WithModel | WithBaseline,
+    inputs: Inputs,
+    output: Path | None,
+    format: Format,
+    report: Path | None,
+    resume: bool,
+    typing: bool,
+) -> None:
     losses = Losses()
+    unread = []
     with ExitStack() as stack:
-        file: TextIO = sys.stdout
         kept = None
         if output and resume:  # opened first, so that it goes only once the output is in its place
-            run = describe_run(input, choice.describe(), format, options, reading)
+            run = describe_run(inputs, method.describe(), format, method.options)
             kept = stack.enter_context(open_progress(output, run))
+        file: TextIO = sys.stdout
         if output:
-            file = stack.enter_context(
-                stack.enter_context(atomic_file(output)).open(
-                    "a" if is_stream(output) else "w", encoding="utf-8", newline="\n"
-                )
-            )
+            mode = "a" if is_stream(output) else "w"
+            partial = stack.enter_context(atomic_file(output))
+            file = stack.enter_context(partial.open(mode, encoding="utf-8", errors="backslashreplace", newline="\n"))
+        write = writer(format, file, method.options.nbest, is_saved=output is not None and not is_stream(output))
         add_to_report = stack.enter_context(open_report(report)) if report else None
         bar: AbstractContextManager[Callable[[int], None]] = nullcontext(lambda count: None)
         if not typing and not file.isatty():  # a bar would garble summaries that go to the same terminal
-            bar = progress("summarizing", count_sources(input, reading), "inputs")
-        sources = read_sources(input, reading, summarizer)
-        for result in summarizer.results(sources, options, report is not None, stack.enter_context(bar), kept=kept):
-            if format == "jsonl":
-                line = json.dumps(as_record(result), ensure_ascii=False)
-            else:
-                line = "\t".join(each.text for each in result.summaries)
+            bar = progress("summarizing", inputs.count(), "inputs")
+
+        to_summarize, to_write = itertools.tee(inputs.items(with_fields=format == "csv"))
+        results = method.results((item.text for item in to_summarize), inputs, stack.enter_context(bar), kept)
+        for result, item in zip(results, to_write, strict=True):
             try:
-                print(line, file=file, flush=not output)
+                write(item, result)
+                if not output:
+                    file.flush()
             except BrokenPipeError:  # the reader, such as `head`, has had enough
                 return
-            losses.add(result)
+            losses.add(result, item.id)
+            if item.error:
+                unread.append(item.id)
             if add_to_report:
-                add_to_report(result)
+                for each in result.pieces or [result]:
+                    add_to_report(each)
         if kept:
             kept.require_all_used()
-    losses.report(options, summarizer.writes_pieces)
+    losses.report(method.options, method.writes_pieces)
+    if unread:
+        raise SumtkError(f"{len(unread)} file(s) could not be read, first {unread[0]}. Their summaries are blank.")
 
 
 def make_command(arguments: Sequence[str]) -> Command:

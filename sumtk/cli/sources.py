@@ -1,34 +1,18 @@
-"""Reading the inputs of generate and tune."""
+"""From the texts that a command has read to a model's tokens."""
 
 import logging
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
 from sumtk.errors import SumtkError
-from sumtk.options import option
 from sumtk.reading.fields import Request
 from sumtk.reading.markup_watch import MarkupWatch
 from sumtk.reading.options import ReadOptions
-from sumtk.reading.readers import Value, column_request, count_lines, read_column
+from sumtk.reading.readers import Value
 from sumtk.reading.tag_files import read_tags, side_files
 from sumtk.summarizer import Summarizer
 from sumtk.text.source import Source
-
-
-@dataclass(frozen=True)
-class SourceReading(ReadOptions):
-    source_field: str | None = option(None, "The input's field in a table: a name, or a number from 1.")
-
-
-def count_sources(path: Path | None, reading: SourceReading) -> int | None:
-    """For the progress bar: how many inputs there are, if that is cheap to find out."""
-    return count_lines(column_request(path, "source", reading.source_field, reading))
-
-
-def read_sources(path: Path | None, reading: SourceReading, summarizer: Summarizer) -> Iterator[Source]:
-    yield from encode_sources(read_column(path, "source", reading.source_field, reading), path, reading, summarizer)
 
 
 def encode_sources(

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 
 from sumtk.errors import SumtkError
 from sumtk.reading.cells import Row, split_rows
@@ -49,10 +49,13 @@ def read_delimited(request: Request, lines: Iterator[str], own_delimiter: str) -
     if len(first.cells) == 1:
         hint += f" If {delimiter!r} does not separate its fields, give --delimiter."
     chosen = request.choose(first.cells, hint)
+    names = first.cells if header else [f"field_{number}" for number in range(1, len(first.cells) + 1)]
 
     for row in _checked(request, _without_gaps(rows, len(first.cells)), first, delimiter, bool(header)):
         cells = row.cells if row.width else [""] * len(first.cells)
-        yield f"line {row.line}", [[cells[at] if at < len(cells) else MISSING for at in each] for each in chosen]
+        wanted = [[cells[at] if at < len(cells) else MISSING for at in each] for each in chosen]
+        whole = list(zip(names, chain(cells, repeat("")), strict=False)) if request.all_fields else ()
+        yield f"line {row.line}", wanted, whole
 
 
 def _without_gaps(rows: Iterable[Row], columns: int) -> Iterator[Row]:

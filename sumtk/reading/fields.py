@@ -15,8 +15,9 @@ from sumtk.reading.options import ReadOptions
 
 log = logging.getLogger("sumtk")
 Role = Literal["source", "target"]
-# Each row's place in the file, for messages, and for each `Wanted` the values of its fields.
-TableRows = Iterator[tuple[str, list[list[Any]]]]
+Fields = Sequence[tuple[str, Any]]  # a whole row, as names and values
+# Each row's place in the file, for messages; for each `Wanted` the values of its fields; and the whole, if asked for.
+TableRows = Iterator[tuple[str, list[list[Any]], Fields]]
 MISSING = object()  # the value of a field that a row does not have at all
 SAMPLE_ROWS = 30  # how far a reader looks ahead
 USUAL_NAMES: dict[Role, tuple[str, ...]] = {
@@ -56,6 +57,7 @@ class Request:
     options: ReadOptions
     quiet: bool = False
     shares_fields: bool = False  # the same fields are asked of other files, so this one need not have them all
+    all_fields: bool = False  # each row comes whole too, with the same names as the others
 
     @property
     def name(self) -> str:

@@ -16,6 +16,7 @@ from sumtk.errors import SumtkError
 
 MAX_TEXT = 1_000_000  # characters in a line of a plain file, or in a field of a table
 MAX_ROW = 10_000_000  # characters in a line of a table
+MAX_DOCUMENT = 10_000_000  # characters in a file that is one text
 CR_ALONE = "ends its lines with CR alone. Save it with LF or CRLF line ends."
 STDIN = Path("-")
 UNDECODED = "\udcff"  # stands for bad bytes, so that an error can name their line and not just their buffer

@@ -10,7 +10,7 @@ from typing import Any
 from sumtk.errors import SumtkError
 from sumtk.reading import formats, records
 from sumtk.reading.delimited import read_delimited
-from sumtk.reading.fields import MISSING, SAMPLE_ROWS, Request, Role, TableRows, Wanted
+from sumtk.reading.fields import MISSING, SAMPLE_ROWS, Fields, Request, Role, TableRows, Wanted
 from sumtk.reading.lcsts import read_lcsts
 from sumtk.reading.lines import MAX_ROW, MAX_TEXT, read_lines, too_long
 from sumtk.reading.options import ReadOptions
@@ -51,6 +51,11 @@ def read_records(request: Request, *, beside_others: bool = False) -> Iterator[R
 
     An input that is read `beside_others` may be plain even under `--input-format`, which may be meant for them.
     """
+    return (record for record, _ in read_rows(request, beside_others=beside_others))
+
+
+def read_rows(request: Request, *, beside_others: bool = False) -> Iterator[tuple[Record, Fields]]:
+    """As `read_records`, each with its whole row if the request is for `all_fields`. A line's one field is `text`."""
     path = request.path
     kind = formats.stated_format(path, request.options)
     may_be_plain = beside_others and not request.fields and not formats.format_by_name(path)
@@ -79,7 +84,7 @@ def read_records(request: Request, *, beside_others: bool = False) -> Iterator[R
             f"{request.wanted[0].flag if request.fields else '--delimiter'} has no effect on {request.name}, "
             f"which is plain lines. Name a {formats.TABLES} file, or give --input-format."
         )
-    return ([[line]] for line in read_prose(request, lines))
+    return (([[line]], [("text", line)] if request.all_fields else ()) for line in read_prose(request, lines))
 
 
 def read_prose(request: Request, lines: Iterable[str]) -> Iterator[str]:
@@ -108,10 +113,10 @@ def _peek(request: Request, lines: Iterator[str]) -> tuple[str, Iterator[str]]:
     return top[-1] if top else "", chain(top, lines)
 
 
-def _texts(request: Request, rows: TableRows) -> Iterator[Record]:
+def _texts(request: Request, rows: TableRows) -> Iterator[tuple[Record, Fields]]:
     lacking = 0
     first = ""
-    for place, groups in rows:
+    for place, groups, whole in rows:
         if any(MISSING in values for values in groups):
             lacking += 1
             first = first or place
@@ -119,7 +124,7 @@ def _texts(request: Request, rows: TableRows) -> Iterator[Record]:
             record = [[_value(value) for value in values] for values in groups]
         except ValueError as error:
             raise SumtkError(f"{request.name}, {place}: {error}") from None
-        yield record
+        yield record, whole
     if lacking:
         message = f"a wanted field is missing, and read as empty, in {lacking:,} of the rows. The first is at {first}."
         request.say(message, logging.WARNING)

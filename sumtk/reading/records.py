@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -14,6 +15,10 @@ MAX_JSON = 200_000_000  # characters in a JSON file, which unlike the others is 
 Records = Iterator[tuple[str, Any]]  # each one's place in the file, and the record
 
 
+class Numeral(str):
+    """A number of a JSON file, as it was written."""
+
+
 def select_fields(request: Request, records: Records) -> TableRows:
     rest = _objects(request, records)
     sample = list(islice(rest, SAMPLE_ROWS))  # writers leave out null fields, so the first row may not have them all
@@ -21,8 +26,14 @@ def select_fields(request: Request, records: Records) -> TableRows:
         return
     names = _names([record for _, record in sample])
     chosen = [[names[index] for index in indices] for indices in request.choose(names)]
+    seen = set(map(plain_name, names))
     for place, record in chain(sample, rest):
-        yield place, [[_get(record, name) for name in each] for each in chosen]
+        whole = [(name, _get(record, name)) for name in names] if request.all_fields else ()
+        if request.all_fields and (late := set(map(plain_name, record)) - seen):
+            seen |= late
+            problem = f"the field '{min(late)}' is first found at {place}, and gets no column."
+            request.say(f"{problem} Give it to one of the first {SAMPLE_ROWS} rows.", logging.WARNING)
+        yield place, [[_get(record, name) for name in each] for each in chosen], whole
 
 
 def _objects(request: Request, records: Records) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -53,7 +64,7 @@ def _get(record: dict[str, Any], name: str) -> Any:
 def _parse(request: Request, text: str, line: int, cure: str) -> Any:
     try:
         # Numbers stay as they were written, and NaN is how pandas and Python write a missing value.
-        return json.loads(text, strict=False, parse_float=str, parse_int=str, parse_constant=lambda _: None)
+        return json.loads(text, strict=False, parse_float=Numeral, parse_int=Numeral, parse_constant=lambda _: None)
     except json.JSONDecodeError as error:
         place = f"line {line + error.lineno - 1}, column {error.colno}"
         raise SumtkError(f"{request.name}, {place}: not valid JSON ({error.msg}). {cure}") from None
@@ -124,9 +135,11 @@ def read_parquet(request: Request) -> TableRows:
         with parquet.ParquetFile(source) as file:
             names = file.schema_arrow.names
             chosen = [[names[index] for index in indices] for indices in request.choose(names)]
-            batches = file.iter_batches(1024, columns=list(chain.from_iterable(chosen)), use_threads=False)
+            columns = names if request.all_fields else list(chain.from_iterable(chosen))
+            batches = file.iter_batches(1024, columns=columns, use_threads=False)
             for number, row in enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1):
-                yield f"row {number}", [[row[name] for name in each] for each in chosen]
+                whole = list(row.items()) if request.all_fields else ()
+                yield f"row {number}", [[row[name] for name in each] for each in chosen], whole
     except (arrow.ArrowException, OSError, UnicodeError) as error:
         cause = " ".join(str(error).split())
         raise SumtkError(f"{request.name} is not a whole Parquet file ({cause}). Fetch or write it again.") from None

@@ -14,13 +14,13 @@ _CLOSING_MARKS = ("'", "`", '"', "’", "”", ")")  # See et al. (2017) accept 
 
 def read_stories(request: Request, path: Path) -> TableRows:
     """`path` is a folder of stories, or one story."""
-    paths = sorted(filter(_is_story, path.iterdir())) if path.is_dir() else [path]
+    paths = sorted(filter(is_story, path.iterdir())) if path.is_dir() else [path]
     if not paths:
         raise SumtkError(f"{path} holds no .story files. Name a table, or a prefix such as {path}/train.")
     return select_fields(request, ((each.name, _story(each, request.options.encoding)) for each in paths))
 
 
-def _is_story(path: Path) -> bool:
+def is_story(path: Path) -> bool:
     is_shadow = path.name.startswith("._")  # macOS keeps a file's attributes there
     return path.name.lower().endswith((".story", ".story.gz")) and not is_shadow
 

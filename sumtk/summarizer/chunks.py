@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import NamedTuple
 
-from sumtk.sentences import SENTENCE_END, full_stop_for, has_final_stop, sentence_ends
+from sumtk.sentences import SENTENCE_END, full_stop_for, has_final_stop, sentence_ends, split_finely
 from sumtk.summarizer.limits import Limit
 from sumtk.summarizer.options import GenerateOptions
 from sumtk.summarizer.results import Summarized, Summary
@@ -80,7 +80,8 @@ def _between(places: list[int], after: int, until: int) -> list[int]:
 def _sentence_starts(source: Source, pipeline: Pipeline) -> list[int]:
     if source.sentences[-1] and (pipeline.split_sentences or not pipeline.raw):  # the pipeline has found them
         return [at for at in range(1, len(source.tokens)) if source.sentences[at] != source.sentences[at - 1]]
-    return [bisect_left(source.starts, end) for end in sentence_ends(source.text, pipeline.language)]
+    ends = sentence_ends(source.text, split_finely(source.text, pipeline.language))
+    return [bisect_left(source.starts, end) for end in ends]
 
 
 @dataclass

@@ -8,7 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sumtk.sentences import SENTENCE_END, SENTENCE_MARKS, has_final_stop, seems_several_sentences, sentence_ends
+from sumtk.sentences import (
+    SENTENCE_END,
+    SENTENCE_MARKS,
+    has_final_stop,
+    seems_several_sentences,
+    sentence_ends,
+    split_sentences,
+)
 from sumtk.summarizer.options import GenerateOptions
 from sumtk.summarizer.results import Summary
 
@@ -47,7 +54,7 @@ class Limit(NamedTuple):
 
     def whole_sentences(self, text: str, language: str) -> str:
         """As many of the first sentences as fit, which may be none."""
-        starts = (text[:end] for end in reversed(sentence_ends(text, language)))
+        starts = (text[:end] for end in reversed(sentence_ends(text, split_sentences(text, language))))
         return next(filter(self.fits, starts), "")
 
     def whole_words(self, text: str) -> str:

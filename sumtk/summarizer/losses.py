@@ -16,15 +16,16 @@ class Losses:
         self._in_pieces = 0
         self._pieces = 0
         self._truncated = 0
-        self._first_truncated = 0
+        self._first_truncated = ""
         self._with_unspellable = 0
         self._unspellable: Counter[str] = Counter()
 
-    def add(self, result: Summarized) -> None:
+    def add(self, result: Summarized, name: str | None = None) -> None:
+        """An input without a `name` goes by its number."""
         self._inputs += 1
         if result.truncated:
             self._truncated += 1
-            self._first_truncated = self._first_truncated or self._inputs
+            self._first_truncated = self._first_truncated or name or f"input {self._inputs}"
         if result.summaries[0].cut:
             self._unfinished += 1
         if result.pieces:
@@ -45,7 +46,7 @@ class Losses:
         if self._unfinished and limited:
             log.warning(
                 f"{self._unfinished} of {self._inputs} summaries found no proper end within the limits on length, "
-                "and may stop short. Allow more, or give a wider --beam."
+                "and may stop short. Allow a greater length."
             )
         elif self._unfinished and in_pieces:
             log.warning(
@@ -58,7 +59,7 @@ class Losses:
                 cure = "Either one word is longer than that, or the pieces' summaries would not get shorter."
             log.warning(
                 f"{self._truncated} of {self._inputs} inputs were truncated to {options.max_source_len} tokens, "
-                f"first input {self._first_truncated}. {cure}"
+                f"first {self._first_truncated}. {cure}"
             )
         if self._unspellable:
             commonest = " ".join(character for character, _ in self._unspellable.most_common(10))

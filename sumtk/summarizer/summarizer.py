@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, overload
 
 import numpy as np
 
-from sumtk.data.arrays import Arrays, pad_rows
+from sumtk.data.arrays import Arrays, bucketed, pad_rows
 from sumtk.data.budget import Budget
 from sumtk.data.example import Example
 from sumtk.data.plan import cut_batches
@@ -17,7 +17,7 @@ from sumtk.errors import SumtkError
 from sumtk.finishing.writer import Writer
 from sumtk.model_header import is_export
 from sumtk.options import fields
-from sumtk.reading.lines import MAX_TEXT
+from sumtk.reading.lines import MAX_DOCUMENT, MAX_TEXT
 from sumtk.registry import import_user_dir
 from sumtk.search.hypothesis import Hypothesis
 from sumtk.summarizer.budgeting import Budgeting
@@ -133,19 +133,20 @@ class Summarizer:
         if unknown := options.keys() - (fields(GenerateOptions).keys() - {"nbest"}):
             raise TypeError(f"summarize() has no option {min(unknown)!r}")
         chosen = self.options(options)
+        longest = MAX_DOCUMENT if chosen.long else MAX_TEXT
         losses = Losses()
         summaries = []
-        for result in self.results(map(self._encode, texts), chosen):
+        for result in self.results((self._encode(text, longest) for text in texts), chosen):
             losses.add(result)
             summaries.append(result.summaries[0].text)
         losses.report(chosen, self.writes_pieces)
         return summaries
 
-    def _encode(self, text: str) -> Source:
+    def _encode(self, text: str, longest: int) -> Source:
         if not isinstance(text, str):
             raise TypeError(f"summarize() takes strings, not {type(text).__name__}")
-        if len(text) > MAX_TEXT:
-            raise SumtkError(f"A text is over the limit of {MAX_TEXT:,} characters. Shorten it.")
+        if len(text) > longest:
+            raise SumtkError(f"A text is over the limit of {longest:,} characters. Shorten it.")
         return self.pipeline.encode(text)
 
     def options(self, given: Mapping[str, Any], over: GenerateOptions | None = None) -> GenerateOptions:
@@ -272,6 +273,8 @@ class Summarizer:
         budget: Callable[[Arrays], Budget] | None = None,
     ) -> list[list[Summary]]:
         arrays = self.engine.batcher([each.example for each in batch])
+        if options.cuda_graphs:  # the budget must cover the padding too
+            arrays = bucketed(arrays)
         rules = self._rules(batch, options)
         if budget:
             rules = rules._replace(budget=budget(arrays))

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from sumtk import __version__
-from sumtk.checksums import checksum
+from sumtk.cli.generating.inputs import Inputs
 from sumtk.errors import SumtkError
 from sumtk.files import is_stream
 from sumtk.options import flag
-from sumtk.reading.tag_files import side_files
+from sumtk.summarizer.options import GenerateOptions
 from sumtk.summarizer.progress_file import progress_path
 
 
@@ -27,13 +27,6 @@ def check_resume(resume: bool, output: Path | None, report: Path | None) -> None
         )
 
 
-def describe_run(input: Path | None, model: dict[str, Any], format: str, *options: Any) -> dict[str, Any]:
-    flags = {flag(name): value for each in options for name, value in asdict(each).items()}
-    return {"sumtk's version": __version__, "the input": _input_checksums(input), **model, "--format": format, **flags}
-
-
-def _input_checksums(input: Path | None) -> Any:
-    """None for a pipe, which can be read only once. Its texts are compared batch by batch instead."""
-    if input is None or is_stream(input):
-        return None
-    return [checksum(path) for path in (input, *side_files(input).values())]
+def describe_run(inputs: Inputs, method: dict[str, Any], format: str, options: GenerateOptions) -> dict[str, Any]:
+    flags = {flag(name): value for name, value in (asdict(options) | asdict(inputs.reading)).items()}
+    return {"sumtk's version": __version__, "the input": inputs.describe(), **method, "--format": format, **flags}

@@ -1,0 +1,1 @@
+"""The parts of `generate`: what summarizes, the formats of its output, and resuming."""

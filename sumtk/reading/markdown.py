@@ -1,0 +1,66 @@
+"""The prose of a Markdown document, without its markup."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from sumtk.markup import TAG
+from sumtk.sentences import full_stop_for, has_final_stop
+
+_FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n[\w-]+ ?[:=].*?\n\1[ \t]*$", re.DOTALL | re.MULTILINE)
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_CODE = ("fence", "code_block")
+
+
+class Prose(NamedTuple):
+    paragraphs: list[str]
+    code_blocks: int  # that were left out
+
+
+@cache
+def _parser() -> Any:
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+
+def prose_of(markdown: str) -> Prose:
+    """Headings, list items and table rows get a full stop, or each would run into the next sentence."""
+    tokens = _parser().parse(_FRONT_MATTER.sub("", markdown))
+    example = markdown[:2000]
+    paragraphs = []
+    for text, is_fragment in _blocks(tokens):
+        if text := " ".join(text.split()):
+            lacks_stop = is_fragment and not has_final_stop(text) and text[-1] not in ",;:，；："
+            paragraphs.append(text + full_stop_for(text, example) if lacks_stop else text)
+    return Prose(paragraphs, len([token for token in tokens if token.type in _CODE]))
+
+
+def _blocks(tokens: list[Any]) -> Iterator[tuple[str, bool]]:
+    """The text of each block, and whether it is of a kind that is written without a stop."""
+    cells = []
+    for opening, token in pairwise([None, *tokens]):
+        if token.type == "html_block":
+            yield TAG.sub(" ", _COMMENT.sub(" ", token.content)), False
+        elif token.type == "tr_close":
+            yield ", ".join(filter(None, cells)), True
+            cells = []
+        elif token.type == "inline" and opening:
+            text = "".join(map(_inline_text, token.children))
+            if opening.type in ("th_open", "td_open"):
+                cells.append(text)
+            else:
+                yield text, opening.type == "heading_open" or opening.hidden  # the paragraphs of a list are hidden
+
+
+def _inline_text(token: Any) -> str:
+    if token.type in ("softbreak", "hardbreak"):
+        return " "
+    if token.type == "html_inline":  # a name such as <IBM> is text
+        is_markup = TAG.fullmatch(token.content) or token.content.startswith("<!--")
+        if token.content.lower().startswith("<br"):
+            return " "
+        return "" if is_markup else token.content
+    return token.content if token.type in ("text", "code_inline") else ""
