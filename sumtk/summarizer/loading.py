@@ -16,7 +16,7 @@ from sumtk.summarizer.torch_engine import TorchEngine
 from sumtk.text.pipeline import Pipeline
 
 log = logging.getLogger("sumtk")
-LM_WEIGHT = 0.1  # unless `tune` has chosen one
+LM_WEIGHT = 0.05  # the best on Gigaword's validation data; `tune` can store another
 # The share of the words in a model's training summaries that a language model knows.
 _LEAST_KNOWN = 0.05
 _FEW_KNOWN = 0.5

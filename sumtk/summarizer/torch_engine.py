@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 import torch
 
-from sumtk.data.arrays import Arrays
+from sumtk.data.arrays import Arrays, bucketed
 from sumtk.data.batch import Batch
 from sumtk.model.base import Model
 from sumtk.model.contract import Memory
 from sumtk.model.nest import select_rows
 from sumtk.runtime.devices import check_precision, decoding
 from sumtk.runtime.packing import freeze
-from sumtk.search.graphed import SearchGraphs, bucketed
+from sumtk.search.graphed import SearchGraphs
 from sumtk.search.language_model import Matched
 from sumtk.search.options import SearchOptions
 from sumtk.search.run import replay, search

@@ -18,7 +18,7 @@ from sumtk.search.ensemble import Ensemble
 from sumtk.search.language_model import Matched
 from sumtk.search.options import SearchOptions
 from sumtk.search.run import search
-from sumtk.search.step import Beam, beam_step, choose
+from sumtk.search.step import beam_step, first_step
 from sumtk.summarizer import mert
 
 CPU = torch.device("cpu")
@@ -95,11 +95,8 @@ def test_a_step_keeps_its_shapes_and_reads_no_value(shortlist):
     lm = tiny_model("lm", LM_WORDS).float().to("meta")
     bonus = Matched(lm, model.vocabulary, torch.device("meta")).constraint(batch, 0.5)
     ensemble = Ensemble([model], [model.encode(batch)], [bonus], shortlist)
-    penalties = torch.ones(7, device="meta")
-    beam = Beam.empty(3, 2, 6, like=penalties)
-    log_probs, states = ensemble.next_log_probs(beam.tokens[:, 0], beam.length, ensemble.first_states)
-    before = choose(ensemble, beam, log_probs, states, penalties, early_stopping=False)
-    after = beam_step(ensemble, *before, penalties, early_stopping=False)
+    before = first_step(ensemble, 2, 6)
+    after = beam_step(ensemble, before[0], 2)
     assert map_nest(torch.Tensor.size, after) == map_nest(torch.Tensor.size, before)
 
 
