@@ -20,7 +20,12 @@ class SearchOptions:
     max_len: int = option(100, "Most tokens in a summary.", min=1, max=10_000)
     no_repeat_ngram_size: int = option(0, "Never repeat an n-gram of this size; 0 allows repeats.", min=0)
     unkpen: float = option(0.0, "Subtract this from the log-probability of UNK. More gives fewer of them.")
-    lm_weight: float = option(0.0, "With --lm: add the language model's log-probabilities, times this.", min=0)
+    lm_weight: float = option(
+        0.0,
+        "With --lm: add the language model's log-probabilities, times this. 0.05 unless tune chose another.",
+        min=0,
+        max=10,
+    )
     shortlist: int = option(0, "Choose among the N most frequent target words and the source's own; 0 is exact.", min=0)
     extractive_weights: tuple[float, ...] = option(
         (), "ABS+ bonuses for a source unigram, bigram, trigram and reordering: give it four times, or see sumtk tune."
