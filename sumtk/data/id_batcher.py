@@ -80,7 +80,7 @@ class IdBatcher:
 
     def _number_sources(self, words: np.ndarray) -> np.ndarray:
         source = self._model_ids.take(words)
-        outside = np.flatnonzero(source == _OUTSIDE)
+        outside = (source.ravel() == _OUTSIDE).nonzero()[0]
         first_places = _matches(words, words, outside).argmax(1)
         source.put(outside, len(self._batcher.vocabulary) + first_places)
         return source
@@ -89,7 +89,7 @@ class IdBatcher:
         words, lengths = self._split.targets.padded(indices, self._max_target_len)
         if self._batcher.generates:
             ids = self._model_ids.take(words)
-            outside = np.flatnonzero(ids == _OUTSIDE)
+            outside = (ids.ravel() == _OUTSIDE).nonzero()[0]
             ids.put(outside, _copied(source_words, source, words, outside, UNK) if self._batcher.copies else UNK)
             counts = np.minimum(lengths, self._max_target_len)
         else:  # words that the source lacks are left out
@@ -101,19 +101,19 @@ class IdBatcher:
         width = int((counts + ending).max())
         targets = np.zeros((len(ids), width), np.int64)
         targets[:, : ids.shape[1]] = ids[:, :width]
-        rows = np.flatnonzero(ending)
+        rows = ending.nonzero()[0]
         targets[rows, counts[rows]] = EOS
         return targets
 
     def _number_sentences(self, indices: np.ndarray, words: np.ndarray) -> np.ndarray:
-        opens = np.zeros(words.shape, bool)  # where a sentence other than the first starts
+        opens = np.zeros_like(words)  # 1 where a sentence other than the first starts
         opens[:, 1:] = self._ends_sentence.take(words[:, :-1])
         if len(self._split.starts.ids):  # marked sentences go by their marks alone
             starts, counts = self._split.starts.padded(indices, words.shape[1])
-            opens[counts > 0] = False
+            opens[counts > 0] = 0
             rows, numbers = np.nonzero((starts > 0) & (starts < words.shape[1]))
-            opens[rows, starts[rows, numbers]] = True
-        return opens.cumsum(1, dtype=np.int64)
+            opens[rows, starts[rows, numbers]] = 1
+        return opens.cumsum(1)
 
     def _number_tags(self, indices: np.ndarray, real: np.ndarray) -> dict[str, np.ndarray]:
         tags = {}

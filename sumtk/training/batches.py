@@ -57,6 +57,8 @@ class SplitBatches:
         return self._sent(self.batcher(examples))
 
     def _sent(self, batch: Batch) -> Batch:
+        if self.world.device.type == "cpu":
+            return batch
         with CAPTURING:
             return batch.to(self.world.device)
 
