@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from sumtk.data.arrays import bucketed as bucketed
 from sumtk.model.base import Model
 from sumtk.model.contract import Memory
 from sumtk.model.graphs import Graph, Graphs, copy_into, report, signature

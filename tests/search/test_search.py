@@ -87,6 +87,11 @@ def test_the_length_penalty_by_hand():
     assert scores == pytest.approx([math.log(0.55) / (7 / 6) ** 2, math.log(0.45) / (8 / 6) ** 2])
 
 
+def test_of_equal_scores_the_first_to_finish_wins():
+    model = Scripted({"^": {"a": 0.5, "b": 0.5}, "a": {"c": 1}})
+    assert texts(model, beam=2, nbest=2, lenpen=0) == ["b", "a c"]
+
+
 def test_length_limits():
     eager, endless = Scripted({"*": {"$": 0.99, "a": 0.01}}), Scripted({"*": {"a": 1}})
     assert [texts(eager), texts(eager, min_len=0), texts(eager, min_len=3)] == [["a"], [""], ["a a a"]]
