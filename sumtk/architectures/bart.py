@@ -18,6 +18,7 @@ from sumtk.data.vocabulary import Vocabulary
 from sumtk.errors import SumtkError
 from sumtk.layers.adapters import AdaptableLinear, train_adapters_only
 from sumtk.layers.multi_head import MultiHeadAttention, Source
+from sumtk.layers.unpadding import Unpadding
 from sumtk.model.contract import Memory, Output
 from sumtk.model.history import History, key_positions, next_positions
 from sumtk.options import option
@@ -115,8 +116,8 @@ class EncoderLayer(nn.Module):
         self.own_norm = nn.LayerNorm(config.d_model)
         self.feed_forward = FeedForward(config, config.encoder_ffn_dim)
 
-    def forward(self, states: Tensor, mask: Tensor, dropouts: Dropouts) -> Tensor:
-        mixed = self.own.within(states, mask[:, None, None], dropouts.attention)
+    def forward(self, states: Tensor, unpadding: Unpadding, mask: Tensor, dropouts: Dropouts) -> Tensor:
+        mixed = self.own.within(states, unpadding, mask[:, None, None], dropouts.attention)
         return self.feed_forward(self.own_norm(states + F.dropout(mixed, dropouts.residual)), dropouts)
 
 
@@ -180,10 +181,11 @@ class Bart(PretrainedModel):
     def encode(self, batch: Batch) -> Memory:
         dropouts = self._dropouts()
         positions = torch.arange(batch.source.size(1), device=batch.source.device)
-        states = self.encoder_embed(self.embedding(batch.source), positions, dropouts)
+        unpadding = Unpadding(batch.mask)
+        states = unpadding.remove(self.encoder_embed(self.embedding(batch.source), positions, dropouts))
         for layer in self.encoder:
-            states = self.run_layer(layer, states, batch.mask, dropouts)
-        return Memory(batch.source, batch.mask, [layer.source.read(states) for layer in self.decoder])
+            states = self.run_layer(layer, states, unpadding, batch.mask, dropouts)
+        return Memory(batch.source, batch.mask, [layer.source.read(states, unpadding) for layer in self.decoder])
 
     def decode(self, tokens: Tensor, memory: Memory, state: list[History] | None) -> tuple[Output, list[History]]:
         dropouts = self._dropouts()

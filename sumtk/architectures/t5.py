@@ -19,6 +19,7 @@ from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.layers.adapters import AdaptableLinear, train_adapters_only
 from sumtk.layers.multi_head import MultiHeadAttention, Source
+from sumtk.layers.unpadding import Unpadding
 from sumtk.model.contract import Memory, Output
 from sumtk.model.history import History, key_positions, next_positions
 from sumtk.options import option
@@ -116,8 +117,8 @@ class EncoderLayer(nn.Module):
         self.own = _attention(config)
         self.feed_forward = FeedForward(config)
 
-    def forward(self, states: Tensor, bias: Tensor, dropout: float) -> Tensor:
-        states = states + F.dropout(self.own.within(self.own_norm(states), bias, dropout), dropout)
+    def forward(self, states: Tensor, unpadding: Unpadding, bias: Tensor, dropout: float) -> Tensor:
+        states = states + F.dropout(self.own.within(self.own_norm(states), unpadding, bias, dropout), dropout)
         return self.feed_forward(states, dropout)
 
 
@@ -180,11 +181,12 @@ class T5(PretrainedModel):
         dropout = self.dropout_now(self.config.dropout_rate)
         positions = torch.arange(batch.source.size(1), device=batch.source.device)
         bias = self.encoder_bias(positions, positions).where(batch.mask[:, None, None], -torch.inf)
-        states = F.dropout(self.embedding(batch.source), dropout)
+        unpadding = Unpadding(batch.mask)
+        states = F.dropout(self.embedding(unpadding.remove(batch.source)), dropout)
         for layer in self.encoder:
-            states = self.run_layer(layer, states, bias, dropout)
+            states = self.run_layer(layer, states, unpadding, bias, dropout)
         states = F.dropout(self.encoder_norm(states), dropout)
-        return Memory(batch.source, batch.mask, [layer.source.read(states) for layer in self.decoder])
+        return Memory(batch.source, batch.mask, [layer.source.read(states, unpadding) for layer in self.decoder])
 
     def decode(self, tokens: Tensor, memory: Memory, state: list[History] | None) -> tuple[Output, list[History]]:
         dropout = self.dropout_now(self.config.dropout_rate)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sumtk.data.automaton import BARRED, Automaton
+from sumtk.data.budget import Budget
 from sumtk.data.vocabulary import BOS, EOS, FIRST_WORD, PAD, UNK
 from sumtk.exported.head import Head
 from sumtk.search.options import SearchOptions
@@ -100,6 +101,33 @@ class FollowAutomaton(Constraint):
             classes = self._classes_of(step.head.ids[step.sources])
             step.log_probs[transitions[state[:, None], classes] == BARRED] = -np.inf
         return state
+
+
+class WithinBudget(Constraint):
+    """The rule of `sumtk.search.budget`. Its state [N, M + 2] holds the room that is left, the charge and the rank."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+
+    def apply(self, step: Step, state: np.ndarray | None) -> np.ndarray:
+        budget = self._budget
+        count = len(step.tokens)
+        if state is None:
+            rank = np.zeros((count, 1), np.int64)
+            room = budget.limits[step.sources]
+            carried = np.zeros((count, 1))
+        else:
+            last = step.tokens[:, -1:]
+            rank = (budget.ranks * (last == budget.closers)).max(1, keepdims=True)
+            room = state[:, :-2].astype(np.int64) - budget.costs[step.sources, last[:, 0]]
+            carried = np.where(rank > state[:, -1:], 0, state[:, -2:-1])
+        places = room.clip(0, budget.charges.shape[1] - 1).T
+        charge = np.take_along_axis(budget.charges, places, axis=1).max(0)[:, None]
+
+        change = np.where((room < 0).any(1, keepdims=True), -np.inf, carried - charge)
+        step.log_probs[:] += change.astype(np.float32)
+        step.add(np.tile(budget.closers, (count, 1)), charge * (budget.ranks > rank))
+        return np.concatenate([room, charge, rank], axis=1, dtype=np.float64)
 
 
 class Extractive(Constraint):

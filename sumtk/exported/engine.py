@@ -9,7 +9,15 @@ import numpy as np
 from sumtk.data.arrays import ArrayBatcher, Arrays
 from sumtk.errors import SumtkError
 from sumtk.exported.beam import beam_search
-from sumtk.exported.constraints import Barred, Constraint, Extractive, FollowAutomaton, NoRepeatedNgram, SpecialTokens
+from sumtk.exported.constraints import (
+    Barred,
+    Constraint,
+    Extractive,
+    FollowAutomaton,
+    NoRepeatedNgram,
+    SpecialTokens,
+    WithinBudget,
+)
 from sumtk.exported.decoding import Decoder, Decoding
 from sumtk.exported.folder import Export
 from sumtk.exported.head import Head, log_sigmoid
@@ -45,6 +53,8 @@ class OnnxEngine:
             constraints.append(Barred(rules.barred))
         if rules.automaton is not None:
             constraints.append(FollowAutomaton(rules.automaton))
+        if rules.budget is not None:
+            constraints.append(WithinBudget(rules.budget))
         constraints.append(SpecialTokens(options))
         if options.no_repeat_ngram_size:
             constraints.append(NoRepeatedNgram(options.no_repeat_ngram_size, self._export.vocabulary.sentence_marks))

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sumtk.layers.adapters import AdaptableLinear
+from sumtk.layers.unpadding import Unpadding
 from sumtk.model.attention import at_least_float32, by_source
 from sumtk.model.history import History, extended
 
@@ -39,10 +40,12 @@ class MultiHeadAttention(nn.Module):
     def _mix(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, dropout: float) -> Tensor:
         return F.scaled_dot_product_attention(queries, keys, values, mask, dropout, scale=self.scale)
 
-    def within(self, states: Tensor, mask: Tensor, dropout: float) -> Tensor:
-        """The encoder's attention. `mask` says what may be seen, or is added to the scores."""
-        queries, keys, values = (self._split(layer(states)) for layer in (self.query, self.key, self.value))
-        return self._join(self._mix(queries, keys, values, mask, dropout), states)
+    def within(self, states: Tensor, unpadding: Unpadding, mask: Tensor, dropout: float) -> Tensor:
+        """The encoder's attention, for `states` without padding. `mask` says what may be seen, or adds to scores."""
+        maps = (self.query, self.key, self.value)
+        queries, keys, values = (self._split(unpadding.restore(layer(states))) for layer in maps)
+        mixed = self._mix(queries, keys, values, mask, dropout)
+        return self.output(unpadding.remove(mixed.transpose(1, 2).flatten(2)))
 
     def to_past(
         self, states: Tensor, past: History | None, mask: Tensor | None, dropout: float
@@ -52,8 +55,9 @@ class MultiHeadAttention(nn.Module):
         keys, values = past.steps.chunk(2, dim=1)
         return self._join(self._mix(self._split(self.query(states)), keys, values, mask, dropout), states), past
 
-    def read(self, encoded: Tensor) -> Source:
-        return Source(self._split(self.key(encoded)).contiguous(), self._split(self.value(encoded)).contiguous())
+    def read(self, encoded: Tensor, unpadding: Unpadding) -> Source:
+        maps = (self.key, self.value)
+        return Source(*(self._split(unpadding.restore(layer(encoded))).contiguous() for layer in maps))
 
     def to_source(
         self, states: Tensor, source: Source, mask: Tensor, dropout: float, show: bool

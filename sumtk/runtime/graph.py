@@ -77,6 +77,7 @@ class Graph:
         self._constants: list[Any] = []
         self._inputs: list[Any] = []
         self._outputs: list[Any] = []
+        self._output_names: dict[str, str] = {}  # a value takes its output's name, which spares a copy
 
     def type_of(self, dtype: Any) -> int:
         return self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
@@ -90,7 +91,9 @@ class Graph:
         return Value(self, name)
 
     def output(self, name: str, value: Value, shape: Sequence[int | str]) -> None:
-        self._nodes.append(self._onnx.helper.make_node("Identity", [value.name], [name]))
+        if value.name in self._output_names:
+            value = value.apply("Identity")
+        self._output_names[value.name] = name
         self._outputs.append(self._describe(name, np.float32, shape))
 
     def constant(self, value: Any) -> Value:
@@ -133,6 +136,8 @@ class Graph:
         needed = {output.name for output in self._outputs}
         nodes = []
         for node in reversed(self._nodes):
+            for names in (node.input, node.output):
+                names[:] = [self._output_names.get(name, name) for name in names]
             if needed.intersection(node.output):
                 needed.update(node.input)
                 nodes.append(node)

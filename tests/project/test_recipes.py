@@ -39,7 +39,9 @@ def test_every_config_resolves(config):
 
 @pytest.mark.parametrize("setting", ["paper", "small"])
 def test_gigaword_has_every_architecture(setting):
-    built_in = {name for name, cls in ARCHITECTURES.all().items() if cls.__module__.startswith("sumtk.")}
+    built_in = {
+        name for name, cls in ARCHITECTURES.all().items() if cls.__module__.startswith("sumtk.") and cls.reads_source
+    }
     configs = [*(RECIPES / "gigaword" / setting).iterdir(), *RECIPES.glob("pretrained/*.toml")]
     assert {read_config(path)["arch"] for path in configs} == built_in
 

@@ -48,6 +48,9 @@ class Builder:
         self.source = self.encoder.input("source", ["B", "S"], np.int64)
         self.is_padding = self.source.apply("Equal", PAD)
         self.padding = self.is_padding.apply("Where", -np.inf, 0.0)  # [B, S], to be added to attention scores
+        is_real = self.is_padding.apply("Not").reshape(-1)
+        self._real = is_real.apply("NonZero").reshape(-1)
+        self._real_row = (is_real.cast(np.int64).apply("CumSum", 0) - 1).apply("Reshape", self.source.apply("Shape"))
         self.step_padding = self.remember(self.padding, ["S"])
         self.tokens = self.decoder.input("tokens", ["N"], np.int64)
         self.position = self.decoder.input("position", [1], np.int64)
@@ -80,6 +83,13 @@ class Builder:
     def by_source(self, rows: Value, *shape: int) -> Value:
         """The decoder's [N, width] as [B, K, *shape]."""
         return rows.reshape(self.step_padding.size(0), -1, *shape)
+
+    def without_padding(self, padded: Value, width: int) -> Value:
+        """The encoder's [B, S, width] as a row for each real position, as in `sumtk.layers.unpadding`."""
+        return padded.reshape(-1, width).apply("Gather", self._real)
+
+    def with_padding(self, rows: Value) -> Value:
+        return rows.apply("Gather", self._real_row)
 
     # Layers
 

@@ -31,8 +31,9 @@ class MultiHead:
         return len(self.query.weight) // self.heads
 
     def _by_head(self, layer: Any, states: Value) -> Value:
-        """The encoder's [B, S, width] through `layer`, as [B, heads, S, head_dim]."""
-        return self.build.linear(layer, states).reshape(0, 0, self.heads, self._head_dim).permute(0, 2, 1, 3)
+        """The encoder's rows, which have no padding, through `layer`, as [B, heads, S, head_dim]."""
+        padded = self.build.with_padding(self.build.linear(layer, states))
+        return padded.reshape(0, 0, self.heads, self._head_dim).permute(0, 2, 1, 3)
 
     def _weights(self, queries: Value, keys: Value, bias: Value | None) -> Value:
         scores = queries.times_transposed(keys, self.scale)
@@ -42,7 +43,8 @@ class MultiHead:
         """The encoder's attention. `bias` is added to the scores [B, heads, S, S], and must hide the padding."""
         queries, keys, values = (self._by_head(layer, states) for layer in (self.query, self.key, self.value))
         mixed = self._weights(queries, keys, bias) @ values
-        return self.build.linear(self.output, mixed.permute(0, 2, 1, 3).reshape(0, 0, -1))
+        rows = self.build.without_padding(mixed.permute(0, 2, 1, 3), self.heads * self._head_dim)
+        return self.build.linear(self.output, rows)
 
     def to_past(self, states: Value, bias: Value | None = None) -> Value:
         """The decoder's attention to itself, for `states` [N, width]."""
@@ -65,14 +67,14 @@ class MultiHead:
     def to_source(self, states: Value, encoded: Value) -> tuple[Value, Value]:
         """The decoder's attention to the encoder's output, and the heads' mean weights [N, S]."""
         build = self.build
-        # The keys are kept transposed, which spares the product from doing that at every step.
-        keys = self._by_head(self.key, encoded).permute(0, 1, 3, 2)
-        keys = build.remember(keys, [self.heads, self._head_dim, "S"])
-        values = build.remember(self._by_head(self.value, encoded), [self.heads, "S", self._head_dim])
+        keys = build.remember(self._by_head(self.key, encoded), [self.heads, "S", self._head_dim])
+        values = self._by_head(self.value, encoded).permute(0, 1, 3, 2)
+        values = build.remember(values, [self.heads, self._head_dim, "S"])
 
+        # The kernel copies a product's right side into its own layout, so the large keys and values stand on the left.
         queries = build.by_source(build.linear(self.query, states), self.heads, self._head_dim).permute(0, 2, 1, 3)
-        scores = queries @ keys if self.scale == 1 else (queries @ keys) * self.scale
+        scores = keys.times_transposed(queries, self.scale).permute(0, 1, 3, 2)
         weights = (scores + build.step_padding.unsqueeze(1, 2)).apply("Softmax")  # [B, heads, K, S]
-        mixed = (weights @ values).permute(0, 2, 1, 3).reshape(-1, self.heads * self._head_dim)
-        mean = weights.apply("ReduceMean", [1], keepdims=0).reshape(-1, values.size(2))
+        mixed = values.times_transposed(weights).permute(0, 3, 1, 2).reshape(-1, self.heads * self._head_dim)
+        mean = weights.apply("ReduceMean", [1], keepdims=0).reshape(-1, keys.size(2))
         return build.linear(self.output, mixed), mean

@@ -44,7 +44,7 @@ def transformer(build: Builder, model: Any) -> Output:
         layer = model.convolution.convolution
         channels = build.is_padding.unsqueeze(2).apply("Where", 0.0, states).permute(0, 2, 1)
         states = states + channels.apply("Conv", array(layer.weight), array(layer.bias), pads=[1, 1]).permute(0, 2, 1)
-    states = _add_sinusoids(states, _positions(build.source.size(1)), width)
+    states = build.without_padding(_add_sinusoids(states, _positions(build.source.size(1)), width), width)
     for layer in model.encoder:
         normed = build.norm(layer.own.norm, states)
         states = states + _joined_maps(build, layer.own).within(normed, build.padding.unsqueeze(1, 2))
@@ -87,7 +87,7 @@ def _t5_feed_forward(build: Builder, block: Any, states: Value) -> Value:
 def t5(build: Builder, model: Any) -> Output:
     positions = _positions(build.source.size(1))
     bias = _distance_bias(model.encoder_bias, positions, positions) + build.padding.unsqueeze(1, 2)
-    states = build.embed(model.embedding, build.source)
+    states = build.without_padding(build.embed(model.embedding, build.source), model.shape.width)
     for layer in model.encoder:
         states = states + _separate_maps(build, layer.own).within(build.norm(layer.own_norm, states), bias)
         states = _t5_feed_forward(build, layer.feed_forward, states)
@@ -120,6 +120,7 @@ def _bart_feed_forward(build: Builder, block: Any, states: Value) -> Value:
 
 def bart(build: Builder, model: Any) -> Output:
     encoded = _bart_embed(build, model, model.encoder_embed, build.source, _positions(build.source.size(1)))
+    encoded = build.without_padding(encoded, model.shape.width)
     for layer in model.encoder:
         mixed = _separate_maps(build, layer.own).within(encoded, build.padding.unsqueeze(1, 2))
         encoded = _bart_feed_forward(build, layer.feed_forward, build.norm(layer.own_norm, encoded + mixed))
