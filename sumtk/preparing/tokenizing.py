@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sumtk.errors import SumtkError
 from sumtk.finishing import habits
@@ -85,11 +85,9 @@ class Tokenizing:
             if not targets:
                 continue
             if self.split == "valid":
-                as_given = {"source": pair.source, "references": [each.given for each in targets], "tags": pair.tags}
-                columns["raw.jsonl"].append(json.dumps(as_given))
+                columns["raw.jsonl"].append(json.dumps(self._validation_record(pair, targets)))
             if self.split == "train":
-                if not self.keep_brackets:
-                    targets = [self._unbracketed(target, pair, counts) for target in targets]
+                targets = [self._for_training(target, pair, counts) for target in targets]
                 seen += source
                 for target in targets:
                     seen += target.words
@@ -112,14 +110,28 @@ class Tokenizing:
         padded = {suffix: lines + [""] * (counts.lines - len(lines) + 1) for suffix, lines in columns.items()}
         return {suffix: "\n".join(lines).encode() for suffix, lines in padded.items()}, counts
 
-    def _unbracketed(self, target: _Target, pair: Pair, counts: SplitCounts) -> _Target:
+    def _validation_record(self, pair: Pair, targets: list[_Target]) -> dict[str, Any]:
+        """The pair as it was given and, if train would not have its first reference so, the words for the loss.
+
+        A model that rightly never writes a ticker would otherwise seem to get worse as it grows surer of that.
+        """
+        record = {"source": pair.source, "references": [each.given for each in targets], "tags": pair.tags}
+        mended = self._unbracketed(targets[0], pair)
+        return record if mended == targets[0] else record | {"unbracketed": mended.words}
+
+    def _unbracketed(self, target: _Target, pair: Pair) -> _Target:
+        if self.keep_brackets:
+            return target
         source = pair.source if isinstance(pair.source, str) else " ".join(pair.source)
         mended = without_unfounded_brackets(target.given, source)
-        if mended == target.given:
-            return target
-        counts.events["unbracketed"] += 1
-        counts.first_unbracketed = counts.first_unbracketed or (target.given, mended)
-        return _Target(mended, self._target(mended))
+        return target if mended == target.given else _Target(mended, self._target(mended))
+
+    def _for_training(self, target: _Target, pair: Pair, counts: SplitCounts) -> _Target:
+        mended = self._unbracketed(target, pair)
+        if mended != target:
+            counts.events["unbracketed"] += 1
+            counts.first_unbracketed = counts.first_unbracketed or (target.given, mended.given)
+        return mended
 
     def _count_case_and_thousands(self, pair: Pair, counts: SplitCounts) -> None:
         source = clean(pair.source if isinstance(pair.source, str) else " ".join(pair.source))

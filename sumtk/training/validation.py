@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from sumtk.checkpoint import Checkpoint
+from sumtk.data.example import Example
 from sumtk.scoring.lead import lead_baseline
 from sumtk.scoring.scorer import Scorer, scorer_for
 from sumtk.search.run import search
@@ -95,6 +97,19 @@ class _Summaries:
         return [self._pipeline.plain(batch.words(row, own[0].ids)[0]) for row, own in enumerate(found)]
 
 
+def _examples_for_loss(checkpoint: Checkpoint, data: SplitBatches, indices: np.ndarray) -> list[Example]:
+    """Like train's, the targets lack any bracketed text that their source lacks. ROUGE's references keep it."""
+    segmenter = checkpoint.model.vocabulary.segmenter
+    examples = []
+    for at in indices.tolist():
+        pair = data.split[at]
+        if data.raw_pairs and (words := data.raw_pairs[at].get("unbracketed")):
+            pair = replace(pair, target=[piece for word in words for piece in checkpoint.pipeline.pieces(word)])
+        pair = segmenter.for_training(pair)
+        examples.append(segmenter.cut(pair, data.options.max_source_len, data.options.max_target_len))
+    return examples
+
+
 def _rouge(scorer: Scorer, summaries: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, float]:
     pairs = list(zip(summaries, references, strict=True))
     return {measure: 100 * sum(scorer.pair(*pair, measure) for pair in pairs) / len(pairs) for measure in MEASURES}
@@ -128,7 +143,7 @@ def validate(
             if interrupted():
                 break
             seed_noise(world.device, data.options.seed, 0, int(indices[0]))
-            tally.add(updater.objective(data.make(data.examples(indices)), update)[1])
+            tally.add(updater.objective(data.make(_examples_for_loss(checkpoint, data, indices)), update)[1])
     for indices in data.own_share(data.spread(data.options.valid_summaries)):  # in float32, as generate runs
         if interrupted():
             break
