@@ -4,13 +4,11 @@ import dataclasses
 import logging
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from sumtk.checkpoint import Checkpoint, set_weights
 from sumtk.data.corpus import Corpus
 from sumtk.data.segmenter import Segmenter
-from sumtk.data.vocabulary import EOS, PAD
 from sumtk.errors import SumtkError
 from sumtk.model.base import Model
 from sumtk.options import flag
@@ -24,6 +22,7 @@ from sumtk.training.journal import Journal
 from sumtk.training.loop import Loop
 from sumtk.training.objective import Objective
 from sumtk.training.schedule import TrainState
+from sumtk.training.search_defaults import choose_search
 from sumtk.training.updater import Updater
 from sumtk.training.world import World
 
@@ -58,20 +57,6 @@ def _from_model(settings: Settings, corpus: Corpus, path: Path) -> Checkpoint:
     if unused:
         log.warning("These parameters of %s are not used: %s", path, ", ".join(unused))
     return checkpoint
-
-
-def _output_limits(data: SplitBatches) -> dict[str, int]:
-    """From the 1st percentile to the longest of a spread of training targets, in the model's own units."""
-    sample = data.spread(5000)
-    lengths = []
-    for part in np.array_split(sample, len(sample) // 256 + 1):
-        targets = data.batcher(data.examples(part)).targets
-        lengths += ((targets != PAD) & (targets != EOS)).sum(1).tolist()
-    longest = max(1, *lengths)
-    segmenter = data.batcher.arrays.vocabulary.segmenter
-    if segmenter.own_vocabulary:  # it knows when to stop, and a rare name or a date can take many pieces
-        longest = min(2 * longest, segmenter.longest_target or 2 * longest)
-    return {"min_len": max(1, int(np.percentile(lengths, 1))), "max_len": longest}
 
 
 def _open_split(corpus: Corpus, name: str, model: Model, options: TrainOptions, world: World) -> SplitBatches:
@@ -125,7 +110,8 @@ def make_loop(settings: Settings, corpus: Corpus, folder: RunFolder, start: Path
     valid.raw_pairs = corpus.raw_validation()
     checkpoint.max_source_len = options.max_source_len
     checkpoint.training = settings.values()
-    checkpoint.search = {**model.search_defaults, **_output_limits(data)}
+    if start != folder.last:  # a resumed run keeps the search that it has stored
+        checkpoint.search = choose_search(model, data, corpus.thresholded)
     updater = Updater(Objective(model, settings, corpus.pipeline).to(world.device), settings, world, data.make)
     journal = Journal(folder.log if world.rank == 0 else None, settings.run.tensorboard_logdir)
     return Loop(settings, checkpoint, updater, data, valid, folder, journal, TrainState(), corpus.hash)

@@ -19,6 +19,7 @@ from sumtk.training.folder import RunFolder
 from sumtk.training.journal import Journal
 from sumtk.training.limits import Limit, limits_reached, share_done
 from sumtk.training.schedule import TrainState, learning_rate
+from sumtk.training.search_defaults import as_flags
 from sumtk.training.signals import StopRequest
 from sumtk.training.updater import Updater
 from sumtk.training.validation import Lead, Validation, measure_lead, validate
@@ -86,12 +87,16 @@ class Loop:
         settings = self.settings
         update = self.state.update
         parameters = sum(parameter.numel() for parameter in model.parameters())
-        self.journal.write("start", {"update": update, "parameters": parameters, "options": settings.values()})
+        search = self.checkpoint.search
+        started = {"update": update, "parameters": parameters, "options": settings.values(), "search": search}
+        self.journal.write("start", started)
         loss = " + ".join(f"{weight:g} {name}" for name, weight in settings.weights.items())
         log.info(
             f"{settings.arch}: {parameters:,} parameters, {len(model.vocabulary):,} words, loss {loss}; "
             f"{self.world.size} process(es) on {self.world.device.type}, from update {update}"
         )
+        if model.reads_source:
+            log.info("The model stores these defaults for generate: %s", as_flags(search))
 
     def _write_end(self, reason: str) -> None:
         spent = {name: getattr(self.state, name) for name in ("update", "seconds", "cpu_seconds")}
