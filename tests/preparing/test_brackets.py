@@ -64,3 +64,10 @@ def test_only_train_is_mended_and_the_user_is_told(sumtk, tokenizer):
     assert Path("text/train.tgt").read_text().lower() == "kelmuir buys\nrain\n"
     for name in ("valid.tgt", "valid.raw.jsonl", "test.tgt"):
         assert "klm" in Path("text", name).read_text().lower()
+
+
+def test_the_user_can_keep_them(sumtk):
+    write_headlines()
+    log = sumtk("preprocess", "--train", "a", "--valid", "a", "--tokenizer", "verbatim", "--keep-brackets").err
+    assert "bracketed" not in log and Path("text/train.tgt").read_text() == Path("a.tgt").read_text()
+    assert "unbracketed" not in Path("text/valid.raw.jsonl").read_text()
