@@ -63,7 +63,7 @@ def load_onmt():
 summarize, results = load_sumtk() if tool == "sumtk" else load_onmt(), []
 for case in json.loads(cases):
     texts = [" ".join([line] * case.get("times", 1)) for line in lines[: case["count"]]]
-    summarize(lines[-1:], case | {"output": 10})
+    summarize(lines[-case["batch"] :], case | {"output": 10})  # so that buffers are there, as they are in a long job
     if device == "cuda":  # a graph is captured the second time that its shape is seen
         summarize(texts, case)
         summarize(texts, case)

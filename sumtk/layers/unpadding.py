@@ -10,7 +10,7 @@ class Unpadding:
     """
 
     def __init__(self, mask: Tensor) -> None:
-        self._shape = mask.shape
+        self.mask = mask
         self._real: Tensor | None = None
         if mask.is_cpu and not mask.all():
             self._real = mask.flatten().nonzero()[:, 0]
@@ -21,4 +21,4 @@ class Unpadding:
 
     def restore(self, rows: Tensor) -> Tensor:
         """Padding repeats the last real row before it, so it must be masked."""
-        return rows if self._real is None else rows.index_select(0, self._rows).unflatten(0, self._shape)
+        return rows if self._real is None else rows.index_select(0, self._rows).unflatten(0, self.mask.shape)
