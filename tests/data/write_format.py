@@ -57,7 +57,7 @@ with contextlib.chdir(folder):
     sumtk("binarize", "news/text", "--destdir", "news/verbatim")
     brief = "--max-update", 3, "--lr", 0.05
     sizes = "--embed-dim", 4, "--hidden-dim", 4, "--vocab-size", 40, *brief
-    for arch in ARCHITECTURES.all():
+    for arch in sorted(ARCHITECTURES.all(), key=lambda arch: arch == "lm"):  # it needs a model to guide
         flags = [*tiny_flags(arch), *sizes]
         if arch in ("t5", "bart"):
             shutil.copytree(tiny_published(arch), f"news/{arch}")
@@ -65,7 +65,12 @@ with contextlib.chdir(folder):
         sumtk("train", *flags, *MORE.get(arch, []), "--save-dir", "run", "--overwrite")
         shutil.copytree("run/best", f"models/{arch}")
         search = "--beam", 2, "--max-len", 6, "--format", "jsonl"
-        sumtk("generate", "run", "--input", "input.src", *search, "--output", f"expected/{arch}.jsonl")
+        model = ["models/s2s", "--lm", "run"] if arch == "lm" else ["run"]
+        sumtk("generate", *model, "--input", "input.src", *search, "--output", f"expected/{arch}.jsonl")
+    for arch, precision in (("cross_s2s", "int8"), ("t5", "float32")):
+        name = f"onnx-{arch}"
+        sumtk("export", f"models/{arch}", "--to", "onnx", "--precision", precision, "--output", f"models/{name}")
+        sumtk("generate", f"models/{name}", "--input", "input.src", *search, "--output", f"expected/{name}.jsonl")
     sumtk("train", *tiny_flags("cross_s2s"), *sizes, "--batch-size", 4, "--save-dir", "run", "--overwrite")
     Path("run/log.jsonl").unlink()
     for temporary in ("news", "bert", "run/best"):

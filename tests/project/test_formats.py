@@ -23,9 +23,12 @@ def test_every_architecture_has_a_stored_model():
 def test_a_stored_model_writes_what_it_wrote(sumtk, model):
     if (model / "pretrained").exists():
         pytest.importorskip("transformers")
+    if (model / "export.json").exists():
+        pytest.importorskip("onnxruntime")
     folder = model.parents[1]
+    arguments = [folder / "models/s2s", "--lm", model] if model.name == "lm" else [model]
     found = sumtk(
-        "generate", model, "--input", folder / "input.src", "--beam", 2, "--max-len", 6, "--format", "jsonl"
+        "generate", *arguments, "--input", folder / "input.src", "--beam", 2, "--max-len", 6, "--format", "jsonl"
     ).out
     expected = (folder / f"expected/{model.name}.jsonl").read_text()
     for now, then in zip(*(map(json.loads, text.splitlines()) for text in (found, expected)), strict=True):
