@@ -66,6 +66,19 @@ def test_gigaword_by_the_releases_file_names_then_duc_and_again(tmp_path):
     assert {len(line.split()) for line in (tmp_path / "work/small-seass/duc2004.hyp").read_text().splitlines()} == {18}
 
 
+def test_distillation_in_both_orders(tmp_path, trained):
+    pytest.importorskip("onnxruntime")
+    for seed, split in enumerate(("train", "valid", "test", "more")):
+        write_pairs(tmp_path / split, 20, seed)
+    done = recipe(tmp_path, "distillation/run.sh", ".", "more.src", trained, "mixed", "staged", SPLITS="test")
+    assert "mixed" in done.stdout and "staged" in done.stdout
+    work = tmp_path / "work"
+    labels = (work / "labelled.tgt").read_text()
+    assert len(labels.splitlines()) == 20
+    assert (work / "both.tgt").read_text() == (tmp_path / "train.tgt").read_text() + labels
+    assert len({(work / run / "best/vocabulary.txt").read_text() for run in ("mixed", "staged")}) == 1
+
+
 def test_huangs_study_and_the_figures_collected_from_it(tmp_path, sumtk):
     for seed, split in enumerate(("train", "valid", "test")):
         write_pairs(tmp_path / split, 40, seed)

@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import pytest
 import torch
 from torch.nn import functional as F
 from toys import EXAMPLES, tiny_model
 
 from sumtk.errors import SumtkError
+from sumtk.pretrained.published import Published
 from sumtk.registry import ARCHITECTURES
 from sumtk.runtime.devices import check_precision
 from sumtk.runtime.int8 import Int8Linear, Int8OutputLayer
@@ -87,3 +90,21 @@ def test_every_architecture_decodes_in_16_bits(arch):
 def test_a_precision_that_cannot_run_well_is_refused(precision, device, cause):
     with pytest.raises(SumtkError, match=cause):
         check_precision(precision, torch.device(device), overflows_in_fp16=True)
+
+
+@pytest.mark.parametrize("engine", ["torch", "onnx"])
+def test_real_weights_in_int8_give_the_same_bits_in_any_batch(sumtk, engine):
+    """In a deep model, a difference in the last bit of one sum grows until it changes the summary."""
+    name = "google/flan-t5-small"
+    try:
+        Published.fetch(name, None)
+    except SumtkError:
+        pytest.skip(f"{name} cannot be had")
+    model = "--pretrained", name, "--precision", "int8"
+    if engine == "onnx":
+        sumtk("export", *model, "--to", "onnx", "--output", "export")
+        model = ("export",)
+    words = "The harbour at Corby reopened on Friday, the mayor said, after a storm had closed it for a week".split()  # noqa: SIM905
+    Path("in.txt").write_text("".join(" ".join((words * 3)[:count]) + "\n" for count in (9, 16, 27, 50)))
+    flags = "--input", "in.txt", "--format", "jsonl", "--beam", 2, "--max-len", 4
+    assert sumtk("generate", *model, *flags).out == sumtk("generate", *model, *flags, "--batch-size", 1).out
