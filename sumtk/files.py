@@ -194,11 +194,11 @@ def require_new(output: Path) -> None:
 
 def _identity(path: Path | None, standard: IO[Any]) -> object:
     """The same for all names of one file. None for a terminal, a pipe or a device, which may be shared."""
-    if path and not path.exists():
-        return os.path.realpath(path)
     try:
+        if path and not path.exists():
+            return os.path.realpath(path)
         status = path.stat() if path else os.fstat(standard.fileno())
-    except (OSError, ValueError, AttributeError):  # the stream is closed, or lives in memory
+    except (OSError, ValueError, AttributeError):  # the stream is closed or lives in memory, or the file is barred
         return None
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 

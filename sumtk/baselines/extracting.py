@@ -49,9 +49,15 @@ def extract(text: str | Sequence[str], options: BaselineOptions, lengths: Genera
     order = range(len(sentences)) if is_lead else _by_lexrank(sentences)
 
     chosen: list[int] = []
+    words = 0
+    characters = 0
     for number in order:
-        if limit.fits(_joined(sentences[at] for at in sorted([*chosen, number]))):
+        sentence = sentences[number]
+        gap = 1 if chosen and not all(is_unspaced(each[-1]) for each in (sentence, sentences[chosen[-1]])) else 0
+        if words + len(sentence.split()) <= limit.words and characters + gap + len(sentence) <= limit.characters:
             chosen.append(number)
+            words += len(sentence.split())
+            characters += gap + len(sentence)
         elif is_lead or chosen:  # going on would fill the rest with whatever is short
             break
         if len(chosen) == most:

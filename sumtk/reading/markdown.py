@@ -1,16 +1,17 @@
 """The prose of a Markdown document, without its markup."""
 
+import html
 import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from sumtk.markup import TAG
 from sumtk.sentences import full_stop_for, has_final_stop
 
 _FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n[\w-]+ ?[:=].*?\n\1[ \t]*$", re.DOTALL | re.MULTILINE)
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_UNSEEN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1>|\Z)", re.DOTALL)
+_TAG = re.compile(r"</?[a-z][^<>]*>")  # a name in capitals, such as <IBM>, is text
 _CODE = ("fence", "code_block")
 
 
@@ -43,7 +44,7 @@ def _blocks(tokens: list[Any]) -> Iterator[tuple[str, bool]]:
     cells = []
     for opening, token in pairwise([None, *tokens]):
         if token.type == "html_block":
-            yield TAG.sub(" ", _COMMENT.sub(" ", token.content)), False
+            yield html.unescape(_TAG.sub(" ", _UNSEEN.sub(" ", token.content))), False
         elif token.type == "tr_close":
             yield ", ".join(filter(None, cells)), True
             cells = []
@@ -58,9 +59,6 @@ def _blocks(tokens: list[Any]) -> Iterator[tuple[str, bool]]:
 def _inline_text(token: Any) -> str:
     if token.type in ("softbreak", "hardbreak"):
         return " "
-    if token.type == "html_inline":  # a name such as <IBM> is text
-        is_markup = TAG.fullmatch(token.content) or token.content.startswith("<!--")
-        if token.content.lower().startswith("<br"):
-            return " "
-        return "" if is_markup else token.content
+    if token.type == "html_inline":
+        return " " if token.content.startswith("<br") else _TAG.sub("", _UNSEEN.sub("", token.content))
     return token.content if token.type in ("text", "code_inline") else ""

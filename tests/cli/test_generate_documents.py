@@ -68,13 +68,14 @@ def test_whole_file_reads_a_file_or_stdin_however_it_was_saved(sumtk, monkeypatc
     assert rows(sumtk(*LEAD, "--whole-file", "--format", "csv").out) == [["id", "summary"], ["stdin", expected.strip()]]
 
 
-def test_markdown_gives_its_prose(tmp_path, caplog):
+def test_markdown_gives_its_prose(tmp_path):
     (tmp_path / "a.md").write_text(
         "---\ntitle: Hidden\n---\n# Sales of `x`\n\n**Acme** <IBM> [grew](page.html) ![chart](c.png)\nby 5 &amp; "
-        "<b>more</b>\n\n```\ncode()\n```\n\n<!-- a note -->\n\n- one\n- two!\n\n| a | b |\n|---|---|\n| 1 | 2 |\n"
+        "<b>more</b>\n\n```\ncode()\n```\n\n<!-- a note -->\n\n<details>Also</details>\n\n"
+        "- one\n- two!\n\n| a | b |\n|---|---|\n| 1 | 2 |\n"
     )
     assert documents.read_document(tmp_path / "a.md", "utf-8").split("\n") == [
-        "Sales of x.", "Acme <IBM> grew by 5 & more", "one.", "two!", "a, b.", "1, 2.",
+        "Sales of x.", "Acme <IBM> grew by 5 & more", "Also", "one.", "two!", "a, b.", "1, 2.",
     ]  # fmt: skip
 
 
