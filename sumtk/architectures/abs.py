@@ -49,7 +49,7 @@ class ABS(Model):
 
     Options = ABSOptions
     training_defaults = {"optimizer": "sgd", "lr": 0.05, "clip_norm": 0, "sentence_avg": True, "max_epoch": 15}
-    search_defaults = {"beam": 50}
+    search_defaults = {"beam": 50, "extractive_weights": ()}  # with bonuses for source words it would be ABS+
     presets = {"small": {"max_embed_norm": 0}}
 
     def __init__(self, options: ABSOptions, vocabulary: Vocabulary) -> None:
