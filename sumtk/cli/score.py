@@ -140,9 +140,9 @@ def command(
 
     results = []
     systems = []
-    for title, summaries in zip(names, outputs, strict=True):
+    for title, path, summaries in zip(names, paths, outputs, strict=True):
         if len(outputs) > 1:
-            log.info("Scoring %s", title)
+            log.info("Scoring %s", shown(path) if group_seeds else title)
         results.append(evaluation.score(summaries))
         systems.append(System(title, results[-1], describe(summaries, sources, scorer) if sources else None))
     if per_example:

@@ -132,13 +132,13 @@ def _caption(systems: list[System]) -> str:
     if not others:
         caption = f"{_REPORTS[first.report]} in percent"
     elif len(others) < len(first):
-        caption = f"ROUGE {_REPORTS[first.report]} and other scores, from 0 to 100,"
+        caption = f"ROUGE {_REPORTS[first.report]} and other scores"
     else:
-        caption = "Scores from 0 to 100"
+        caption = "Scores"
     caption += f" over {first.count:,} examples"
     several_seeds = any(_runs(system) > 1 for system in systems)
     if several_seeds:
-        caption += ": mean ± standard deviation between seeds"
+        caption += ": mean ± standard deviation"
     if first.interval(next(iter(first))):
         caption += ", with 95% intervals over seeds and examples" if several_seeds else ", with 95% bootstrap intervals"
         if len(systems) > 1:
