@@ -11,7 +11,7 @@ setting=$1 runs=() search=()
 prepare_gigaword "$2"
 for system in ${3:+"${@:3}"} $([ $# -gt 2 ] || systems_in "$RECIPES/gigaword/$setting"); do
     run=$WORK/$setting-$system
-    train "$run" "$RECIPES/gigaword/$setting/$system.toml"
+    train "$run" "$RECIPES/gigaword/$setting/$system.toml" --search-defaults paper
     decode "$run" test "$INPUT" ${search[@]+"${search[@]}"}
     runs+=("$run")
 done

@@ -48,7 +48,9 @@ def _training(log: Path) -> Json | None:
 
 
 def _baselines(run: Path) -> Iterator[Path]:
-    """What a run of Huang et al.'s study is tested against: s2s, and itself without the bottleneck."""
+    """What a run is tested against. In Huang et al.'s study, that is s2s, and itself without the bottleneck."""
+    if run.name.endswith("-hier_cross_s2s"):
+        yield run.with_name(run.name.replace("hier_", ""))
     if found := re.fullmatch(r"(huang-\w+-\d+)-(\w+)-(.*)", run.name):
         study, arch, bottleneck = found.groups()
         for name in (f"{study}-s2s-{bottleneck}", f"{study}-{arch}-no-bottleneck"):

@@ -40,7 +40,7 @@ def systems(figures: Figures) -> str:
         + ([f"{run['lr']:g}", *_size_and_time(run)] if "lr" in run else ["", "", ""])
         for name, run in sorted(runs.items(), key=lambda item: -item[1]["test"]["rouge"][0][0])
     ]
-    return _table(["SYSTEM", "Gigaword F1", "DUC-2004 recall", "Rate", "Parameters", "Training"], rows, 3)
+    return _table(["SYSTEM", "Gigaword F1", "DUC-2004 recall", "Learning rate", "Parameters", "Training"], rows, 3)
 
 
 def best(figures: Figures) -> str:
@@ -104,6 +104,16 @@ def _corpus(figures: Figures, corpus: str) -> str:
     return _table(["SYSTEM", "F1", "Repeated trigrams", "Parameters", "Training"], rows, 3)
 
 
+def hierarchy(figures: Figures) -> str:
+    flat, layered = (figures[f"cnndm/small-{arch}"] for arch in ("cross_s2s", "hier_cross_s2s"))
+    gain = _difference(layered["test"], flat["test"], "small-cross_s2s")
+    rows = [
+        ["`cross_s2s`", "", f"{flat['perplexity']:.1f}"],
+        ["`hier_cross_s2s`", gain, f"{layered['perplexity']:.1f}"],
+    ]
+    return _table(["SYSTEM", "Gain in test F1 (p)", "Validation perplexity"], rows, 1)
+
+
 PRETRAINED = {
     "reuters/tuned": ("Reuters", "`flan-t5-base`, fine-tuned"),
     "reuters/published": ("", "`flan-t5-small` as published"),
@@ -136,5 +146,6 @@ TABLES = {
     "best": best,
     "huang": huang,
     "cnndm": lambda figures: _corpus(figures, "cnndm"),
+    "hierarchy": hierarchy,
     "lcsts": lambda figures: _corpus(figures, "lcsts"),
 }
