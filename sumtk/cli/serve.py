@@ -56,7 +56,7 @@ def command(
     limits = build(Limits, given)
     # On a CPU, torch keeps a compiled kernel for each of 1,024 shapes, and a server's batches come in every shape.
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "128")
+        os.environ.setdefault(cache, "32")
     with reserve(build(Address, given)) as listener:
         summarizer = ModelChoice(
             models=models,
