@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
-from typing import Annotated, Any, TextIO
+from typing import Annotated, Any, Literal, TextIO
 
 import typer
 
@@ -107,7 +107,7 @@ def _run(
             kept = stack.enter_context(open_progress(output, run))
         file: TextIO = sys.stdout
         if output:
-            mode = "a" if is_stream(output) else "w"
+            mode: Literal["a", "w"] = "a" if is_stream(output) else "w"
             partial = stack.enter_context(atomic_file(output))
             file = stack.enter_context(partial.open(mode, encoding="utf-8", errors="backslashreplace", newline="\n"))
         write = writer(format, file, method.options.nbest, is_saved=output is not None and not is_stream(output))

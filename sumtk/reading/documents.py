@@ -62,7 +62,7 @@ def list_documents(folder: Path) -> Listing:
 
 def read_document(path: Path | None, encoding: str) -> str:
     """Its paragraphs, one on each line. None is standard input."""
-    lines = []
+    lines: list[str] = []
     size = 0
     for line in read_lines(path, encoding, limit=MAX_DOCUMENT):
         size += len(line) + 1

@@ -4,7 +4,6 @@ import html
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 from sumtk.sentences import full_stop_for, has_final_stop
@@ -41,14 +40,15 @@ def prose_of(markdown: str) -> Prose:
 
 def _blocks(tokens: list[Any]) -> Iterator[tuple[str, bool]]:
     """The text of each block, and whether it is of a kind that is written without a stop."""
-    cells = []
-    for opening, token in pairwise([None, *tokens]):
+    cells: list[str] = []
+    for at, token in enumerate(tokens):
         if token.type == "html_block":
             yield html.unescape(_TAG.sub(" ", _UNSEEN.sub(" ", token.content))), False
         elif token.type == "tr_close":
             yield ", ".join(filter(None, cells)), True
             cells = []
-        elif token.type == "inline" and opening:
+        elif token.type == "inline":
+            opening = tokens[at - 1]
             text = "".join(map(_inline_text, token.children))
             if opening.type in ("th_open", "td_open"):
                 cells.append(text)

@@ -44,7 +44,7 @@ class Budgeting:
         costs[:, :size] = self._costs
         limits = rooms.astype(np.int64)
         for row, units in enumerate(arrays.units):
-            for at in np.flatnonzero(arrays.source[row] >= size):
+            for at in np.flatnonzero(arrays.source[row] >= size).tolist():
                 costs[row, size + at] = _cost(self._text(units[at]))
             limits[row] += self._saved_at_start(openings[row])
 
