@@ -136,7 +136,7 @@ class Extractive(Constraint):
     def __init__(self, source: np.ndarray, weights: Sequence[float]) -> None:
         self._words = np.where(source < FIRST_WORD, PAD, source)
         self._first = (self._words[:, :, None] == self._words[:, None]).argmax(-1)
-        self._weights = np.float32(weights)
+        self._weights = np.array(weights, np.float32)
 
     def apply(self, step: Step, state: np.ndarray | None) -> None:
         words = self._words[step.sources]

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sumtk.data.vocabulary import PAD
-from sumtk.runtime.graph import open_session
+from sumtk.runtime.onnx_graph import open_session
 
 Tensors = dict[str, np.ndarray]  # by the names of the decoder's inputs
 _MOST_SHORTLISTS = 4

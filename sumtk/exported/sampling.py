@@ -36,7 +36,7 @@ def sample(decoding: Decoding, options: SearchOptions, numbers: Sequence[int]) -
     """Each source's draws follow from its number and the seed, whatever its neighbours."""
     shape = (options.nbest, options.max_len)
     uniforms = np.stack([np.random.default_rng([options.seed, number]).random(shape) for number in numbers])
-    ids = np.full(uniforms.shape, PAD, np.int64)  # [B, K, L]
+    ids: np.ndarray = np.full(uniforms.shape, PAD, np.int64)  # [B, K, L]
     totals = np.zeros(ids.shape[:2])
     ended = np.zeros(ids.shape[:2], bool)
     decoding.go_on(decoding.sources.repeat(options.nbest).reshape(ended.shape), np.ones(len(ids), bool))
@@ -53,11 +53,11 @@ def sample(decoding: Decoding, options: SearchOptions, numbers: Sequence[int]) -
                 ids[source, draw, at] = decoding.head.ids_in(np.array([[column]]), np.array([source])).item()
                 totals[source, draw] += own[column]
             ended[source, draw] = column in (PAD, EOS)
-        unfinished = ~ended[sources].all(axis=1)
+        unfinished = np.logical_not(ended[sources].all(axis=1))
         if not unfinished.any():
             break
         decoding.go_on(rows, unfinished)
     return [
-        [_drawn(*each, options) for each in zip(*own, strict=True)]
+        [_drawn(drawn, log_prob, options) for drawn, log_prob in zip(*own, strict=True)]
         for own in zip(ids.tolist(), totals.tolist(), strict=True)
     ]

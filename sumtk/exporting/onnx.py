@@ -19,7 +19,7 @@ from sumtk.model.base import Model
 from sumtk.model_header import EXPORT_HEADER
 from sumtk.pretrained.model import PretrainedModel
 from sumtk.registry import ARCHITECTURES
-from sumtk.runtime.graph import Graph
+from sumtk.runtime.onnx_graph import Graph
 from sumtk.text.pipeline import Pipeline
 
 Writer = Callable[[Builder, Any], Output]

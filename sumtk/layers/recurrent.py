@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from sumtk.data.batch import send
 from sumtk.errors import SumtkError
 from sumtk.model.nest import map_nest
+from sumtk.runtime.devices import HALVES
 from sumtk.runtime.packing import Freezable, fixed_linear
 
 LSTMState = tuple[Tensor, Tensor]
@@ -104,7 +105,7 @@ class LSTM(_Recurrence, Freezable):
 
     def freeze(self, precision: str) -> None:
         input_weight, state_weight, input_bias, state_bias = self.rnn.parameters()
-        if input_weight.is_cpu:
+        if input_weight.is_cpu and precision not in HALVES:
             self._gates = fixed_linear(
                 torch.cat([input_weight, state_weight], dim=1), input_bias + state_bias, precision
             )
@@ -134,7 +135,7 @@ class GRU(_Recurrence, Freezable):
 
     def freeze(self, precision: str) -> None:
         input_weight, state_weight, input_bias, state_bias = self.rnn.parameters()
-        if input_weight.is_cpu:
+        if input_weight.is_cpu and precision not in HALVES:
             self._maps = (
                 fixed_linear(input_weight, input_bias, precision),
                 fixed_linear(state_weight, state_bias, precision),

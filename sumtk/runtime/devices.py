@@ -9,7 +9,7 @@ import torch
 from sumtk.errors import SumtkError, import_extra
 from sumtk.runtime.precision import check_name
 
-_HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
+HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 def choose_device(name: str, local_rank: int = 0, precision: str = "float32") -> torch.device:
@@ -31,7 +31,7 @@ def choose_device(name: str, local_rank: int = 0, precision: str = "float32") ->
 def training_dtype(precision: str, device: torch.device) -> torch.dtype:
     if precision == "auto" and device.type == "cuda":
         precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    return _HALVES.get(precision, torch.float32)
+    return HALVES.get(precision, torch.float32)
 
 
 def check_precision(precision: str, device: torch.device, overflows_in_fp16: bool) -> None:
@@ -42,7 +42,7 @@ def check_precision(precision: str, device: torch.device, overflows_in_fp16: boo
     if precision == "int8":
         for library in ("onnx", "onnxruntime"):
             import_extra(library, "onnx", "--precision int8")
-    if precision in _HALVES and device.type != "cuda":
+    if precision in HALVES and device.type != "cuda":
         raise SumtkError(
             f"--precision {precision} is for a CUDA GPU: most CPUs are far slower in it than in float32. Use int8."
         )
@@ -55,7 +55,7 @@ def check_precision(precision: str, device: torch.device, overflows_in_fp16: boo
 @contextmanager
 def decoding(precision: str, device: torch.device) -> Iterator[None]:
     """No gradients, and matrix products in 16 bits if `precision` says so."""
-    with torch.inference_mode(), torch.autocast(device.type, _HALVES.get(precision), enabled=precision in _HALVES):
+    with torch.inference_mode(), torch.autocast(device.type, HALVES.get(precision), enabled=precision in HALVES):
         yield
 
 

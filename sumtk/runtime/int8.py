@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sumtk.runtime.graph import Graph, open_session
+from sumtk.runtime.onnx_graph import Graph, open_session
 from sumtk.runtime.quantizing import LARGEST, LEAST_SCALE, ZERO_POINT, Smoothing, int8_product, quantize, quantize_rows
 
 _FEW_ROWS = 48

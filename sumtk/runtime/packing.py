@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils import parametrize
 
+from sumtk.runtime.devices import HALVES
 from sumtk.runtime.int8 import Int8Linear, Int8OutputLayer
 from sumtk.runtime.quantizing import worth_quantizing
 
@@ -28,6 +29,9 @@ def fixed_linear(
     """An affine map whose weights will change no more."""
     if precision == "int8" and worth_quantizing(*weight.shape):
         return Int8OutputLayer(weight, bias) if output_layer else Int8Linear(weight, bias)
+    if precision in HALVES:  # autocast would otherwise convert the weight again for every product
+        narrow = HALVES[precision]
+        return partial(F.linear, weight=weight.to(narrow), bias=None if bias is None else bias.to(narrow))
     return _packed_linear(weight, bias)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sumtk.runtime.graph import Value
+from sumtk.runtime.onnx_graph import Value
 
 LARGEST = 127
 ZERO_POINT = 128  # inputs are unsigned, which is what the fast kernels take

@@ -75,6 +75,13 @@ def test_every_architecture_decodes_in_int8_whatever_its_batch(arch):
     assert first_log_probs(arch, precision="int8", examples=EXAMPLES[-1:]) == pytest.approx(rounded[-3:], abs=1e-4)
 
 
+@pytest.mark.parametrize("arch", SUMMARIZING)
+def test_every_architecture_decodes_in_bf16_if_a_cpu_is_let(arch, monkeypatch):
+    monkeypatch.setattr("sumtk.summarizer.torch_engine.check_precision", lambda *arguments: None)
+    exact, rounded = first_log_probs(arch), first_log_probs(arch, precision="bf16")
+    assert rounded == pytest.approx(exact, abs=0.2) and rounded != pytest.approx(exact, abs=1e-6)
+
+
 @pytest.mark.gpu
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("arch", SUMMARIZING)

@@ -8,7 +8,7 @@ from sumtk.attention.coverage import Coverage
 from sumtk.attention.dot import Dot
 from sumtk.errors import SumtkError
 from sumtk.exporting.graphs.builder import Builder, array
-from sumtk.runtime.graph import Value
+from sumtk.runtime.onnx_graph import Value
 
 
 class AttentionStep:

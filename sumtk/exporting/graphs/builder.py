@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from sumtk.data.vocabulary import PAD, UNK
 from sumtk.exporting.graphs.weights import WeightFile
-from sumtk.runtime.graph import Graph, Value
+from sumtk.runtime.onnx_graph import Graph, Value
 from sumtk.runtime.quantizing import LARGEST, LEAST_SCALE, int8_product, quantize, quantize_rows, worth_quantizing
 
 Shape = Sequence[int | str]

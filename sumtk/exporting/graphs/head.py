@@ -4,7 +4,7 @@ import numpy as np
 
 from sumtk.exporting.graphs.builder import Builder, array
 from sumtk.model.heads import SoftmaxHead
-from sumtk.runtime.graph import Graph
+from sumtk.runtime.onnx_graph import Graph
 from sumtk.runtime.quantizing import Smoothing, int8_product, quantize, quantize_rows
 
 

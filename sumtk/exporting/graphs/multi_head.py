@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from torch import Tensor
 
 from sumtk.exporting.graphs.builder import Builder
-from sumtk.runtime.graph import Value
+from sumtk.runtime.onnx_graph import Value
 
 
 class Affine(NamedTuple):

@@ -9,7 +9,7 @@ from torch import nn
 
 from sumtk.exporting.graphs.attention import AttentionStep
 from sumtk.exporting.graphs.builder import Builder, Output, array
-from sumtk.runtime.graph import Value
+from sumtk.runtime.onnx_graph import Value
 
 _ONNX_GATE_ORDER = (0, 3, 1, 2)  # torch has input, forget, candidate, output; ONNX has input, output, forget, candidate
 

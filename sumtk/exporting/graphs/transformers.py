@@ -8,7 +8,7 @@ from torch import nn
 from sumtk.architectures.bart import UNUSED_POSITIONS
 from sumtk.exporting.graphs.builder import Builder, Output, array
 from sumtk.exporting.graphs.multi_head import Affine, MultiHead
-from sumtk.runtime.graph import Value
+from sumtk.runtime.onnx_graph import Value
 
 
 def _positions(count: Value) -> Value:
