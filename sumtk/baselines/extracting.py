@@ -39,8 +39,10 @@ class BaselineOptions:
 
 def extract(text: str | Sequence[str], options: BaselineOptions, lengths: GenerateOptions) -> Summary:
     """`text` may be the list of its sentences. Of `lengths`, only `max_words` and `max_chars` count."""
-    found = split_finely(text, options.language) if isinstance(text, str) else text
-    sentences = [sentence for sentence in map(clean, found) if sentence]
+    if isinstance(text, str):
+        sentences = split_finely("\n".join(map(clean, text.split("\n"))), options.language)
+    else:
+        sentences = [sentence for sentence in map(clean, text) if sentence]
     if not sentences:
         return BLANK
     limit = Limit.of(lengths)

@@ -22,7 +22,7 @@ from sumtk.summarizer.results import Summary
 _NONE = 10**9  # stands for no limit
 _LEAST_BEAM = 4  # a narrower one would have to take the first end that it meets
 _SEARCHES = 3
-_ENOUGH = 0.5  # of the limit. Whole sentences that fill so much are better than a longer text that was made to end
+_ENOUGH = 0.5  # of the limit. A proper end that fills so much is taken; one that fills less, only for want of another
 _JOINING_MARKS = ",;:-–—/&，、；："
 # English words that announce another. Other languages rely on the model alone.
 _JOINING_WORDS = re.compile(
@@ -124,7 +124,7 @@ def _best(candidates: Sequence[Summary], unlimited: Summary, limit: Limit, langu
     fitting = [each for each in candidates if each.text and limit.fits(each.text)]
     ended = [each for each in fitting if not each.cut]
     if proper := [each for each in ended if _ends_properly(each.text, unlimited.text)]:
-        return proper[0]
+        return next((each for each in proper if limit.share(each.text) >= _ENOUGH), proper[0])
     if sentences := limit.whole_sentences(unlimited.text, language):
         return _shortened(unlimited, sentences, cut=False)
     if fitting:

@@ -32,6 +32,7 @@ def test_lead_takes_whole_sentences_and_cuts_only_if_none_fits():
     cut = summary(text, "lead", max_words=2)
     assert (cut.text, cut.cut) == ("Good morning,", True)
     assert summary("今天下雨。明天晴天。后天刮风。", "lead", 2).text == "今天下雨。明天晴天。"
+    assert summary("\x1b[31mOne fell.\x1b[0m Two rose.", "lead", 1).text == "One fell."
     assert summary("<t> a b . </t> <t> c . </t>", "lead", 1).text == "a b ."
 
 

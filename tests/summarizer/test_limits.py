@@ -114,7 +114,7 @@ def test_whole_sentences_come_first_and_then_the_best_proper_end():
     assert chosen(long, ["Other."], max_words=12) == ("Mr. Lee sold the U.S. firm on Monday.", False)
     assert chosen("<t> a b . </t> <t> c d . </t>", [], max_words=6) == ("<t> a b . </t>", False)
     poor = ["Lee sold the firm on Monday to Acme.", "Lee sold the.", "Lee sold", "Lee (the owner.", "Lee sold,."]
-    assert chosen(long, [*poor, "Lee sold it."], max_words=5) == ("Lee sold it.", False)
+    assert chosen(long, [*poor, "Lee.", "Lee sold it."], max_words=5) == ("Lee sold it.", False)
     assert chosen(long, poor, max_words=5) == ("Lee sold the.", True)
     assert chosen(long, poor[:1], max_words=3) == ("Mr. Lee sold", True)
     assert chosen("Acme sells its car unit", ["Acme sells its", "Acme sells"], max_words=3) == ("Acme sells", False)
