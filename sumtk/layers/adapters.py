@@ -41,9 +41,9 @@ class AdaptableLinear(Freezable):
             self.down = None
             self.up = None
 
-    def freeze(self, precision: str) -> None:
+    def freeze(self) -> None:
         self.merge_adapter()
-        self.forward = fixed_linear(self.weight, self.bias, precision)  # type: ignore[method-assign, assignment]
+        self.forward = fixed_linear(self.weight, self.bias, self._precision)  # type: ignore[method-assign, assignment]
 
 
 def train_adapters_only(model: nn.Module, rank: int) -> None:

@@ -33,13 +33,13 @@ class MultiHeadAttention(Freezable):
         self.output = AdaptableLinear(heads * head_dim, width, bias)
         self._each_alone = False
 
-    def freeze(self, precision: str) -> None:
+    def freeze(self) -> None:
         """Padding changes the order of attention's sums, and so their last bit.
 
         In int8 such a bit can tip a rounding, which tips more in each later layer, until the summary changes. So there
         each source is attended to alone, exactly as if it had no neighbours.
         """
-        self._each_alone = precision == "int8"
+        self._each_alone = self._precision == "int8"
 
     def _split(self, states: Tensor) -> Tensor:
         return states.unflatten(-1, (self.heads, -1)).transpose(1, 2)

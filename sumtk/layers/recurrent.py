@@ -103,11 +103,11 @@ class LSTM(_Recurrence, Freezable):
         self.rnn: Any = nn.LSTM(input_dim, hidden_dim, batch_first=True)
         self._gates: Callable[[Tensor], Tensor] | None = None
 
-    def freeze(self, precision: str) -> None:
+    def freeze(self) -> None:
         input_weight, state_weight, input_bias, state_bias = self.rnn.parameters()
-        if input_weight.is_cpu and precision not in HALVES:
+        if input_weight.is_cpu and self._precision not in HALVES:
             self._gates = fixed_linear(
-                torch.cat([input_weight, state_weight], dim=1), input_bias + state_bias, precision
+                torch.cat([input_weight, state_weight], dim=1), input_bias + state_bias, self._precision
             )
 
     def forward(self, inputs: Tensor, state: LSTMState) -> tuple[Tensor, LSTMState]:
@@ -133,12 +133,12 @@ class GRU(_Recurrence, Freezable):
         self.rnn: Any = nn.GRU(input_dim, hidden_dim, batch_first=True)
         self._maps: tuple[Callable[[Tensor], Tensor], ...] = ()  # of the input and of the state, once frozen
 
-    def freeze(self, precision: str) -> None:
+    def freeze(self) -> None:
         input_weight, state_weight, input_bias, state_bias = self.rnn.parameters()
-        if input_weight.is_cpu and precision not in HALVES:
+        if input_weight.is_cpu and self._precision not in HALVES:
             self._maps = (
-                fixed_linear(input_weight, input_bias, precision),
-                fixed_linear(state_weight, state_bias, precision),
+                fixed_linear(input_weight, input_bias, self._precision),
+                fixed_linear(state_weight, state_bias, self._precision),
             )
 
     def _frozen_step(self, inputs: Tensor, state: Tensor) -> Tensor:

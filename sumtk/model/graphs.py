@@ -31,7 +31,7 @@ def signature(nest: Any) -> Hashable:
     if isinstance(nest, Mapping):
         return tuple((key, signature(part)) for key, part in nest.items())
     if dataclasses.is_dataclass(nest):
-        return type(nest), signature([getattr(nest, field.name) for field in dataclasses.fields(nest)])
+        return type(nest).__qualname__, signature([getattr(nest, field.name) for field in dataclasses.fields(nest)])
     raise CannotCapture(f"a step depends on a {type(nest).__name__}, which is neither a tensor nor a constant")
 
 

@@ -95,7 +95,7 @@ class SoftmaxHead(Head, Freezable):
         self.weight = tied.weight if tied else nn.Linear(dim, size, bias=False).weight
         self.bias = nn.Parameter(torch.zeros(size))
         self.transform = transform or nn.Identity()
-        self._precision: str | None = None  # once frozen
+        self._frozen = False
         self._packed: dict[int | None, Callable[[Tensor], Tensor]] = {}
 
     @torch.no_grad()
@@ -104,8 +104,8 @@ class SoftmaxHead(Head, Freezable):
         counts = torch.tensor([0, pairs / 10, 0, pairs, *vocabulary.target_counts]) + 0.5
         self.bias.copy_(counts.log() - counts.log().mean())
 
-    def freeze(self, precision: str) -> None:
-        self._precision = precision
+    def freeze(self) -> None:
+        self._frozen = True
         self._packed = {}
 
     def _layer(self, ids: Tensor | None) -> tuple[Tensor, Tensor]:
@@ -124,7 +124,7 @@ class SoftmaxHead(Head, Freezable):
         return TargetScores(*target_log_probs(_rows(output.hidden, real), weight, bias, gold))
 
     def _shared_layer(self, ids: Tensor | None) -> Callable[[Tensor], Tensor]:
-        if self._precision is None:
+        if not self._frozen:
             weight, bias = self._layer(ids)
             return partial(F.linear, weight=weight, bias=bias)
         key = None if ids is None else len(ids)  # a shortlist's shared words follow from their number

@@ -19,7 +19,9 @@ _FEW_ROWS = 160  # with more, the ordinary product is as fast
 class Freezable(nn.Module):
     """A module of sumtk's own that has something to work out once its weights will change no more."""
 
-    def freeze(self, precision: str) -> None:
+    _precision = "float32"  # what it will decode in. It is set just before `freeze` is called
+
+    def freeze(self) -> None:
         raise NotImplementedError
 
 
@@ -65,6 +67,7 @@ def freeze(model: nn.Module, precision: str = "float32") -> None:
         if parametrize.is_parametrized(module, "weight"):
             parametrize.remove_parametrizations(module, "weight")
         if isinstance(module, Freezable):
-            module.freeze(precision)
+            module._precision = precision
+            module.freeze()
         elif type(module) is nn.Linear and "forward" not in vars(module):  # a plug-in's own `forward` must stay
             module.forward = fixed_linear(module.weight, module.bias, precision)  # type: ignore[method-assign, assignment]

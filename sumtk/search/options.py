@@ -10,6 +10,8 @@ _BEAM: Needs = ("beam search, which --sampling replaces", lambda options: not op
 
 @dataclass(frozen=True)
 class SearchOptions:
+    """Plug-ins may give these by position, so a new one goes last."""
+
     beam: int = option(5, "Beam width; 1 is greedy.", min=1, max=10_000, needs=_BEAM)
     nbest: int = option(1, "Summaries to give for each input.", min=1, max=10_000)
     lenpen: float = option(
@@ -19,13 +21,6 @@ class SearchOptions:
     min_len: int = option(1, "Fewest tokens in a summary.", min=0, max=10_000)
     max_len: int = option(100, "Most tokens in a summary.", min=1, max=10_000)
     no_repeat_ngram_size: int = option(0, "Never repeat an n-gram of this size; 0 allows repeats.", min=0)
-    unkpen: float = option(0.0, "Subtract this from the log-probability of UNK. More gives fewer of them.")
-    lm_weight: float = option(
-        0.0,
-        "With --lm: add the language model's log-probabilities, times this. 0.05 unless tune chose another.",
-        min=0,
-        max=10,
-    )
     shortlist: int = option(0, "Choose among the N most frequent target words and the source's own; 0 is exact.", min=0)
     extractive_weights: tuple[float, ...] = option(
         (), "ABS+ bonuses for a source unigram, bigram, trigram and reordering: give it four times, or see sumtk tune."
@@ -41,6 +36,13 @@ class SearchOptions:
     seed: int = option(1, "Seed of the draws.", min=0, max=math.inf, needs=_SAMPLING)
     early_stopping: bool = option(
         False, "Stop as soon as BEAM summaries have ended, even if an unfinished one is ahead.", needs=_BEAM
+    )
+    unkpen: float = option(0.0, "Subtract this from the log-probability of UNK. More gives fewer of them.")
+    lm_weight: float = option(
+        0.0,
+        "With --lm: add the language model's log-probabilities, times this. 0.05 unless tune chose another.",
+        min=0,
+        max=10,
     )
     cuda_graphs: bool = option(False, "On a GPU, replay each step of the search as a CUDA graph.", needs=_BEAM)
 
