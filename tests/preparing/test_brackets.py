@@ -3,7 +3,10 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from published import tiny_published
 
+from sumtk import Summarizer
+from sumtk.data.corpus import Corpus
 from sumtk.preparing.brackets import without_unfounded_brackets
 
 SOURCE = "Kelmuir Corp said it bought <Tarn Mills Inc> from Orrin Ltd <ORR>, its rival, for cash."
@@ -71,3 +74,12 @@ def test_the_user_can_keep_them(sumtk):
     log = sumtk("preprocess", "--train", "a", "--valid", "a", "--tokenizer", "verbatim", "--keep-brackets").err
     assert "bracketed" not in log and Path("text/train.tgt").read_text() == Path("a.tgt").read_text()
     assert "unbracketed" not in Path("text/valid.raw.jsonl").read_text()
+
+
+def test_t5_is_taught_no_ticker_though_its_source_has_other_brackets(sumtk):
+    segmenter = Summarizer.from_pretrained(tiny_published("t5")).vocabulary.segmenter
+    write_headlines()
+    sumtk("preprocess", "--train", "a", "--valid", "a", "--tokenizer", "verbatim")
+    sumtk("binarize")
+    taught = {name: segmenter.for_training(split[0]).target for name, split in Corpus(Path("data-bin")).splits.items()}
+    assert taught == {"train": ["Kelmuir", "buys"], "valid": ["Kelmuir", "<KLM>", "buys"]}
