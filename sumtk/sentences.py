@@ -2,7 +2,7 @@
 
 - `number_sentences` is the rule for a model's tokens. Stored corpora and models depend on it, so it never changes.
 - `split_sentences` is the rule for whole texts, raw or tokenized, in preprocessing and in scoring.
-  `split_finely` goes on to split long quotations, for the baselines and for cutting a long text into pieces.
+  `split_finely` goes on to split long quotations and brackets, for the baselines and for --long chunks.
 - `is_stop`, `ends_sentence` and `has_final_stop` serve finished text. For all three, a stop is what Unicode calls a
   sentence terminal, and closing quotes and brackets may follow it.
 - `seems_several_sentences` is a quick guess, good enough for a warning.
@@ -87,10 +87,10 @@ def split_sentences(text: str, language: str = "en") -> list[str]:
 
 
 def split_finely(text: str, language: str = "en") -> list[str]:
-    """As `split_sentences`, but a long quotation is split too. One unclosed mark can make a page look like one."""
+    """As `split_sentences`, but also inside long quotations and brackets. One stray mark can enclose many pages."""
     sentences = []
     for sentence in split_sentences(text, language):
-        ends = _raw_ends(_without_quotes(sentence), language) if len(sentence) > _LONG_SENTENCE else []
+        ends = _raw_ends(_without_pairs(sentence), language) if len(sentence) > _LONG_SENTENCE else []
         sentences += [sentence[start:end].strip() for start, end in pairwise([0, *ends, len(sentence)])]
     return [sentence for sentence in sentences if sentence]
 
@@ -187,10 +187,11 @@ def _raw_ends(line: str, language: str) -> list[int]:
     return [start for start in starts if 0 < start < len(line) and not _inside_word(line, start)]
 
 
-def _without_quotes(text: str) -> str:
-    """Every position is kept. A mark before a word becomes a capital, and so stays with that word's sentence."""
-    text = _pattern(rf"(?<!\S){_QUOTE}(?=\w)|(?<=\w){_QUOTE}(?=\w)").sub("A", text)
-    return str(_pattern(_QUOTE).sub(" ", text))
+def _without_pairs(text: str) -> str:
+    """No quotes or brackets, with every position kept. One before a word becomes a capital, so stays with that word."""
+    mark = rf"[{_QUOTE}\p{{Open_Punctuation}}\p{{Close_Punctuation}}`<>]"
+    text = _pattern(rf"(?<!\S){mark}+(?=\w)|(?<=\w){mark}(?=\w)").sub(lambda found: "A" * len(found[0]), text)
+    return str(_pattern(mark).sub(" ", text))
 
 
 def _inside_word(line: str, position: int) -> bool:

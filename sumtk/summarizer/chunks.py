@@ -1,6 +1,8 @@
 """`--long chunks`: a text that is longer than the model reads, summarized piece by piece."""
 
+import logging
 import math
+import time
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -8,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import NamedTuple
 
+from sumtk.progress import SECONDS_BETWEEN_LINES
 from sumtk.sentences import SENTENCE_END, full_stop_for, has_final_stop, sentence_ends, split_finely
 from sumtk.summarizer.limits import Limit
 from sumtk.summarizer.options import GenerateOptions
@@ -16,6 +19,7 @@ from sumtk.text.pipeline import Pipeline
 from sumtk.text.source import Source
 from sumtk.text.tokenizers import is_unspaced
 
+log = logging.getLogger("sumtk")
 _USUAL_FILL = 0.9  # of the window, by a piece that has to end with a sentence
 _LEAST_SHRINKING = 0.8  # from one round's text to the next. With less, the rounds might never end
 _SHARE_OF_WINDOW = 4  # after the first round, so many of the pieces' summaries must fit in one piece
@@ -128,10 +132,15 @@ class Chunking:
         """Summarize the pieces of each text. That finishes it, or gives it the pieces of the next round."""
         owners = [at for at, text in enumerate(texts) for _ in text.pieces]
         left = Counter(owners)
+        told = time.monotonic()
 
         def done(places: Sequence[int]) -> None:
+            nonlocal told
             left.subtract(owners[place] for place in places)
             advance(len({owners[place] for place in places if not left[owners[place]]}))
+            if places and time.monotonic() - told >= SECONDS_BETWEEN_LINES:  # one input alone can take minutes
+                told = time.monotonic()
+                log.info("summarizing: %d/%d pieces of this round", len(owners) - left.total(), len(owners))
 
         pieces = [Numbered(text.number, piece) for text in texts for piece in text.pieces]
         found = iter(self.summarize(pieces, options, done))

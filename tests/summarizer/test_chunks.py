@@ -43,6 +43,12 @@ def test_pieces_are_even_and_an_abbreviation_ends_none():
     assert [piece.text for piece in chinese] == ["今天下雨。", "明天晴天。"]
 
 
+@pytest.mark.parametrize("marks", ["()", "[]", '""', "‘’", "''", "``"])
+def test_stray_marks_that_are_far_apart_hide_no_sentence_ends(marks):
+    pieces = pieces_of(f"It starts {marks[0]}here. {report(60)} It ends{marks[1]} here.", 40)
+    assert all(piece.text.endswith(".") for piece in pieces)
+
+
 def chunked(text, write, **options):
     """With a model that is the function `write`. Also gives the number of words that it read."""
     read = []
