@@ -12,9 +12,9 @@ from sumtk.data.vocabulary import FIRST_WORD, Vocabulary
 from sumtk.options import build
 from sumtk.registry import ARCHITECTURES
 from sumtk.search.beam import STEPS_BETWEEN_CHECKS, beam_search
-from sumtk.search.constraints import Barred, Constraint, MinimumLength, NoRepeatedNgram
+from sumtk.search.constraints import Barred, Constraint, MinimumLength, NoRepeatedNgram, UnknownPenalty
 from sumtk.search.ensemble import Ensemble
-from sumtk.search.extractive import Extractive
+from sumtk.search.extractive import source_bonuses
 from sumtk.search.options import SearchOptions
 from sumtk.search.trail import Choice
 
@@ -82,8 +82,11 @@ def main() -> None:
     cases["`cross_s2s`, with a shortlist"] = count("cross_s2s", shortlist=30)
     cases["`cross_s2s`, with barred numbers"] = count("cross_s2s", constraints=[Barred(pad([[FIRST_WORD], []]))])
     cases["`cross_s2s`, with trigram blocking"] = count("cross_s2s", constraints=[NoRepeatedNgram(3)])
-    bonuses = Extractive(pad([[FIRST_WORD], [FIRST_WORD]]), (1, 1, 1, 1))
-    cases["`cross_s2s`, with `--extractive-weights`"] = count("cross_s2s", constraints=[bonuses])
+    source = pad([[FIRST_WORD], [FIRST_WORD]])
+    stored = [NoRepeatedNgram(1), UnknownPenalty(10), source_bonuses(source, (0.5, 0.5, 0, 0))]
+    cases["`cross_s2s`, with the search that a small headline model stores"] = count("cross_s2s", constraints=stored)
+    bonuses = source_bonuses(source, (1, 1, 1, 1))
+    cases["`cross_s2s`, with all four `--extractive-weights`"] = count("cross_s2s", constraints=[bonuses])
     print("| Search | Model | Bookkeeping |\n|---|---:|---:|")
     for name, each in cases.items():
         print(f"| {name} | {each.model:g} | {each.bookkeeping:g} |")

@@ -10,6 +10,8 @@ from sumtk.data.vocabulary import FIRST_WORD, PAD
 from sumtk.model.columns import Columns
 from sumtk.search.constraints import Constraint, Prefix, add_to
 
+_NO_TOKEN = -1
+
 
 class Extractive(Constraint):
     """For a candidate w after y'', y': is w in the source; is (y', w); is (y'', y', w); does w come before a y'?"""
@@ -46,3 +48,27 @@ class Extractive(Constraint):
             words, features = self.features(summaries[:, :at], sources)
             totals += (features * (words == summaries[:, at, None])[..., None]).sum(1)
         return totals
+
+
+class WordsAndBigrams(Constraint):
+    """`Extractive` for the first two features alone, as new models store it, in under a third of the operations."""
+
+    def __init__(self, source: Tensor, word_bonus: float, bigram_bonus: float) -> None:
+        self.words = source.masked_fill(source < FIRST_WORD, PAD)
+        before = F.pad(self.words, (1, 0), value=PAD)[:, :-1]
+        same_word = self.words[:, :, None] == self.words[:, None]
+        same_bigram = same_word & (before[:, :, None] == before[:, None])
+        # A bonus counts once, so only the first position of each word, and of each bigram, carries it.
+        self.word_bonuses = word_bonus * ~same_word.tril(-1).any(-1)
+        self.before = before.masked_fill(same_bigram.tril(-1).any(-1) | (before == PAD), _NO_TOKEN)
+        self.bigram_bonus = bigram_bonus
+
+    def apply(self, log_probs: Tensor, columns: Columns, prefix: Prefix, state: None) -> None:
+        follows = self.before[prefix.sources] == prefix.last
+        bonuses = self.word_bonuses[prefix.sources].add_(follows, alpha=self.bigram_bonus)
+        add_to(log_probs, columns, self.words[prefix.sources], bonuses)
+
+
+def source_bonuses(source: Tensor, weights: Sequence[float]) -> Constraint:
+    word, bigram, *others = map(float, weights)
+    return Extractive(source, weights) if any(others) else WordsAndBigrams(source, word, bigram)

@@ -19,7 +19,7 @@ from sumtk.search.constraints import (
     UnknownPenalty,
 )
 from sumtk.search.ensemble import Ensemble
-from sumtk.search.extractive import Extractive
+from sumtk.search.extractive import source_bonuses
 from sumtk.search.graphed import SearchGraphs
 from sumtk.search.hypothesis import Hypothesis
 from sumtk.search.options import SearchOptions
@@ -50,7 +50,7 @@ def search(
     if options.no_repeat_ngram_size:
         constraints.append(NoRepeatedNgram(options.no_repeat_ngram_size, models[0].vocabulary.sentence_marks))
     if any(options.extractive_weights):
-        constraints.append(Extractive(source, options.extractive_weights))
+        constraints.append(source_bonuses(source, options.extractive_weights))
     if options.cuda_graphs and not options.sampling:
         return (graphs or SearchGraphs(source.device)).search(models, memories, constraints, options)
     ensemble = Ensemble(models, memories, constraints, options.shortlist)

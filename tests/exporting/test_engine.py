@@ -80,6 +80,7 @@ def copying(tmp_path_factory):
         {"beam": 4, "nbest": 2, "min_len": 7, "no_repeat_ngram_size": 1},
         {"beam": 4, "nbest": 2, "min_len": 7, "no_repeat_ngram_size": 2, "unkpen": -3},
         {"beam": 4, "nbest": 2, "min_len": 5, "extractive_weights": (0.5, 1, 2, -1)},
+        {"beam": 4, "nbest": 4, "min_len": 5, "extractive_weights": (0.5, 2, 0, 0)},
         {"beam": 300, "nbest": 3, "max_len": 2},
         {"min_len": 0, "lenpen": 0},
         {"sampling": True, "nbest": 3, "seed": 4},

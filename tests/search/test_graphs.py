@@ -19,7 +19,7 @@ from sumtk.model.graphs import signature
 from sumtk.model.history import reserve
 from sumtk.search.constraints import Barred, Constraint, FollowAutomaton, MinimumLength, NoRepeatedNgram
 from sumtk.search.ensemble import Ensemble
-from sumtk.search.extractive import Extractive
+from sumtk.search.extractive import Extractive, WordsAndBigrams
 from sumtk.search.graphed import SearchGraphs
 from sumtk.search.language_model import Matched
 from sumtk.search.options import SearchOptions
@@ -47,6 +47,7 @@ def test_a_beam_step_keeps_its_shapes_and_reads_no_value(arch, changes):
     model = tiny_model(arch, **changes).float().to("meta")
     memory = model.encode(batch_of(model))
     constraints = [MinimumLength(2), NoRepeatedNgram(2), Barred(memory.ids), Extractive(memory.ids, (1, 1, 1, 1))]
+    constraints.append(WordsAndBigrams(memory.ids, 0.5, 0.5))
     ensemble = Ensemble([model], [memory], constraints)
     before = reserve(first_step(ensemble, 2, 6)[0], 5)
     assert signature(beam_step(ensemble, before, 2)[0]) == signature(before)
