@@ -70,6 +70,8 @@ def command(
     _refuse_idle_flags([*given, *(key for key, value in typed.items() if value)], input is not None)
     if hyp and len(hyp) != len(paths):
         raise SumtkError(f"Give one --hyp for each run: there are {len(hyp)} and {len(paths)}.")
+    if input and input.is_dir() and not any(input.glob("*.story*")):
+        raise SumtkError(f"{input} is a folder. report takes one file of texts: a line or a table's row for each.")
     runs = [read_run(path) for path in paths]
     name_runs(runs, name, group_seeds)
     texts = [input, *(ref or []), *(hyp or [])] if input else []

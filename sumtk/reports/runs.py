@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sumtk.errors import SumtkError
-from sumtk.model_header import HEADER, model_folder, read_unverified_header
+from sumtk.model_header import HEADER, is_export, model_folder, read_unverified_header
 
 log = logging.getLogger("sumtk")
 LOG = "log.jsonl"
@@ -62,6 +62,8 @@ def read_run(path: Path) -> Run:
         cause = "is not a folder" if path.exists() else "does not exist"
         raise SumtkError(f"{path} {cause}. Name the --save-dir of a run.")
     if not (run.model or (path / LOG).exists() or (path / _LOCK).exists()):
+        if is_export(path):
+            raise SumtkError(f"{path} is an ONNX export, which keeps no log. Name the run that it was made from.")
         raise SumtkError(f"{path} is not a run: it has no {LOG} and no model. Name the --save-dir of a run.")
     for event in _events(run):
         _take_in(run, event)

@@ -94,6 +94,7 @@ def test_what_an_export_cannot_do_is_refused(sumtk, export, source, flags, cause
 def test_an_export_is_not_taken_for_a_model(sumtk, export, corpus):
     assert "is an ONNX export" in sumtk("train", corpus, "--init-from", export, fails=True).err
     assert "is an ONNX export" in sumtk("export", export, "--to", "onnx", "--output", "again", fails=True).err
+    assert "is an ONNX export" in sumtk("report", export, fails=True).err
 
 
 @pytest.mark.parametrize("name", ["decoder.onnx", "weights.data", "vocabulary.txt", "export.json"])
