@@ -11,12 +11,12 @@ from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.errors import SumtkError
 from sumtk.layers.adapters import AdaptableLinear, train_adapters_only
+from sumtk.layers.dropout import drop
 from sumtk.layers.multi_head import MultiHeadAttention, Source
 from sumtk.layers.unpadding import Unpadding
 from sumtk.model.contract import Memory, Output
@@ -86,7 +86,7 @@ class Embed(nn.Module):
     def forward(self, words: Tensor, positions: Tensor, dropouts: Dropouts) -> Tensor:
         # Lengths are checked beforehand, but for a policy gradient's draws, which may run past the last position.
         rows = (positions + UNUSED_POSITIONS).clamp(max=self.positions.num_embeddings - 1)
-        return F.dropout(self.norm(words * self.scale + self.positions(rows)), dropouts.residual)
+        return drop(self.norm(words * self.scale + self.positions(rows)), dropouts.residual)
 
 
 def _attention(config: BartConfig, heads: int) -> MultiHeadAttention:
@@ -105,8 +105,8 @@ class FeedForward(nn.Module):
         self.norm = nn.LayerNorm(config.d_model)
 
     def forward(self, states: Tensor, dropouts: Dropouts) -> Tensor:
-        inner = F.dropout(self.activation(self.expand(states)), dropouts.activation)
-        return self.norm(states + F.dropout(self.contract(inner), dropouts.residual))
+        inner = drop(self.activation(self.expand(states)), dropouts.activation)
+        return self.norm(states + drop(self.contract(inner), dropouts.residual))
 
 
 class EncoderLayer(nn.Module):
@@ -118,7 +118,7 @@ class EncoderLayer(nn.Module):
 
     def forward(self, states: Tensor, unpadding: Unpadding, mask: Tensor, dropouts: Dropouts) -> Tensor:
         mixed = self.own.within(states, unpadding, mask[:, None, None], dropouts.attention)
-        return self.feed_forward(self.own_norm(states + F.dropout(mixed, dropouts.residual)), dropouts)
+        return self.feed_forward(self.own_norm(states + drop(mixed, dropouts.residual)), dropouts)
 
 
 class DecoderLayer(nn.Module):
@@ -135,9 +135,9 @@ class DecoderLayer(nn.Module):
         self, states: Tensor, past: History | None, visible: Tensor, source: Source, mask: Tensor, dropouts: Dropouts
     ) -> tuple[Tensor, History, Tensor | None]:
         mixed, past = self.own.to_past(states, past, visible, dropouts.attention)
-        states = self.own_norm(states + F.dropout(mixed, dropouts.residual))
+        states = self.own_norm(states + drop(mixed, dropouts.residual))
         mixed, attention = self.source.to_source(states, source, mask, dropouts.attention, self.shows_attention)
-        states = self.source_norm(states + F.dropout(mixed, dropouts.residual))
+        states = self.source_norm(states + drop(mixed, dropouts.residual))
         return self.feed_forward(states, dropouts), past, attention
 
 

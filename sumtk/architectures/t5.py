@@ -18,6 +18,7 @@ from torch.nn import functional as F
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.layers.adapters import AdaptableLinear, train_adapters_only
+from sumtk.layers.dropout import drop
 from sumtk.layers.multi_head import MultiHeadAttention, Source
 from sumtk.layers.unpadding import Unpadding
 from sumtk.model.contract import Memory, Output
@@ -107,7 +108,7 @@ class FeedForward(nn.Module):
         normed = self.norm(states)
         inner = self.expand(normed)
         inner = F.gelu(self.gate(normed), approximate="tanh") * inner if self.gate else inner.relu()
-        return states + F.dropout(self.contract(F.dropout(inner, dropout)), dropout)
+        return states + drop(self.contract(drop(inner, dropout)), dropout)
 
 
 class EncoderLayer(nn.Module):
@@ -118,7 +119,7 @@ class EncoderLayer(nn.Module):
         self.feed_forward = FeedForward(config)
 
     def forward(self, states: Tensor, unpadding: Unpadding, bias: Tensor, dropout: float) -> Tensor:
-        states = states + F.dropout(self.own.within(self.own_norm(states), unpadding, bias, dropout), dropout)
+        states = states + drop(self.own.within(self.own_norm(states), unpadding, bias, dropout), dropout)
         return self.feed_forward(states, dropout)
 
 
@@ -136,9 +137,9 @@ class DecoderLayer(nn.Module):
         self, states: Tensor, past: History | None, bias: Tensor, source: Source, mask: Tensor, dropout: float
     ) -> tuple[Tensor, History, Tensor | None]:
         mixed, past = self.own.to_past(self.own_norm(states), past, bias, dropout)
-        states = states + F.dropout(mixed, dropout)
+        states = states + drop(mixed, dropout)
         mixed, attention = self.source.to_source(self.source_norm(states), source, mask, dropout, self.shows_attention)
-        states = states + F.dropout(mixed, dropout)
+        states = states + drop(mixed, dropout)
         return self.feed_forward(states, dropout), past, attention
 
 
@@ -182,10 +183,10 @@ class T5(PretrainedModel):
         positions = torch.arange(batch.source.size(1), device=batch.source.device)
         bias = self.encoder_bias(positions, positions).where(batch.mask[:, None, None], -torch.inf)
         unpadding = Unpadding(batch.mask)
-        states = F.dropout(self.embedding(unpadding.remove(batch.source)), dropout)
+        states = drop(self.embedding(unpadding.remove(batch.source)), dropout)
         for layer in self.encoder:
             states = self.run_layer(layer, states, unpadding, bias, dropout)
-        states = F.dropout(self.encoder_norm(states), dropout)
+        states = drop(self.encoder_norm(states), dropout)
         return Memory(batch.source, batch.mask, [layer.source.read(states, unpadding) for layer in self.decoder])
 
     def decode(self, tokens: Tensor, memory: Memory, state: list[History] | None) -> tuple[Output, list[History]]:
@@ -195,7 +196,7 @@ class T5(PretrainedModel):
         keys = key_positions(past, tokens.size(1), tokens.device)
         bias = self.decoder_bias(positions, keys).where(keys <= positions[:, None], -torch.inf)
 
-        states = F.dropout(self.embedding(tokens if state else self.after_prefix(tokens)), dropout)
+        states = drop(self.embedding(tokens if state else self.after_prefix(tokens)), dropout)
         histories = []
         for number, layer in enumerate(self.decoder):
             past = state[number] if state else None
@@ -203,7 +204,7 @@ class T5(PretrainedModel):
                 layer, states, past, bias, memory.keys[number], memory.mask, dropout
             )
             histories.append(past)
-        return Output(F.dropout(self.decoder_norm(states), dropout) * self.output_scale, attention), histories
+        return Output(drop(self.decoder_norm(states), dropout) * self.output_scale, attention), histories
 
     def published_names(self) -> dict[str, str]:
         maps = {"query": "q", "key": "k", "value": "v", "output": "o"}
