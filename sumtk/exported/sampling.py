@@ -37,7 +37,7 @@ def sample(decoding: Decoding, options: SearchOptions, numbers: Sequence[int]) -
     shape = (options.nbest, options.max_len)
     uniforms = np.stack([np.random.default_rng([options.seed, number]).random(shape) for number in numbers])
     ids: np.ndarray = np.full(uniforms.shape, PAD, np.int64)  # [B, K, L]
-    totals = np.zeros(ids.shape[:2])
+    totals: np.ndarray = np.zeros(ids.shape[:2])
     ended = np.zeros(ids.shape[:2], bool)
     decoding.go_on(decoding.sources.repeat(options.nbest).reshape(ended.shape), np.ones(len(ids), bool))
 
