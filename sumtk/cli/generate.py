@@ -12,7 +12,7 @@ from sumtk.baselines.extracting import BaselineOptions
 from sumtk.cli.flags import Command, Device, UserDir, note_dropped_values, with_flags
 from sumtk.cli.generating.inputs import Inputs, SourceReading
 from sumtk.cli.generating.methods import WithBaseline, WithModel
-from sumtk.cli.generating.outputs import Format, writer
+from sumtk.cli.generating.outputs import Format, choose_format, writer
 from sumtk.cli.generating.resuming import check_resume, describe_run
 from sumtk.cli.model_choice import (
     FLAGS,
@@ -25,7 +25,7 @@ from sumtk.cli.model_choice import (
     Revision,
 )
 from sumtk.errors import SumtkError
-from sumtk.files import atomic_file, is_stream, require_separate
+from sumtk.files import atomic_file, is_stream
 from sumtk.options import build, fields
 from sumtk.progress import progress
 from sumtk.reports.attention_page import open_report
@@ -47,9 +47,12 @@ def command(
     ] = None,
     output: Annotated[Path | None, typer.Option(help="One line or row for each input.", show_default="stdout")] = None,
     format: Annotated[
-        Format,
-        typer.Option(help="text puts tabs between n-best; jsonl adds scores and flags; csv, the input's columns."),
-    ] = "text",
+        Format | None,
+        typer.Option(
+            help="text puts tabs between n-best; jsonl adds scores and flags; csv, the input's columns.",
+            show_default="text",
+        ),
+    ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Keep finished summaries in OUTPUT.resume, and go on from any there.")
     ] = False,
@@ -65,7 +68,7 @@ def command(
     """Summarize texts, given in the form that preprocess was given."""
     input, output = (None if path == Path("-") else path for path in (input, output))
     inputs = Inputs(input, given)
-    require_separate(inputs.files, [output, report] if report else [output])
+    inputs.require_separate([output, report] if report else [output])
     check_resume(resume, output, report)
     choice = ModelChoice(
         models=models,
@@ -86,7 +89,7 @@ def command(
     method = WithBaseline(baseline, choice, search, traces) if baseline.baseline else WithModel(choice, search, traces)
     if typing:
         log.info("Type the document. Ctrl-D ends." if inputs.documents else "Type a text on each line. Ctrl-D ends.")
-    _run(method, inputs, output, format, report, resume, typing)
+    _run(method, inputs, output, choose_format(format, output), report, resume, typing)
 
 
 def _run(

@@ -72,6 +72,8 @@ class ModelChoice:
             raise SumtkError(
                 "--prompt and --revision have no effect without --pretrained. A trained model has its own."
             )
+        if file := next(filter(Path.is_file, self.models or ()), None):
+            raise SumtkError(f"{file} is not a model's folder, but a file. Did you mean --input {file}?")
         if self.pretrained is not None and self.models:
             raise SumtkError(f"Give a model's folder ({self.models[0]}) or --pretrained, not both.")
 

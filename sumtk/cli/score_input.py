@@ -66,7 +66,7 @@ class AlignedFiles:
         return kept
 
     def values(self, path: Path, role: Role, flag: str, field: str | None) -> list[Value]:
-        wanted = Wanted(role, flag, () if field is None else (field,))
+        wanted = Wanted(role, flag, () if field is None else (field,), generated=flag == "--hyp-field")
         return [values[0] for values in self._read(path, wanted)]
 
     def texts(self, path: Path, role: Role, flag: str, field: str | None) -> list[str]:

@@ -11,12 +11,14 @@ from typing import NamedTuple
 from sumtk.errors import SumtkError
 from sumtk.reading.lines import MAX_DOCUMENT, name_of, read_lines
 from sumtk.reading.markdown import prose_of
+from sumtk.sentences import has_final_stop
 
 log = logging.getLogger("sumtk")
 _MARKDOWN = (".md", ".markdown")
 _SUFFIXES = (".txt", ".text", *_MARKDOWN)
 _BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)])\s")
 _FULL_LINE = 0.7  # of the paragraph's longest. An editor that wraps lines leaves none much shorter
+_WIDEST_WRAPPING = 130
 _BINARY_STARTS = ("%PDF-", "{\\rtf")
 
 
@@ -31,6 +33,18 @@ def _suffix(path: Path) -> str:
 
 def is_markdown(path: Path | None) -> bool:
     return path is not None and _suffix(path) in _MARKDOWN
+
+
+def is_document(path: Path) -> bool:
+    return _suffix(path) in _SUFFIXES and not path.name.startswith(".")
+
+
+def seems_wrapped(lines: Sequence[str]) -> bool:
+    """Whether these first lines of a file are more likely one wrapped text than a text each."""
+    pairs = [(line, following) for line, following in pairwise(lines) if line and following]
+    running_on = [line for line, following in pairs if following[0].islower() and not has_final_stop(line)]
+    is_cased = any(line[:1].isupper() for line in lines)
+    return is_cased and 3 * len(running_on) > len(pairs) and max(map(len, lines)) <= _WIDEST_WRAPPING
 
 
 def id_of(path: Path) -> str:
@@ -51,7 +65,7 @@ def list_documents(folder: Path) -> Listing:
                 others.append(name)
             elif path.is_dir() and not path.is_symlink():
                 waiting += list(path.iterdir())
-            elif _suffix(path) in _SUFFIXES and not path.is_dir():
+            elif is_document(path) and not path.is_dir():
                 documents[name] = path
             else:
                 others.append(name)

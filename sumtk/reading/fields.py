@@ -24,6 +24,7 @@ USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     "source": ("article", "document", "text", "source", "src", "short_text"),
     "target": ("summary", "highlights", "title", "headline", "target", "tgt"),
 }
+_GENERATED = re.compile("(generated_)*summary")  # the longest of these names is the latest
 _NUMBER_AT_END = re.compile(r"_?\d{1,3}$")
 
 
@@ -46,6 +47,7 @@ class Wanted:
     flag: str  # that names its fields
     fields: tuple[str, ...] = ()  # names or numbers; with none, a usual name is looked for
     several: bool = False  # whether it may have several fields, as references do
+    generated: bool = False  # whether it is a system's summaries, and so prefers the column that `generate` adds
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,9 @@ class Request:
             return found
 
         if not wanted.fields:
+            ours = [index for index, name in enumerate(names) if _GENERATED.fullmatch(plain_name(name))]
+            if wanted.generated and ours:
+                return [max(reversed(ours), key=lambda index: len(plain_name(names[index])))]
             if usual := find(USUAL_NAMES[wanted.role], None):
                 return usual
             raise refuse(f"no field has a usual name for the {wanted.role}")

@@ -26,6 +26,17 @@ _CHUNK = 1 << 16
 codecs.register_error("sumtk.mark", lambda error: (UNDECODED, error.end))
 
 
+class EncodingError(SumtkError):
+    def __init__(self, problem: str) -> None:
+        super().__init__(
+            f"{problem} Name its encoding with --encoding (cp1252, utf-16, gb18030...), or save it as UTF-8."
+        )
+        self.problem = problem
+
+    def __reduce__(self) -> tuple[Any, ...]:  # it may come from a worker process
+        return EncodingError, (self.problem,)
+
+
 def name_of(path: Path | None) -> str:
     return "standard input" if path is None else str(path)
 
@@ -55,10 +66,7 @@ def read_lines(
     for number, ended in enumerate(_split(_decode(path, encoding), limit), 1):
         line = ended.removesuffix("\n").removesuffix("\r").removeprefix("\ufeff")
         if strict and (UNDECODED in line or (number == 1 and _WIDE_CHARACTERS.search(line))):
-            raise SumtkError(
-                f"{name}, line {number}: not {encoding} text. Name its encoding with --encoding (cp1252, utf-16, "
-                "gb18030...), or save it as UTF-8."
-            )
+            raise EncodingError(f"{name}, line {number}: not {encoding} text.")
         if number == 1 and not ended.endswith("\n") and ended.count("\r") > 1:
             raise SumtkError(f"{name} {CR_ALONE}")
         if len(line) > limit:

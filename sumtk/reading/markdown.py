@@ -11,6 +11,7 @@ from sumtk.sentences import full_stop_for, has_final_stop
 _FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n[\w-]+ ?[:=].*?\n\1[ \t]*$", re.DOTALL | re.MULTILINE)
 _UNSEEN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1>|\Z)", re.DOTALL)
 _TAG = re.compile(r"</?[a-z][^<>]*>")  # a name in capitals, such as <IBM>, is text
+_EXTENSION_MARK = re.compile(r"\[\^[\w-]+\](?::(?= \S))?|^\[[ xX]\] ")  # of a footnote, or a task's box
 _CODE = ("fence", "code_block")
 
 
@@ -27,7 +28,7 @@ def _parser() -> Any:
 
 
 def prose_of(markdown: str) -> Prose:
-    """Headings, list items and table rows get a full stop, or each would run into the next sentence."""
+    """Headings, list items, what leads into a list, and table rows get a full stop, or they would run on."""
     tokens = _parser().parse(_FRONT_MATTER.sub("", markdown))
     example = markdown[:2000]
     paragraphs = []
@@ -41,7 +42,10 @@ def prose_of(markdown: str) -> Prose:
 def _blocks(tokens: list[Any]) -> Iterator[tuple[str, bool]]:
     """The text of each block, and whether it is of a kind that is written without a stop."""
     cells: list[str] = []
+    open_items = 0
     for at, token in enumerate(tokens):
+        if token.type in ("list_item_open", "list_item_close"):
+            open_items += token.nesting
         if token.type == "html_block":
             yield html.unescape(_TAG.sub(" ", _UNSEEN.sub(" ", token.content))), False
         elif token.type == "tr_close":
@@ -49,11 +53,12 @@ def _blocks(tokens: list[Any]) -> Iterator[tuple[str, bool]]:
             cells = []
         elif token.type == "inline":
             opening = tokens[at - 1]
-            text = "".join(map(_inline_text, token.children))
+            text = _EXTENSION_MARK.sub("", "".join(map(_inline_text, token.children)))
             if opening.type in ("th_open", "td_open"):
                 cells.append(text)
             else:
-                yield text, opening.type == "heading_open" or opening.hidden  # the paragraphs of a list are hidden
+                opens_list = any(each.type.endswith("list_open") for each in tokens[at + 2 : at + 3])
+                yield text, opening.type == "heading_open" or open_items > 0 or opens_list
 
 
 def _inline_text(token: Any) -> str:

@@ -1,6 +1,7 @@
 """Text and options. The network itself is an engine's business."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property, partial
@@ -34,6 +35,7 @@ from sumtk.text.source import Source
 
 _BATCHES_PER_WINDOW = 16  # inputs are sorted by length within a window, so memory does not grow with their number
 _MOST_CHARACTERS_IN_A_WINDOW = 4_000_000  # nor with their length
+_HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
 
 
 class _Input(NamedTuple):
@@ -90,6 +92,11 @@ class Summarizer:
 
         `precision` is float32 unless given. `lm` is the folder of a language model, for the option `lm_weight`.
         """
+        if _HUB_NAME.fullmatch(Path(path).as_posix()) and not Path(path).parent.exists():
+            raise SumtkError(
+                f"{path} is not a model: there is no such folder. If it is a name on the Hugging Face hub, "
+                f"give --pretrained {path}, or in Python call Summarizer.from_pretrained."
+            )
         if any(map(is_export, (path, *more))):
             from sumtk.exported.loading import load_export
 

@@ -47,7 +47,7 @@ def test_a_file_that_cannot_be_read_is_named_and_keeps_its_place(sumtk, monkeypa
     result = sumtk(*LEAD, "--input", "in", "--format", "jsonl", "--output", "out", "--resume", fails=True)
     found = records(Path("out").read_text())
     assert [each["summary"] for each in found] == ["", "Fine.", "", "", "", ""]
-    causes = ["--encoding", "", "not plain text", "over the limit", "No such file", "not an ordinary file"]
+    causes = ["apply to every file", "", "not plain text", "over the limit", "No such file", "not an ordinary file"]
     for each, cause in zip(found, causes, strict=True):
         assert cause in each.get("error", "") and (f"in/{each['id']}" in result.err) == bool(cause)
 
@@ -77,6 +77,35 @@ def test_markdown_gives_its_prose(tmp_path):
     assert documents.read_document(tmp_path / "a.md", "utf-8").split("\n") == [
         "Sales of x.", "Acme <IBM> grew by 5 & more", "Also", "one.", "two!", "a, b.", "1, 2.",
     ]  # fmt: skip
+
+
+def test_markdown_lists_end_their_sentences(tmp_path):
+    (tmp_path / "a.md").write_text(
+        "Steps[^1]\n1. Install\n\n   Restart\n2. Systems\n   - [x] Linux\n\n[^1]: A note here.\n"
+    )
+    assert documents.read_document(tmp_path / "a.md", "utf-8").split() == [
+        "Steps.", "Install.", "Restart.", "Systems.", "Linux.", "A", "note", "here.",
+    ]  # fmt: skip
+
+
+def test_likely_slips_get_a_hint(sumtk):
+    write({"wrapped.txt": "The council met on Monday and\nvoted to close the old\nbridge.\n"})
+    write({"lower.txt": "the council met\nthe bridge closed\n", "cased.txt": "Council meets\nBridge closes\n"})
+    result = sumtk(*LEAD, "--input", "wrapped.txt", "--output", "out.csv")
+    assert "--whole-file" in result.err and "--format csv" in result.err
+    for name in ("lower.txt", "cased.txt"):
+        assert sumtk(*LEAD, "--input", name, "--output", "out.csv", "--format", "text").err == ""
+    assert "--pretrained google/flan-t5-small" in sumtk("generate", "google/flan-t5-small", fails=True).err
+
+
+@pytest.mark.parametrize("reference", ["summary", "highlights"])
+def test_score_takes_the_new_column_of_a_csv_for_the_systems(sumtk, reference):
+    write({"in.csv": f"text,{reference}\nCats sleep all day.,Dogs sleep at night.\n"})
+    sumtk(*LEAD, "--input", "in.csv", "--format", "csv", "--output", "out.csv")
+    scores = json.loads(sumtk("score", "--hyp", "out.csv", "--ref", "in.csv", "--json").out)
+    assert scores["rouge1"]["f1"] == pytest.approx(25)
+    both = sumtk("score", "--hyp", "out.csv", "--ref", "out.csv", "--json", fails=reference == "highlights")
+    assert "--ref-field" in both.err if both.code else json.loads(both.out)["rouge1"]["f1"] == pytest.approx(25)
 
 
 def test_csv_has_the_inputs_columns_and_runs_no_formula(sumtk):
@@ -132,7 +161,8 @@ def test_a_model_reads_documents_in_pieces_within_a_length(sumtk, trained):
     ("flags", "message"),
     [
         (["--input", "in", "--source-field", "text"], "--source-field has no effect on documents"),
-        (["--input", "in", "--output", "in/a.txt"], "must be different files"),
+        (["--input", "in", "--output", "in/new.txt"], "lies inside the input folder"),
+        (["in/a.txt"], "Did you mean --input in/a.txt?"),
         (["--input", "other"], "holds no .txt"),
         (["--input", "missing", "--whole-file"], "missing"),
         (["--beam", 3], "--beam has no effect with --baseline"),

@@ -1,17 +1,21 @@
 """What `generate` reads: lines, a table's rows, or documents."""
 
 import logging
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sumtk.checksums import checksum
 from sumtk.errors import SumtkError
-from sumtk.files import is_stream
+from sumtk.files import is_stream, require_separate
 from sumtk.options import build, flag, option
-from sumtk.reading.documents import id_of, is_markdown, list_documents, read_document
-from sumtk.reading.fields import Fields
+from sumtk.reading.documents import id_of, is_document, is_markdown, list_documents, read_document, seems_wrapped
+from sumtk.reading.fields import SAMPLE_ROWS, Fields
+from sumtk.reading.formats import stated_format
+from sumtk.reading.lines import EncodingError, name_of
 from sumtk.reading.options import ReadOptions
 from sumtk.reading.readers import Value, column_request, count_lines, read_rows
 from sumtk.reading.stories import is_story
@@ -66,6 +70,15 @@ class Inputs:
                 f"{folder} holds no .txt, .md or .story files. Save the documents as text, or name a file."
             )
 
+    def require_separate(self, outputs: Sequence[Path | None]) -> None:
+        if self.documents and self.path and self.path.is_dir():
+            for output in filter(None, outputs):
+                if is_document(output) and Path(os.path.realpath(output)).is_relative_to(self.path.resolve()):
+                    raise SumtkError(
+                        f"{output} lies inside the input folder, where it would be read as a document. Write elsewhere."
+                    )
+        require_separate(self.files, outputs)
+
     def count(self) -> int | None:
         """For the progress bar: how many inputs there are, if that is cheap to find out."""
         if self.path and self.path.is_dir():
@@ -76,7 +89,19 @@ class Inputs:
         if self.documents:
             return (self._document(id, path) for id, path in self.documents.items())
         rows = read_rows(replace(self._request, all_fields=with_fields))
-        return (Item(record[0][0], fields) for record, fields in rows)
+        items = (Item(record[0][0], fields) for record, fields in rows)
+        is_settled = stated_format(self.path, self.reading) or is_markdown(self.path)
+        return items if is_settled else self._noting_wrapping(items)
+
+    def _noting_wrapping(self, items: Iterator[Item]) -> Iterator[Item]:
+        top = []
+        for item in islice(items, SAMPLE_ROWS):
+            top.append(item.text.strip() if isinstance(item.text, str) else "")
+            yield item
+        if seems_wrapped(top):
+            problem = "seems to be one wrapped text, but each line is summarized by itself"
+            log.warning("%s %s. --whole-file reads it as one document.", name_of(self.path), problem)
+        yield from items
 
     def _document(self, id: str, path: Path | None) -> Item:
         try:
@@ -87,6 +112,8 @@ class Inputs:
             if path == self.path:
                 raise
             cause = f"{path}: {error.strerror}." if isinstance(error, OSError) else str(error)
+            if isinstance(error, EncodingError):
+                cause = f"{error.problem} Save it as UTF-8. --encoding would apply to every file of the folder."
             log.error("%s", cause)
             return Item("", [("id", id)], id, cause.encode("utf-8", "backslashreplace").decode())
 

@@ -5,6 +5,7 @@ import json
 import logging
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, Literal, TextIO
 
 from sumtk.cli.generating.inputs import Item
@@ -16,6 +17,13 @@ from sumtk.summarizer.results import Summarized
 Format = Literal["text", "jsonl", "csv"]
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@－＋＝＠]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?([eE][-+]?\d+)?", re.ASCII)
+
+
+def choose_format(given: Format | None, output: Path | None) -> Format:
+    """The output's name does not decide it."""
+    if given is None and output and (named := output.suffix.lower()[1:]) in ("csv", "jsonl"):
+        logging.getLogger("sumtk").warning("%s gets plain lines. Add --format %s for that format.", output, named)
+    return given or "text"
 
 
 def writer(format: Format, file: TextIO, nbest: int, is_saved: bool) -> Callable[[Item, Summarized], object]:
