@@ -181,7 +181,7 @@ class Bart(PretrainedModel):
     def encode(self, batch: Batch) -> Memory:
         dropouts = self._dropouts()
         positions = torch.arange(batch.source.size(1), device=batch.source.device)
-        unpadding = Unpadding(batch.mask)
+        unpadding = Unpadding(batch)
         states = unpadding.remove(self.encoder_embed(self.embedding(batch.source), positions, dropouts))
         for layer in self.encoder:
             states = self.run_layer(layer, states, unpadding, batch.mask, dropouts)

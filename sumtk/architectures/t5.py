@@ -182,7 +182,7 @@ class T5(PretrainedModel):
         dropout = self.dropout_now(self.config.dropout_rate)
         positions = torch.arange(batch.source.size(1), device=batch.source.device)
         bias = self.encoder_bias(positions, positions).where(batch.mask[:, None, None], -torch.inf)
-        unpadding = Unpadding(batch.mask)
+        unpadding = Unpadding(batch)
         states = drop(self.embedding(unpadding.remove(batch.source)), dropout)
         for layer in self.encoder:
             states = self.run_layer(layer, states, unpadding, bias, dropout)

@@ -12,7 +12,7 @@ from sumtk.baselines.extracting import BaselineOptions
 from sumtk.cli.flags import Command, Device, UserDir, note_dropped_values, with_flags
 from sumtk.cli.generating.inputs import Inputs, SourceReading
 from sumtk.cli.generating.methods import WithBaseline, WithModel
-from sumtk.cli.generating.outputs import Format, choose_format, writer
+from sumtk.cli.generating.outputs import Format, check_format, writer
 from sumtk.cli.generating.resuming import check_resume, describe_run
 from sumtk.cli.model_choice import (
     FLAGS,
@@ -47,12 +47,9 @@ def command(
     ] = None,
     output: Annotated[Path | None, typer.Option(help="One line or row for each input.", show_default="stdout")] = None,
     format: Annotated[
-        Format | None,
-        typer.Option(
-            help="text puts tabs between n-best; jsonl adds scores and flags; csv, the input's columns.",
-            show_default="text",
-        ),
-    ] = None,
+        Format,
+        typer.Option(help="text puts tabs between n-best; jsonl adds scores and flags; csv, the input's columns."),
+    ] = "text",
     resume: Annotated[
         bool, typer.Option("--resume", help="Keep finished summaries in OUTPUT.resume, and go on from any there.")
     ] = False,
@@ -89,7 +86,8 @@ def command(
     method = WithBaseline(baseline, choice, search, traces) if baseline.baseline else WithModel(choice, search, traces)
     if typing:
         log.info("Type the document. Ctrl-D ends." if inputs.documents else "Type a text on each line. Ctrl-D ends.")
-    _run(method, inputs, output, choose_format(format, output), report, resume, typing)
+    check_format(format, output)
+    _run(method, inputs, output, format, report, resume, typing)
 
 
 def _run(
@@ -132,8 +130,7 @@ def _run(
             if item.error:
                 unread.append(item.id)
             if add_to_report:
-                for each in result.pieces or [result]:
-                    add_to_report(each)
+                add_to_report(result)
         if kept:
             kept.require_all_used()
     losses.report(method.options, method.writes_pieces)

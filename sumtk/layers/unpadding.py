@@ -2,6 +2,8 @@
 
 from torch import Tensor
 
+from sumtk.data.batch import Batch
+
 
 class Unpadding:
     """Between [B, S, width] and the real positions' [R, width].
@@ -9,10 +11,11 @@ class Unpadding:
     On a GPU both ways do nothing: arithmetic is cheap there, and finding the real positions would make it wait.
     """
 
-    def __init__(self, mask: Tensor) -> None:
-        self.mask = mask
+    def __init__(self, batch: Batch) -> None:
+        self.mask = mask = batch.mask
         self._real: Tensor | None = None
-        if mask.is_cpu and not mask.all():
+        known = not batch.lengths.is_meta  # a recorded step serves batches of any lengths, so it is given none
+        if mask.is_cpu and known and not mask.all():
             self._real = mask.flatten().nonzero()[:, 0]
             self._rows = mask.flatten().cumsum(0) - 1
 

@@ -94,7 +94,7 @@ def test_likely_slips_get_a_hint(sumtk):
     result = sumtk(*LEAD, "--input", "wrapped.txt", "--output", "out.csv")
     assert "--whole-file" in result.err and "--format csv" in result.err
     for name in ("lower.txt", "cased.txt"):
-        assert sumtk(*LEAD, "--input", name, "--output", "out.csv", "--format", "text").err == ""
+        assert sumtk(*LEAD, "--input", name, "--output", "out.csv", "--format", "csv").err == ""
     assert "--pretrained google/flan-t5-small" in sumtk("generate", "google/flan-t5-small", fails=True).err
 
 

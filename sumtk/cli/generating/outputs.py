@@ -19,11 +19,10 @@ _FORMULA = re.compile(r"[\t\r]|\s*[-+=@－＋＝＠]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?([eE][-+]?\d+)?", re.ASCII)
 
 
-def choose_format(given: Format | None, output: Path | None) -> Format:
-    """The output's name does not decide it."""
-    if given is None and output and (named := output.suffix.lower()[1:]) in ("csv", "jsonl"):
+def check_format(format: Format, output: Path | None) -> None:
+    """The output's name does not decide the format, which a user may expect."""
+    if format == "text" and output and (named := output.suffix.lower()[1:]) in ("csv", "jsonl"):
         logging.getLogger("sumtk").warning("%s gets plain lines. Add --format %s for that format.", output, named)
-    return given or "text"
 
 
 def writer(format: Format, file: TextIO, nbest: int, is_saved: bool) -> Callable[[Item, Summarized], object]:
