@@ -152,7 +152,7 @@ def test_a_model_reads_documents_in_pieces_within_a_length(sumtk, trained):
     long, short = records(sumtk(*command, "--format", "jsonl", "--report", "page.html").out)
     assert long["summary"].startswith("zebra") and "quux" in long["summary"] and not long["source_truncated"]
     assert short["summary"] == rows(cut.out)[2][1]
-    assert Path("page.html").read_text().count("<h2>") == 3
+    assert Path("page.html").read_text().count("<h2>") == 4  # the long text, its two pieces, the short
     sumtk(*command, "--max-words", 2, "--output", "out", "--resume")
     assert all(0 < len(line.split()) <= 2 for line in Path("out").read_text().splitlines())
 
