@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import typer.main
 
-from sumtk.cli.flags import shown_default
+from sumtk.cli.common.flags import shown_default
 from sumtk.cli.main import COMMANDS, build_app
 from sumtk.options import fields, flag
 from sumtk.registry import ARCHITECTURES

@@ -1,9 +1,10 @@
-"""Write a synthetic corpus of invented news sentences and headlines. Usage: synthetic_news.py FOLDER [PAIRS]
+"""Write a synthetic corpus of invented news sentences and headlines. Usage: synthetic_news.py FOLDER|FILE.csv [PAIRS]
 
 Every company and figure is made up by a seeded generator. The corpus shows that the pipeline works, and says
 nothing about real news.
 """
 
+import csv
 import random
 import sys
 from pathlib import Path
@@ -52,9 +53,19 @@ def pair(chance: random.Random) -> tuple[str, str]:
     return source.format(**facts), f"{name} {headline}".format(**facts)
 
 
-if __name__ == "__main__":
-    folder, chance = Path(sys.argv[1]), random.Random(1)
+def write_table(path: Path, count: int, chance: random.Random) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("Text", "Headline"), *(pair(chance) for _ in range(count))])
+
+
+def write_folder(folder: Path, training_pairs: int, chance: random.Random) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for split, count in (("train", int(sys.argv[2]) if sys.argv[2:] else 4000), ("valid", 100), ("test", 200)):
+    for split, count in (("train", training_pairs), ("valid", 100), ("test", 200)):
         for suffix, lines in zip(("src", "tgt"), zip(*(pair(chance) for _ in range(count)), strict=True), strict=True):
             (folder / f"{split}.{suffix}").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    output = Path(sys.argv[1])
+    write = write_table if output.suffix == ".csv" else write_folder
+    write(output, int(sys.argv[2]) if sys.argv[2:] else 4000, random.Random(1))

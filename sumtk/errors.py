@@ -44,5 +44,7 @@ def import_extra(module: str, extra: str, purpose: str) -> Any:
     try:
         return import_module(module)
     except ImportError as error:
-        cure = f'run pip install ".[{extra}]" in the sumtk checkout'
-        raise SumtkError(f"{purpose} needs {module.split('.')[0]}, from the '{extra}' extra: {cure}.") from error
+        raise SumtkError(
+            f"{purpose} needs {module.split('.')[0]}, from the '{extra}' extra. Run pip install \".[{extra}]\" in the "
+            f'sumtk checkout or, if you installed from a wheel or a git URL, pip install "sumtk[{extra}]".'
+        ) from error

@@ -1,10 +1,12 @@
+"""`sumtk average`."""
+
 import logging
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sumtk.cli.flags import UserDir
+from sumtk.cli.common.flags import UserDir
 from sumtk.errors import SumtkError
 from sumtk.files import require_new
 from sumtk.registry import import_user_dir

@@ -1,3 +1,5 @@
+"""`sumtk binarize`."""
+
 from pathlib import Path
 from typing import Annotated
 

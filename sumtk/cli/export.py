@@ -1,3 +1,5 @@
+"""`sumtk export`."""
+
 import logging
 from pathlib import Path
 from typing import Annotated, Literal
@@ -5,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from sumtk.checkpoint import Checkpoint
-from sumtk.cli.flags import UserDir
+from sumtk.cli.common.flags import UserDir
 from sumtk.errors import SumtkError
 from sumtk.exporting import huggingface, onnx
 from sumtk.files import require_new

@@ -1,7 +1,9 @@
+"""`sumtk generate`."""
+
 import itertools
 import logging
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal, TextIO
@@ -9,12 +11,8 @@ from typing import Annotated, Any, Literal, TextIO
 import typer
 
 from sumtk.baselines.extracting import BaselineOptions
-from sumtk.cli.flags import Command, Device, UserDir, note_dropped_values, with_flags
-from sumtk.cli.generating.inputs import Inputs, SourceReading
-from sumtk.cli.generating.methods import WithBaseline, WithModel
-from sumtk.cli.generating.outputs import Format, check_format, writer
-from sumtk.cli.generating.resuming import check_resume, describe_run
-from sumtk.cli.model_choice import (
+from sumtk.cli.common.flags import Device, UserDir, with_flags
+from sumtk.cli.common.model_choice import (
     FLAGS,
     LanguageModel,
     ModelChoice,
@@ -24,6 +22,10 @@ from sumtk.cli.model_choice import (
     Prompt,
     Revision,
 )
+from sumtk.cli.generating.inputs import Inputs, SourceReading
+from sumtk.cli.generating.methods import WithBaseline, WithModel
+from sumtk.cli.generating.outputs import Format, check_format, writer
+from sumtk.cli.generating.resuming import check_resume, describe_run
 from sumtk.errors import SumtkError
 from sumtk.files import atomic_file, is_stream
 from sumtk.options import build, fields
@@ -136,8 +138,3 @@ def _run(
     losses.report(method.options, method.writes_pieces)
     if unread:
         raise SumtkError(f"{len(unread)} file(s) could not be read, first {unread[0]}. Their summaries are blank.")
-
-
-def make_command(arguments: Sequence[str]) -> Command:
-    note_dropped_values(arguments)
-    return command

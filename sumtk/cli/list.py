@@ -1,9 +1,11 @@
+"""`sumtk list`."""
+
 import inspect
 
 from rich.console import Console
 from rich.table import Table
 
-from sumtk.cli.flags import UserDir
+from sumtk.cli.common.flags import UserDir
 from sumtk.registry import ARCHITECTURES, ATTENTION, CRITERIA, import_user_dir
 
 

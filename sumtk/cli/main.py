@@ -9,8 +9,9 @@ from typing import Annotated
 import typer
 
 from sumtk import __version__
-from sumtk.cli.process import tidying_on_signals, tune_process
-from sumtk.cli.streams import standard_streams
+from sumtk.cli.common.flags import note_dropped_values
+from sumtk.cli.common.process import tidying_on_signals, tune_process
+from sumtk.cli.common.streams import standard_streams
 from sumtk.errors import SumtkError, is_out_of_memory
 
 # Each is a module of this package with a function `command`, or `make_command(arguments)` if its flags vary.
@@ -51,6 +52,7 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
     app.callback()(_root)
     for name, summary in COMMANDS.items():
         if arguments and arguments[0] == name:
+            note_dropped_values(arguments[1:])
             module = vars(import_module(f"sumtk.cli.{name}"))
             command = module["make_command"](arguments[1:]) if "make_command" in module else module["command"]
             app.command(name, short_help=summary)(command)

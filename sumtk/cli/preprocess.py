@@ -1,13 +1,12 @@
 """`sumtk preprocess`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from sumtk.api.preprocessing import SplitFields, preprocess
-from sumtk.cli.flags import Command, note_dropped_values, with_flags
+from sumtk.cli.common.flags import with_flags
 from sumtk.options import fields
 from sumtk.preparing.preprocess import PreprocessOptions
 from sumtk.reading.pairs import InputOptions
@@ -36,8 +35,3 @@ def command(
 ) -> None:
     """Tokenize pairs of texts and summaries into a text folder."""
     preprocess(train, valid, test, destdir=destdir, like=like, **given)
-
-
-def make_command(arguments: Sequence[str]) -> Command:
-    note_dropped_values(arguments)
-    return command

@@ -10,11 +10,11 @@ from typing import IO, Annotated, Any
 
 import typer
 
-from sumtk.cli.flags import Command, note_dropped_values, with_flags
-from sumtk.cli.model_choice import FLAGS, ModelChoice
+from sumtk.cli.common.flags import with_flags
+from sumtk.cli.common.model_choice import FLAGS, ModelChoice
+from sumtk.cli.common.score_input import AlignedFiles, ScoreReading, check_count
+from sumtk.cli.common.sources import encode_sources
 from sumtk.cli.score import Protocol
-from sumtk.cli.score_input import AlignedFiles, ScoreReading, check_count
-from sumtk.cli.sources import encode_sources
 from sumtk.errors import SumtkError
 from sumtk.files import atomic_file, is_stream, require_separate
 from sumtk.options import build, fields, flag
@@ -109,11 +109,6 @@ def command(
         # A source may come as a list of sentences, which the lead baseline must know as such.
         sources = [each if isinstance(each, str) else " ".join(map("<t> {} </t>".format, each)) for each in values]
         page.write(run_page(runs, compare(runs, outputs, sources, references, scoring)))
-
-
-def make_command(arguments: Sequence[str]) -> Command:
-    note_dropped_values(arguments)
-    return command
 
 
 def _refuse_idle_flags(typed: Sequence[str], has_input: bool) -> None:

@@ -3,15 +3,14 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from sumtk.cli.flags import Command, note_dropped_values, with_flags
-from sumtk.cli.score_input import AlignedFiles, ScoreReading, check_count, shown
+from sumtk.cli.common.flags import with_flags
+from sumtk.cli.common.score_input import AlignedFiles, ScoreReading, check_count, shown
 from sumtk.errors import SumtkError
 from sumtk.files import atomic_file
 from sumtk.options import build, fields
@@ -157,11 +156,6 @@ def command(
         systems = score_tables.group_seeds(systems)
         lead = score_tables.group_seeds([lead], fixed=True)[0] if lead else None
     score_tables.print_report(systems, lead, human, "json" if as_json else format or "table")
-
-
-def make_command(arguments: Sequence[str]) -> Command:
-    note_dropped_values(arguments)
-    return command
 
 
 def _note_doubtful_groups(names: list[str], paths: list[Path], outputs: list[list[str]]) -> None:

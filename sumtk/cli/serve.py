@@ -1,16 +1,18 @@
+"""`sumtk serve`."""
+
 import gc
 import logging
 import os
 import re
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sumtk.cli.flags import Command, Device, UserDir, note_dropped_values, with_flags
-from sumtk.cli.model_choice import (
+from sumtk.cli.common.flags import Device, UserDir, with_flags
+from sumtk.cli.common.model_choice import (
     FLAGS,
     LanguageModel,
     ModelChoice,
@@ -76,11 +78,6 @@ def command(
         with _stopping_on_signals(server):
             server.run(listener)
     log.info("Stopped.")
-
-
-def make_command(arguments: Sequence[str]) -> Command:
-    note_dropped_values(arguments)
-    return command
 
 
 def _checked(token: str | None) -> str | None:

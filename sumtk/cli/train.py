@@ -1,3 +1,5 @@
+"""`sumtk train`."""
+
 import argparse
 import dataclasses
 import inspect
@@ -10,7 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from sumtk.api import training
-from sumtk.cli.flags import Command, UserDir, note_dropped_values, with_flags
+from sumtk.cli.common.flags import Command, UserDir, with_flags
 from sumtk.errors import SumtkError
 from sumtk.model_header import read_unverified_header
 from sumtk.options import Field, fields, flag
@@ -108,7 +110,6 @@ def _refuse_negated_names(used: dict[str, Field]) -> None:
 
 def make_command(arguments: Sequence[str]) -> Command:
     """The flags depend on the plug-ins, and their types and defaults on what the run uses, so that is read first."""
-    note_dropped_values(arguments)
     _read_once.cache_clear()
     choices = _read_choices(arguments)
     arch = choices.get("arch", DEFAULT_ARCH)

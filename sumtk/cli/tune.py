@@ -1,17 +1,16 @@
 """`sumtk tune`."""
 
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from sumtk.checkpoint import Checkpoint
-from sumtk.cli.flags import Command, Device, UserDir, note_dropped_values, with_flags
+from sumtk.cli.common.flags import Device, UserDir, with_flags
+from sumtk.cli.common.score_input import AlignedFiles, ReferenceReading, check_count
+from sumtk.cli.common.sources import encode_sources
 from sumtk.cli.generate import FLAGS
-from sumtk.cli.score_input import AlignedFiles, ReferenceReading, check_count
-from sumtk.cli.sources import encode_sources
 from sumtk.errors import SumtkError
 from sumtk.files import require_new
 from sumtk.options import build, fields
@@ -78,8 +77,3 @@ def command(
         checkpoint.search["extractive_weights"] = weights
     checkpoint.save(output)
     print(" ".join(f"{weight:.4f}" for weight in weights))
-
-
-def make_command(arguments: Sequence[str]) -> Command:
-    note_dropped_values(arguments)
-    return command

@@ -56,9 +56,6 @@ class NumberRestorer:
         self._pipeline = pipeline
         self._names = names
 
-    def shapes(self) -> set[str]:
-        return {shape for shape in self._input.by_shape if len(shape.split()) == 1}
-
     def can_fill(self, word: str) -> bool:
         masked = split_masked(word)
         return masked.shape in self._input.by_shape and bool(self._offers(masked))

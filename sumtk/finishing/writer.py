@@ -30,12 +30,6 @@ class Writer:
     def is_number(self, token: str) -> bool:
         return self._pipeline.mask_digits and "#" in token
 
-    def allowed_numbers(self, source: Source) -> set[str] | None:
-        """The masked words of `source` and the bare shapes of its numerals, or None if any number may be written."""
-        if not self._limits_numbers(source):
-            return None
-        return {token for token in source.tokens if "#" in token} | self._restorer(source).shapes()
-
     def barred_numbers(self, numbers: Iterable[str], source: Source) -> list[str]:
         """Those of the masked words `numbers` that `source` has no digits for. A suffix or particle is no obstacle."""
         if not self._limits_numbers(source):

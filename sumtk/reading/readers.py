@@ -41,11 +41,6 @@ def column_request(path: Path | None, role: Role, field: str | None, options: Re
     return Request(path, (Wanted(role, f"--{role}-field", () if field is None else (field,)),), options)
 
 
-def read_column(path: Path | None, role: Role, field: str | None, options: ReadOptions) -> Iterator[Value]:
-    """The lines of a plain file (None is standard input), or one field of a table."""
-    return (record[0][0] for record in read_records(column_request(path, role, field, options)))
-
-
 def read_records(request: Request, *, beside_others: bool = False) -> Iterator[Record]:
     """The wanted fields of each row of a table. Each line of a plain file is a row with one field.
 

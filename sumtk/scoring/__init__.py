@@ -1,6 +1,6 @@
 """ROUGE that gives the figures of the ROUGE-1.5.5 Perl script, intervals and tests, and the way to other measures.
 
-The public names are in docs/scoring.md.
+The public names are in docs/python.md.
 """
 
 from sumtk.scoring.corpus import score

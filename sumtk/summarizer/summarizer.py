@@ -1,53 +1,36 @@
-"""Text and options. The network itself is an engine's business."""
+"""Loading a model, settling its options, and taking texts through it batch by batch."""
 
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, overload
+from typing import Any, overload
 
 import numpy as np
 
-from sumtk.data.arrays import Arrays, bucketed, pad_rows
-from sumtk.data.budget import Budget
+from sumtk.data.arrays import Arrays
 from sumtk.data.example import Example
 from sumtk.data.plan import cut_batches
 from sumtk.errors import SumtkError
-from sumtk.finishing.writer import Writer
 from sumtk.model_header import is_export
 from sumtk.options import fields
 from sumtk.reading.lines import MAX_DOCUMENT, MAX_TEXT
 from sumtk.registry import import_user_dir
-from sumtk.search.hypothesis import Hypothesis
-from sumtk.summarizer.budgeting import Budgeting
 from sumtk.summarizer.chunks import Chunking, Numbered
-from sumtk.summarizer.engine import Engine, Rules
-from sumtk.summarizer.limits import within_limit
+from sumtk.summarizer.engine import Engine
 from sumtk.summarizer.losses import Losses
+from sumtk.summarizer.one_batch import BatchSummarizer, Input
 from sumtk.summarizer.options import GenerateOptions, over_defaults
 from sumtk.summarizer.progress_file import ProgressFile
-from sumtk.summarizer.results import BLANK, Summarized, Summary, Trace
-from sumtk.summarizer.tracing import trace
+from sumtk.summarizer.results import BLANK, Summarized, Summary
 from sumtk.text.pipeline import Pipeline
 from sumtk.text.source import Source
 
 _BATCHES_PER_WINDOW = 16  # inputs are sorted by length within a window, so memory does not grow with their number
 _MOST_CHARACTERS_IN_A_WINDOW = 4_000_000  # nor with their length
 _HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
-
-
-class _Input(NamedTuple):
-    """A source, cut to what the model reads."""
-
-    number: int  # decides its draws in sampling
-    source: Source
-    example: Example
-    truncated: bool
-
-    def identity(self) -> list[Any]:
-        return [self.number, self.source.text, self.source.sentences, self.source.tags]
 
 
 def _windows(inputs: Iterator[Numbered], size: int) -> Iterator[list[Numbered]]:
@@ -75,8 +58,7 @@ class Summarizer:
         self._defaults = defaults
         self._segmenter = self.vocabulary.segmenter
         self.writes_pieces = self._segmenter.spells_numbers
-        self._writer = Writer(pipeline, self.vocabulary.ids)
-        self._budgeting: dict[bool, Budgeting] = {}  # by the option `bare`
+        self._one_batch = BatchSummarizer(engine, pipeline)
 
     @classmethod
     def load(
@@ -206,7 +188,7 @@ class Summarizer:
         found: dict[int, list[Summary]] = {}
         for places in self._batches(inputs, options):
             batch = [inputs[at] for at in places]
-            summarize = partial(self._summarize, batch, options, traces)
+            summarize = partial(self._one_batch.summarize, batch, options, traces)
             summaries = kept.summaries([each.identity() for each in batch], summarize) if kept else summarize()
             found.update(zip(places, summaries, strict=True))
             done(places)
@@ -221,12 +203,12 @@ class Summarizer:
         read = self._cut(0, source, options).example.source
         return len(read) if read == source.tokens[: len(read)] else len(read) - 1
 
-    def _cut(self, number: int, source: Source, options: GenerateOptions) -> _Input:
+    def _cut(self, number: int, source: Source, options: GenerateOptions) -> Input:
         whole = Example(source.tokens, source.sentences, tags=source.tags)
         example = self._segmenter.cut(whole, options.max_source_len, 0)
-        return _Input(number, source.cut(len(example.source)), example, truncated=example.source != whole.source)
+        return Input(number, source.cut(len(example.source)), example, truncated=example.source != whole.source)
 
-    def _batches(self, window: Sequence[_Input], options: GenerateOptions) -> list[list[int]]:
+    def _batches(self, window: Sequence[Input], options: GenerateOptions) -> list[list[int]]:
         """The places of the inputs that are not blank, with those of like length together."""
         filled = [at for at, each in enumerate(window) if each.example.source]
         lengths = np.array([self._segmenter.source_length(window[at].example) for at in filled], np.int64)
@@ -236,89 +218,3 @@ class Summarizer:
 
     def arrays(self, sources: Sequence[Source]) -> Arrays:
         return self.engine.batcher([Example(each.tokens, each.sentences, tags=each.tags) for each in sources])
-
-    @cached_property
-    def _masked_numbers(self) -> dict[str, int]:
-        """The vocabulary's masked numbers, with their ids."""
-        join = self._segmenter.join
-        words = ((word, at) for unit, at in self.vocabulary.ids.items() if "#" in unit for word in join([unit], [])[0])
-        return {word: at for word, at in words if self._writer.is_number(word)}
-
-    def _barred_numbers(self, source: Source) -> list[int]:
-        """A masked number may be written only if the source has digits to put in it."""
-        return [self._masked_numbers[word] for word in self._writer.barred_numbers(self._masked_numbers, source)]
-
-    def _rules(self, batch: Sequence[_Input], options: GenerateOptions) -> Rules:
-        barred = [self._segmenter.barred(each.example) for each in batch]
-        automaton = None
-        if self._segmenter.spells_numbers:
-            if not options.allow_new_numbers:
-                automaton = self._segmenter.number_automaton([each.example for each in batch])
-        elif not options.bare:
-            barred = [ids + self._barred_numbers(each.source) for ids, each in zip(barred, batch, strict=True)]
-        return Rules(pad_rows(barred) if any(barred) else None, automaton)
-
-    def _summarize(self, batch: Sequence[_Input], options: GenerateOptions, keep_traces: bool) -> list[list[Summary]]:
-        unlimited = self._search(batch, options, keep_traces)
-        if not (options.max_words or options.max_chars):
-            return unlimited
-
-        def search_again(rows: Sequence[int], pressed: GenerateOptions, rooms: np.ndarray) -> list[list[Summary]]:
-            if options.bare not in self._budgeting:
-                self._budgeting[options.bare] = Budgeting(self.vocabulary, self.pipeline, options.bare)
-            openings = [unlimited[row][0].ids for row in rows]
-            budget = partial(self._budgeting[options.bare].budget, rooms=rooms, openings=openings)
-            return self._search([batch[row] for row in rows], pressed, keep_traces, budget)
-
-        return within_limit(unlimited, options, self.pipeline.language, search_again)
-
-    def _search(
-        self,
-        batch: Sequence[_Input],
-        options: GenerateOptions,
-        keep_traces: bool,
-        budget: Callable[[Arrays], Budget] | None = None,
-    ) -> list[list[Summary]]:
-        arrays = self.engine.batcher([each.example for each in batch])
-        if options.cuda_graphs:  # the budget must cover the padding too
-            arrays = bucketed(arrays)
-        rules = self._rules(batch, options)
-        if budget:
-            rules = rules._replace(budget=budget(arrays))
-        found = self.engine.search(arrays, options, rules, [each.number for each in batch])
-        if rules.automaton:  # a summary that ran into the length limit must not end in half a number
-            for row, own in enumerate(found.hypotheses):
-                own[:] = [each._replace(ids=rules.automaton.finishable(row, each.ids)) for each in own]
-
-        words = [[arrays.words(row, each.ids)[0] for each in own] for row, own in enumerate(found.hypotheses)]
-
-        def needs_trace(row: int) -> bool:
-            source = batch[row].source
-            needs_attention = self._writer.needs_attention
-            return any(needs_attention(each, source, replace_unk=options.replace_unk) for each in words[row])
-
-        traces = trace(found, arrays, [row for row in range(len(batch)) if keep_traces or needs_trace(row)])
-        summaries = []
-        for row, each in enumerate(batch):
-            parts = itertools.zip_longest(found.hypotheses[row], words[row], traces.get(row, ()))
-            summaries.append(
-                [self._write(each.source, hypothesis, own, how, options, keep_traces) for hypothesis, own, how in parts]
-            )
-        return summaries
-
-    def _write(
-        self,
-        source: Source,
-        hypothesis: Hypothesis,
-        words: list[str],
-        how: Trace | None,
-        options: GenerateOptions,
-        keep_trace: bool,
-    ) -> Summary:
-        attention = how.attention[-1] if how and how.attention is not None else None
-        style = {"bare": options.bare, "replace_unk": options.replace_unk}
-        text = self._writer.line(words, source, attention, **style)
-        kept = None
-        if how and keep_trace:
-            kept = replace(how, tokens=self._writer.labels(words, source, attention, **style))
-        return Summary(text, hypothesis.score, hypothesis.log_prob, hypothesis.cut, hypothesis.ids, kept)

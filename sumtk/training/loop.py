@@ -18,8 +18,8 @@ from sumtk.training.batches import SplitBatches
 from sumtk.training.folder import RunFolder
 from sumtk.training.journal import Journal
 from sumtk.training.limits import Limit, limits_reached, share_done
+from sumtk.training.messages import announce, divergence_error, is_below_lead, warn_if_below_lead
 from sumtk.training.schedule import TrainState, learning_rate
-from sumtk.training.search_defaults import as_flags
 from sumtk.training.signals import StopRequest
 from sumtk.training.updater import Updater
 from sumtk.training.validation import Lead, Validation, measure_lead, validate
@@ -82,39 +82,10 @@ class Loop:
             *(state.epoch, batches, state.position),
         )
 
-    def _announce(self) -> None:
-        model = self.checkpoint.model
-        settings = self.settings
-        update = self.state.update
-        parameters = sum(parameter.numel() for parameter in model.parameters())
-        search = self.checkpoint.search
-        started = {"update": update, "parameters": parameters, "options": settings.values(), "search": search}
-        self.journal.write("start", started)
-        loss = " + ".join(f"{weight:g} {name}" for name, weight in settings.weights.items())
-        log.info(
-            f"{settings.arch}: {parameters:,} parameters, {len(model.vocabulary):,} words, loss {loss}; "
-            f"{self.world.size} process(es) on {self.world.device.type}, from update {update}"
-        )
-        if model.reads_source:
-            log.info("The model stores these defaults for generate: %s", as_flags(search))
-
     def _write_end(self, reason: str) -> None:
         spent = {name: getattr(self.state, name) for name in ("update", "seconds", "cpu_seconds")}
-        best = self.journal.best_validation()
-        verdict = {"below_lead": _is_below_lead(best)} if "lead_rouge1" in best else {}
-        self.journal.write("end", spent | {"reason": reason} | verdict)
-
-    def _warn_if_below_lead(self) -> None:
-        best = self.journal.best_validation()
-        if "lead_rouge1" not in best or not _is_below_lead(best):
-            return
-        cure = "Train on more pairs or for longer, or fine-tune a pretrained model with --arch t5 or --arch bart."
-        if self.checkpoint.model.vocabulary.segmenter.own_vocabulary:
-            cure = "Train on more pairs or for longer, or start from a larger pretrained model."
-        log.warning(
-            f"The best model is below the lead baseline: it has ROUGE-1 {best['rouge1']:.1f}, and just taking the "
-            f"start of each source ({best['lead']}) gives {best['lead_rouge1']:.1f}. {cure}"
-        )
+        below = is_below_lead(self.journal.best_validation())
+        self.journal.write("end", spent | {"reason": reason} | ({} if below is None else {"below_lead": below}))
 
     def run(self) -> None:
         state = self.state
@@ -125,7 +96,7 @@ class Loop:
             )
             self._write_end(limits[0].reason)  # resuming took the log back to the checkpoint
             return
-        self._announce()
+        announce(self.settings, self.checkpoint, self.journal, self.world, state.update)
         first_update = state.update + 1 if state.update else 0
         with self._stop.listening(), self.journal.drawing_curves(first_update):
             self._train_and_save()
@@ -138,7 +109,7 @@ class Loop:
             log.info("The run ended because %s. Its best model is %s.", reason, self.folder.best)
         else:
             log.warning("The run ended because %s, with no best model. Its last is %s.", reason, self.folder.last)
-        self._warn_if_below_lead()
+        warn_if_below_lead(self.journal.best_validation(), self.checkpoint)
 
     def _train_and_save(self) -> None:
         if self.state.validation_due:
@@ -226,23 +197,7 @@ class Loop:
         return int(self.updater.skipped_in_a_row) > 1
 
     def _diverged(self) -> SumtkError:
-        failures = int(self.updater.skipped_in_a_row)
-        start_again = "Start again with --overwrite, not --resume, and"
-        if self.updater.did_not_fit:
-            return SumtkError(
-                f"The last {failures} updates were skipped: even one pair does not fit in memory. "
-                f"{start_again} a lower --max-source-len or --max-target-len, or a smaller model."
-            )
-        changes = "a lower --lr or --clip-norm"
-        if self.updater.dtype != torch.float32:
-            changes += ", or --precision float32"
-        if self._saved_update is None:
-            cure = f"Nothing was saved. {start_again} {changes}."
-        elif self._saved_update >= self.state.update - failures:
-            cure = f"The saved weights are the ones that fail. {start_again} {changes}."
-        else:
-            cure = f"The checkpoint of update {self._saved_update} stands. Go on with --resume and {changes}."
-        return SumtkError(f"The last {failures} updates had no finite gradient. {cure}")
+        return divergence_error(self.updater, self.state.update, self._saved_update)
 
     def _log(self) -> None:
         if not self._tokens_since_log:
@@ -321,10 +276,6 @@ class Loop:
                 self.folder.keep(self.checkpoint, state.update, self.settings.run.keep_last)
         self._save()
         self._logged_at += time.monotonic() - started
-
-
-def _is_below_lead(validation: dict[str, Any]) -> bool:
-    return bool(validation["rouge1"] < validation["lead_rouge1"])
 
 
 def _every(interval: int, count: int) -> bool:

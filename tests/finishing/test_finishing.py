@@ -69,17 +69,20 @@ def test_numbers_follow_shape_and_attention_without_repeats():
     assert finish(RAW, "12 B-52 jets", "## and ##", {0: "12", 2: "12"}) == "12 and 12"
 
 
-def test_allowed_numbers():
-    def allowed(pipeline, text):
-        return Writer(pipeline).allowed_numbers(pipeline.encode(text))
+def test_only_the_sources_shapes_of_number_are_allowed():
+    shapes = {"#", "##", "#.#", "##-day", "###"}
+
+    def allowed(pipeline, source):
+        source = pipeline.encode(source) if isinstance(source, str) else source
+        return shapes - set(Writer(pipeline).barred_numbers(shapes, source))
 
     assert allowed(RAW, "C# rose 2.5 in a 10-day run") == {"#.#", "##-day", "##"}
     assert allowed(RAW, "No figures") == set()
-    assert Writer(RAW).allowed_numbers(RAW.encode("from 1 to 22").cut(2)) == {"#"}
+    assert allowed(RAW, RAW.encode("from 1 to 22").cut(2)) == {"#"}
     assert allowed(TOKENIZED, "rose 2.5") == {"#.#"}
     assert allowed(Pipeline(tokenizer="none"), "rose") == set()
-    assert allowed(TOKENIZED, "rose #.#") is allowed(TOKENIZED, "rose") is None
-    assert allowed(Pipeline(mask_digits=False), "rose 2.5") is None
+    assert allowed(TOKENIZED, "rose #.#") == allowed(TOKENIZED, "rose") == shapes
+    assert allowed(Pipeline(mask_digits=False), "rose 2.5") == shapes
     assert [Writer(RAW).is_number(token) for token in RAW.encode("# 5th").tokens] == [False, True]
 
 

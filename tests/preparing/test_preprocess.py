@@ -5,26 +5,11 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from texts import NONE, SPLITS, pairs, read, write
 
 from sumtk.finishing.writer import Writer
 from sumtk.preparing.gigaword_filter import passes_gigaword_filter
 from sumtk.text.folder import TextFolder
-
-NONE = ("--tokenizer", "none", "--min-count", 1)
-SPLITS = ("--train", "train", "--valid", "valid")
-
-
-def write(name, lines):
-    Path(name).write_bytes("".join(line + "\n" for line in lines).encode())
-
-
-def read(name):
-    return Path("text", name).read_bytes().decode().split("\n")[:-1]
-
-
-def pairs(prefix, sources, targets):
-    write(f"{prefix}.src", sources)
-    write(f"{prefix}.tgt", targets)
 
 
 def word(number):

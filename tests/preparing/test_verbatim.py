@@ -23,7 +23,7 @@ def test_the_text_is_kept_as_written(sumtk):
     assert len(tokens) == len(TEXT.split()) and not {"<unk>", "<t>"} & set(tokens)
     assert pipeline.plain(tokens) == Writer(pipeline).line(tokens, pipeline.encode(TEXT), None) == TEXT
     assert Path("text/train.tgt").read_text() == "Up 2.5%\n"
-    assert Writer(pipeline).allowed_numbers(pipeline.encode(TEXT)) is None
+    assert Writer(pipeline).barred_numbers(["#####"], pipeline.encode(TEXT)) == []
 
 
 def test_marked_sentences_end_in_stops():

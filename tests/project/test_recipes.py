@@ -130,11 +130,7 @@ def test_a_few_updates_on_real_data(real_data, tmp_path, name, system):
 
 
 def test_the_quick_start_takes_a_csv_file(tmp_path):
-    subprocess.run([sys.executable, RECIPES / "synthetic_news.py", tmp_path, "40"], check=True)
-    rows = zip(*((tmp_path / f"train.{suffix}").read_text().splitlines() for suffix in ("src", "tgt")), strict=True)
-    (tmp_path / "news.csv").write_text(
-        "Text,Headline\n" + "".join(f'"{text}","{headline}"\n' for text, headline in rows)
-    )
+    subprocess.run([sys.executable, RECIPES / "synthetic_news.py", tmp_path / "news.csv", "40"], check=True)
     shown = recipe(tmp_path, "quickstart.sh", "news.csv").stdout
     assert "  summary: " in shown and "count:2" in shown and "lead" in shown
 

@@ -8,11 +8,12 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from texts import read_column
 
 from sumtk.errors import SumtkError
 from sumtk.reading import records
 from sumtk.reading.lines import MAX_TEXT, read_lines
-from sumtk.reading.readers import ReadOptions, read_column
+from sumtk.reading.readers import ReadOptions
 
 SOURCES = ['Zoë said, "sales rose"; others did not.', "Rain fell.\nRoads closed."]
 TARGETS = ["Sales rise, says Zoë", "Rain\nClosures"]

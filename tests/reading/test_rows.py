@@ -6,9 +6,9 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from texts import read_column
 
 from sumtk.reading.pairs import Input, InputOptions
-from sumtk.reading.readers import read_column
 
 AWKWARD = [
     "title",

@@ -6,22 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
-NONE = ("--tokenizer", "none", "--min-count", 1)
-SPLITS = ("--train", "train", "--valid", "valid")
-
-
-def write(name, lines):
-    Path(name).write_bytes("".join(line + "\n" for line in lines).encode())
-
-
-def read(name):
-    return Path("text", name).read_bytes().decode().split("\n")[:-1]
-
-
-def pairs(prefix, sources, targets):
-    write(f"{prefix}.src", sources)
-    write(f"{prefix}.tgt", targets)
+from texts import NONE, SPLITS, pairs, read, write
 
 
 @pytest.fixture

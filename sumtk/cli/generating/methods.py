@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from sumtk.baselines.extracting import BaselineOptions, extract
+from sumtk.cli.common.model_choice import ModelChoice
+from sumtk.cli.common.sources import encode_sources
 from sumtk.cli.generating.inputs import Inputs
-from sumtk.cli.model_choice import ModelChoice
-from sumtk.cli.sources import encode_sources
 from sumtk.errors import SumtkError
 from sumtk.options import build, flag
 from sumtk.reading.readers import Value

@@ -1,0 +1,70 @@
+"""What a run tells its user when it starts, when it ends badly, and when it cannot go on."""
+
+import logging
+from typing import Any
+
+import torch
+
+from sumtk.checkpoint import Checkpoint
+from sumtk.errors import SumtkError
+from sumtk.settings.resolving import Settings
+from sumtk.training.journal import Journal
+from sumtk.training.search_defaults import as_flags
+from sumtk.training.updater import Updater
+from sumtk.training.world import World
+
+log = logging.getLogger("sumtk")
+
+
+def announce(settings: Settings, checkpoint: Checkpoint, journal: Journal, world: World, update: int) -> None:
+    model = checkpoint.model
+    parameters = sum(parameter.numel() for parameter in model.parameters())
+    started = {"update": update, "parameters": parameters, "options": settings.values(), "search": checkpoint.search}
+    journal.write("start", started)
+    loss = " + ".join(f"{weight:g} {name}" for name, weight in settings.weights.items())
+    log.info(
+        f"{settings.arch}: {parameters:,} parameters, {len(model.vocabulary):,} words, loss {loss}; "
+        f"{world.size} process(es) on {world.device.type}, from update {update}"
+    )
+    if model.reads_source:
+        log.info("The model stores these defaults for generate: %s", as_flags(checkpoint.search))
+
+
+def is_below_lead(validation: dict[str, Any]) -> bool | None:
+    """None if this entry of the log has no comparison with the lead baseline."""
+    if "lead_rouge1" not in validation:
+        return None
+    return bool(validation["rouge1"] < validation["lead_rouge1"])
+
+
+def warn_if_below_lead(best: dict[str, Any], checkpoint: Checkpoint) -> None:
+    if not is_below_lead(best):
+        return
+    cure = "Train on more pairs or for longer, or fine-tune a pretrained model with --arch t5 or --arch bart."
+    if checkpoint.model.vocabulary.segmenter.own_vocabulary:
+        cure = "Train on more pairs or for longer, or start from a larger pretrained model."
+    log.warning(
+        f"The best model is below the lead baseline: it has ROUGE-1 {best['rouge1']:.1f}, and just taking the "
+        f"start of each source ({best['lead']}) gives {best['lead_rouge1']:.1f}. {cure}"
+    )
+
+
+def divergence_error(updater: Updater, update: int, saved_update: int | None) -> SumtkError:
+    """For a run whose latest updates all failed. The cure depends on whether its last save came before them."""
+    failures = int(updater.skipped_in_a_row)
+    start_again = "Start again with --overwrite, not --resume, and"
+    if updater.did_not_fit:
+        return SumtkError(
+            f"The last {failures} updates were skipped: even one pair does not fit in memory. "
+            f"{start_again} a lower --max-source-len or --max-target-len, or a smaller model."
+        )
+    changes = "a lower --lr or --clip-norm"
+    if updater.dtype != torch.float32:
+        changes += ", or --precision float32"
+    if saved_update is None:
+        cure = f"Nothing was saved. {start_again} {changes}."
+    elif saved_update >= update - failures:
+        cure = f"The saved weights are the ones that fail. {start_again} {changes}."
+    else:
+        cure = f"The checkpoint of update {saved_update} stands. Go on with --resume and {changes}."
+    return SumtkError(f"The last {failures} updates had no finite gradient. {cure}")
