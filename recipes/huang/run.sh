@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
 # Usage: recipes/huang/run.sh small_long|small|paper GIGAWORD DUC2004 [LAYERS...]
 # The study of Huang et al. 2020: s2s, intra_s2s and cross_s2s, without and with the bottleneck, greedy and with
-# beam 12. Nothing copies, and the previous state queries attention.
-#   small_long  three seeds, 3 layers, trained until validation levels off; two runs at a time, on one thread each
+# beam 12.
+#   small_long  three seeds, 2 layers, trained until validation levels off; two runs at a time, on one thread each
 #   small       one seed, 1 to 4 layers, four epochs; two runs at a time, on one thread each
 #   paper       three seeds, 1 to 4 layers, at the published size; one run at a time, for a GPU
+# As in the paper, the models of small and paper do not copy, and their previous state queries attention.
+# Those of small_long copy, which a corpus of tens of thousands of pairs needs.
 # SEEDS, ARCHS and JOBS change the seeds, the architectures and the number of runs at a time.
 # Each depth's tables and report.html go to WORK/huang-SETTING-LAYERS/, and each run's messages to RUN.log.
 # The corpora are those of the gigaword and duc2004 recipes, and DEV_SPLIT=1 works here too.
@@ -14,7 +16,7 @@ SETTING=$1
 ARCHS=${ARCHS:-s2s intra_s2s cross_s2s}
 depths=${*:4}
 case $SETTING in
-small_long) : "${SEEDS:=1 2 3}" "${JOBS:=2}" "${depths:=3}" ;;
+small_long) : "${SEEDS:=1 2 3}" "${JOBS:=2}" "${depths:=2}" ;;
 small) : "${SEEDS:=1}" "${JOBS:=2}" "${depths:=1 2 3 4}" ;;
 *) : "${SEEDS:=1 2 3}" "${JOBS:=1}" "${depths:=1 2 3 4}" ;;
 esac
@@ -22,7 +24,7 @@ esac
 
 run_folder() { # LAYERS ARCH BOTTLENECK SEED
     local suffix=-seed$4
-    [ "$SETTING-$4" != small-1 ] || suffix= # the names under which docs/results.md has these runs
+    [ "$SETTING-$4" != small-1 ] || suffix= # so that runs made before there were seeds still resume
     echo "$WORK/huang-$SETTING-$1-$2-$3$suffix"
 }
 
@@ -79,7 +81,7 @@ tables() { # LAYERS OUTPUT SCORE_ARGUMENT...
     local folder=$WORK/huang-$SETTING-$1 arch
     printf '\n## %s, %s layers\n\n' "$2" "$1"
     choose "$1" "$2" $ARCHS
-    if [ "$SETTING $SEEDS" = "small 1" ]; then # recipes/results/build.py reads the files that compare writes
+    if [ "$SETTING $SEEDS" = "small 1" ]; then # one seed, so each run gets its own score files
         compare "$2" "${@:3}" -- "${RUNS[@]}"
         return
     fi

@@ -50,5 +50,5 @@ def test_six_systems_with_three_seeds_go_on_after_a_failure(tmp_path):
         for (arch, bottleneck), seed in product(SYSTEMS, "123"):
             name = f"{arch} + VIB" if bottleneck == "bottleneck" else arch
             beam = 12 if call in calls("report") else 1
-            assert f"-3-{arch}-{bottleneck}-seed{seed}/test-beam{beam}.hyp --name {name} --" in call
+            assert f"-2-{arch}-{bottleneck}-seed{seed}/test-beam{beam}.hyp --name {name} --" in call
     assert len(calls("report")) == 1
