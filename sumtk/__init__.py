@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from sumtk.scoring import score
     from sumtk.summarizer import Summarizer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Summarizer", "SumtkError", "binarize", "preprocess", "score", "train"]
 
 # Loaded on first use, so that `sumtk --help` and scoring never wait for torch.

@@ -15,6 +15,15 @@ from sumtk.registry import ARCHITECTURES, ATTENTION, CRITERIA
 MODULES = ("sumtk", "sumtk.plugin", "sumtk.scoring")
 # Of these classes, only the members that the manual names are public.
 NAMED_MEMBERS = {"Summarizer": ("load", "from_pretrained", "summarize"), "Scorer": ("__init__", "pair")}
+# Members and parameters that only sumtk itself uses. The manual does not name them, so they may change.
+INTERNAL = {
+    "Batch": ("from_arrays",),
+    "GRU": ("freeze",),
+    "Model": ("dependent_defaults", "overflows_in_fp16", "reads_source"),
+    "Result": ("_metrics",),
+    "Vocabulary": ("spell",),
+    "search": ("graphs",),
+}
 
 
 def is_ours(thing):
@@ -39,10 +48,12 @@ def describe_command(name):
     return flags
 
 
-def describe_function(function):
+def describe_function(function, internal=()):
     """Each parameter as "NAME KIND DEFAULT", where a required one has no default."""
     described = []
     for parameter in inspect.signature(function).parameters.values():
+        if parameter.name in internal:
+            continue
         default = "" if parameter.default is parameter.empty else f" {parameter.default!r}"
         described.append(f"{parameter.name} {parameter.kind.name}{default}")
     return described
@@ -50,25 +61,27 @@ def describe_function(function):
 
 def describe_class(name, cls):
     members = {}
+    internal = INTERNAL.get(name, ())
     for member in dir(cls):
         owner = next((base for base in cls.__mro__ if member in vars(base)), object)
         private = member.startswith("_") and member != "__init__"
         if private or not is_ours(owner) or member not in NAMED_MEMBERS.get(name, [member]):
             continue
         value = getattr(cls, member)
-        members[member] = describe_function(value) if inspect.isfunction(value) or inspect.ismethod(value) else None
+        is_function = inspect.isfunction(value) or inspect.ismethod(value)
+        members[member] = describe_function(value, internal) if is_function else None
     if dataclasses.is_dataclass(cls):
         members |= {field.name: None for field in dataclasses.fields(cls)}
     if issubclass(cls, tuple):
         members["_fields"] = " ".join(cls._fields)  # compared whole, since a new field would break unpacking
-    return members
+    return {member: entry for member, entry in members.items() if member not in internal}
 
 
 def describe_name(name, value):
     if inspect.isclass(value):
         return describe_class(name, value)
     if inspect.isfunction(value):
-        return describe_function(value)
+        return describe_function(value, INTERNAL.get(name, ()))
     if isinstance(value, int):
         return str(value)
     if hasattr(value, "keys"):
