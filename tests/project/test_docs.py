@@ -1,16 +1,17 @@
+"""What the docs name must exist: pages, headings, scripts, commands and flags. test_examples.py runs their examples."""
+
 import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+import typer
+from manual import FLAG, PAGES, ROOT, blocks, parameters_of, pipelines, prose
 
-ROOT = Path(__file__).parents[2]
+from sumtk.cli.main import COMMANDS, build_app
 
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def test_the_reference_is_up_to_date():
@@ -19,16 +20,70 @@ def test_the_reference_is_up_to_date():
     assert (ROOT / "docs/reference.md").read_text() == current, "run python docs/make_reference.py"
 
 
-@pytest.mark.parametrize("page", [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")], ids=lambda page: page.name)
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_page
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    broken = []
+    for link in re.findall(r"\]\((?!http)([^)]+)\)", prose(page)):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", prose(ROOT / "README.md")))
+    assert linked == {page.name for page in ROOT.glob("docs/*.md")}
+
+
+@each_page
+def test_the_files_that_a_page_names_exist(page):
+    paths = re.findall(r"(?<![\w/])(?:\.\./)*((?:recipes|tests|docs)/[\w/-]+\.(?:sh|py|toml))", page.read_text())
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def sumtk_commands(page):
+    """The arguments of each sumtk command in the page's shell blocks, including those that are not run."""
+    for block in blocks(page):
+        if block.language == "sh":
+            for pipeline in pipelines(block):
+                for words in pipeline:
+                    if words[0] in ("sumtk", "torchrun"):
+                        yield words[words.index("sumtk") + 1 :]
+
+
+@each_page
+def test_the_real_parser_accepts_each_command(page):
+    for arguments in sumtk_commands(page):
+        if "<" in arguments:
+            arguments = arguments[: arguments.index("<")]
+        # A config file or a plug-in has to exist before the flags are known, so those are only run.
+        if arguments[0] != "--version" and not {"--config", "--user-dir"} & set(arguments):
+            command = typer.main.get_command(build_app(arguments)).commands[arguments[0]]
+            assert command.make_context(arguments[0], arguments[1:]).args == []
+
+
+def test_the_flags_in_the_prose_exist():
+    known = {"--help", "--version"}.union(*map(parameters_of, COMMANDS))
+    others = ROOT / "docs/migrating.md", ROOT / "docs/reference.md"  # other tools' flags, and a page that is generated
+    unknown = set()
+    for page in set(PAGES) - set(others):
+        for span in re.findall(r"`([^`]+)`", prose(page)):
+            if span.startswith("--") or span.removeprefix("sumtk ").split(" ")[0] in COMMANDS:
+                unknown |= {(page.name, flag) for flag in re.findall(FLAG, span) if flag not in known}
+    assert unknown == set()
 
 
 def test_the_walk_through_adding_an_architecture(corpus, tmp_path):
+    _, plug_in, commands, *_ = blocks(ROOT / "docs/extending.md")
     (tmp_path / "plugins").mkdir()
-    (tmp_path / "plugins/tiny_gru.py").write_text(blocks("docs/extending.md", "python")[0])
+    (tmp_path / "plugins/tiny_gru.py").write_text(plug_in.code)
     shutil.copytree(corpus, tmp_path / "data-bin")
     (tmp_path / "input.txt").write_text("zebra ab cd ef .\n")
-    output = subprocess.check_output(["bash", "-ec", blocks("docs/extending.md", "sh")[0]], cwd=tmp_path, text=True)
+    output = subprocess.check_output(["bash", "-ec", commands.code], cwd=tmp_path, text=True)
     assert "One GRU layer on each side" in output and output.splitlines()[-1].startswith("zebra")

@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 import pytest
-import typer
+from manual import FLAG, parameters_of
 from runs import events, weights
 from toys import write_pairs
 
-from sumtk.cli.main import COMMANDS, build_app
+from sumtk.cli.main import COMMANDS
 from sumtk.registry import ARCHITECTURES, ATTENTION, CRITERIA
 
 DOCS = Path(__file__).parents[2] / "docs"
-FLAG = r"(?<![\w-])--[a-z][a-z0-9-]*"
 
 
 def sections(page):
@@ -74,15 +73,6 @@ def test_the_run_for_those_who_migrate(sumtk):
     for command in commands(sections("migrating.md")["The same run in sumtk"]):
         result = sumtk(*command, *(["--workers", 1] if command[0] == "preprocess" else []))
     assert "ROUGE-1" in result.out and "count:8" in result.out
-
-
-def parameters_of(command):
-    choices = [["--arch", name] for name in ARCHITECTURES.all()] if command == "train" else [[]]
-    found = {}
-    for arguments in choices:
-        for parameter in typer.main.get_command(build_app([command, *arguments])).commands[command].params:
-            found |= dict.fromkeys([*parameter.opts, *parameter.secondary_opts], parameter)
-    return found
 
 
 @pytest.mark.parametrize("command", ["preprocess", "train", "generate"])
