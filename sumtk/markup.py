@@ -11,4 +11,5 @@ TAG = re.compile(
     )>""",
     re.VERBOSE,
 )
+ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|nbsp|[lr][sd]quo|[mn]dash|#\d{1,6}|#x[0-9A-Fa-f]{1,5});")
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]")

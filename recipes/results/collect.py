@@ -1,9 +1,8 @@
 """Read figures out of the recipes' runs: their logs, and what `sumtk score` wrote."""
 
 import json
-import re
-from collections.abc import Iterator
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -47,17 +46,6 @@ def _training(log: Path) -> Json | None:
     }
 
 
-def _baselines(run: Path) -> Iterator[Path]:
-    """What a run is tested against. In Huang et al.'s study, that is s2s, and itself without the bottleneck."""
-    if run.name.endswith("-hier_cross_s2s"):
-        yield run.with_name(run.name.replace("hier_", ""))
-    if found := re.fullmatch(r"(huang-\w+-\d+)-(\w+)-(.*)", run.name):
-        study, arch, bottleneck = found.groups()
-        for name in (f"{study}-s2s-{bottleneck}", f"{study}-{arch}-no-bottleneck"):
-            if name != run.name:
-                yield run.with_name(name)
-
-
 def _p_values(own: Path, other: Path, kind: str) -> list[float]:
     """The test that `sumtk score` makes, from its per-example files."""
     first, second = (
@@ -67,9 +55,36 @@ def _p_values(own: Path, other: Path, kind: str) -> list[float]:
     return [round(paired_p_value(differences, 1000), 6) for differences in (first - second).T]
 
 
+def _system(study: Path, name: str) -> Json:
+    """The size of one system of Huang et al.'s study, and the mean perplexity and training time of its seeds."""
+    arch, _, bottleneck = name.partition(" + ")
+    pattern = f"{study.name}-{arch}-{'bottleneck' if bottleneck else 'no-bottleneck'}-seed*/log.jsonl"
+    runs = [run for log in study.parent.glob(pattern) if (run := _training(log))]
+    means = {key: round(fmean(run[key] for run in runs), 3) for key in ("perplexity", "cpu_seconds")}
+    return {"parameters": runs[0]["parameters"]} | means
+
+
+def _study(study: Path) -> Figures:
+    """A row for each system, from the tables that `sumtk score --group-seeds` wrote into the folder `study`."""
+    systems: Figures = {}
+    for path in sorted(study.glob("*.json")):
+        output = "-".join(path.stem.split("-")[:2])  # test-beam12-s2s.json is a further table of test-beam12
+        rows = json.loads(path.read_bytes())["systems"]
+        for row in rows:
+            if row["name"] not in systems:
+                systems[row["name"]] = {"seeds": row["seeds"]} | _system(study, row["name"])
+            scores = systems[row["name"]].setdefault(output, {"p_values": {}})
+            scores["rouge"] = [[round(row[name][key], 3) for key in ("mean", "std")] for name in MEASURES]
+            if row is not rows[0]:
+                scores["p_values"][rows[0]["name"]] = [round(row["p_values"][name], 6) for name in MEASURES]
+    return {f"{study.parent.name}/{study.name}/{name}": system for name, system in systems.items()}
+
+
 def collect(runs: Path) -> Figures:
     figures: Figures = {}
-    trained = [log.parent for log in runs.glob("*/*/log.jsonl")]
+    for page in sorted(runs.glob("*/huang-*/report.html")):  # the last thing that a study writes
+        figures |= _study(page.parent)
+    trained = [log.parent for log in runs.glob("*/*/log.jsonl") if not log.parent.name.startswith("huang-")]
     published = [scores.parent for scores in runs.glob("*/published*/test.json")]
     for run in sorted(trained + published):
         corpus = run.parent.name
@@ -82,8 +97,7 @@ def collect(runs: Path) -> Figures:
             found[path.stem] = _scores(scores)
             if "lead" in scores:
                 figures.setdefault(f"{corpus}/lead", {})[path.stem] = _scores(scores["lead"])
-            for baseline in _baselines(run):
-                if (other := baseline / examples.name).exists():
-                    tests = found[path.stem].setdefault("p_values", {})
-                    tests[baseline.name] = _p_values(examples, other, scores["report"])
+            flat = run.with_name(run.name.replace("-hier_", "-"))  # what a hierarchical model is tested against
+            if flat != run and (flat / examples.name).exists():
+                found[path.stem]["p_values"] = {flat.name: _p_values(examples, flat / examples.name, scores["report"])}
     return figures

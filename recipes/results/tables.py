@@ -1,11 +1,10 @@
 """The tables of docs/results.md, by the names of their places in it."""
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 
 from collect import Figures, Json
 
-HUANG_ORDER = ("s2s", "intra_s2s", "cross_s2s")
+HUANG_SYSTEMS = [arch + bottleneck for arch in ("s2s", "intra_s2s", "cross_s2s") for bottleneck in ("", " + VIB")]
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]], numbers: int = 0) -> str:
@@ -19,12 +18,8 @@ def _rouge(scores: Json | None) -> str:
     return " / ".join(f"{value:.1f} ±{(high - low) / 2:.1f}" for value, low, high in measures)
 
 
-def _plain_rouge(scores: Json) -> str:
-    return " / ".join(f"{value:.1f}" for value, _, _ in scores["rouge"])
-
-
-def _size_and_time(run: Json) -> list[str]:
-    return [f"{run['parameters'] / 1e6:.1f}M", f"{run['cpu_seconds'] / 60:.1f} min"]
+def _size_and_time(run: Json, decimals: int = 1) -> list[str]:
+    return [f"{run['parameters'] / 1e6:.{decimals}f}M", f"{run['cpu_seconds'] / 60:.1f} min"]
 
 
 def _scored(figures: Figures, prefix: str, on: str = "test") -> Figures:
@@ -58,15 +53,13 @@ def best(figures: Figures) -> str:
     return _table(["Model and search", "Validation F1", "Test F1", "Parameters", "Training"], rows, 2)
 
 
-def _studies(figures: Figures) -> list[tuple[str, int, str, str]]:
-    """Each run of Huang et al.'s study as (setting, layers, architecture, bottleneck), in the tables' order."""
-    names = (name.split("-", 3) for name in _scored(figures, "gigaword/huang-", "duc2004-beam12"))
-    runs = [(setting, int(layers), arch, bottleneck) for setting, layers, arch, bottleneck in names]
-    return sorted(runs, key=lambda run: (*run[:2], HUANG_ORDER.index(run[2]), run[3] == "bottleneck"))
+def _model(name: str) -> str:
+    arch, plus, bottleneck = name.partition(" + ")
+    return f"`{arch}`{plus}{bottleneck}"
 
 
-def _model(arch: str, bottleneck: str) -> str:
-    return f"`{arch}`" + " + VIB" * (bottleneck == "bottleneck")
+def _mean_and_spread(scores: Json) -> str:
+    return " / ".join(f"{mean:.1f} ±{deviation:.1f}" for mean, deviation in scores["rouge"])
 
 
 def _difference(own: Json, other: Json, baseline: str) -> str:
@@ -74,23 +67,30 @@ def _difference(own: Json, other: Json, baseline: str) -> str:
     return " / ".join(f"{a[0] - b[0]:+z.1f} ({'<0.001' if p < 0.001 else f'{p:.3f}'})" for a, b, p in parts)
 
 
+def _study(title: str, systems: Figures) -> str:
+    scores, tests = [], []
+    outputs = ("test-beam12", "duc2004-beam12")
+    for name in (each for each in HUANG_SYSTEMS if each in systems):
+        system = systems[name]
+        rouge = (_mean_and_spread(system[output]) for output in outputs)
+        greedy = f"{system['test-beam1']['rouge'][0][0]:.1f}"
+        scores.append([_model(name), *rouge, greedy, f"{system['perplexity']:.1f}", *_size_and_time(system, 2)])
+        for baseline in sorted(system["test-beam12"]["p_values"], key=HUANG_SYSTEMS.index):
+            cells = (_difference(system[output], systems[baseline][output], baseline) for output in outputs)
+            tests.append([_model(name), _model(baseline), *cells])
+    header = [title, "Gigaword F1", "DUC-2004 recall", "Greedy ROUGE-1", "Perplexity", "Parameters", "Training"]
+    gains = _table(["System", "Against", "Gigaword: gain (p)", "DUC-2004: gain (p)"], tests)
+    return f"{_table(header, scores, 4)}\n\n{gains}"
+
+
 def huang(figures: Figures) -> str:
-    parts = []
-    for (setting, layers), group in groupby(_studies(figures), lambda run: run[:2]):
-        scores, tests = [], []
-        for _, _, arch, bottleneck in group:
-            run = figures[f"gigaword/huang-{setting}-{layers}-{arch}-{bottleneck}"]
-            rouge = (_plain_rouge(run[f"{name}-beam{beam}"]) for name in ("test", "duc2004") for beam in (1, 12))
-            scores.append([_model(arch, bottleneck), *rouge, f"{run['perplexity']:.1f}", *_size_and_time(run)])
-            for baseline in run["test-beam12"].get("p_values", ()):
-                other = figures[f"gigaword/{baseline}"]
-                cells = (_difference(run[name], other[name], baseline) for name in ("test-beam12", "duc2004-beam12"))
-                tests.append([_model(arch, bottleneck), _model(*baseline.split("-", 4)[3:]), *cells])
-        searches = [f"{name}, {search}" for name in ("Gigaword", "DUC") for search in ("greedy", "beam 12")]
-        header = [f"{setting.capitalize()}, {layers} layers", *searches, "Perplexity", "Parameters", "Training"]
-        parts.append(_table(header, scores, 3))
-        parts.append(_table(["With beam 12", "Against", "Gigaword: gain (p)", "DUC: gain (p)"], tests))
-    return "\n\n".join(parts)
+    """Two tables for each setting and depth of the study, whose rows are named as in small_long-2/s2s."""
+    studies: dict[str, Figures] = {}
+    for row, system in _scored(figures, "gigaword/huang-", "duc2004-beam12").items():
+        study, name = row.split("/")
+        setting, layers = study.split("-")
+        studies.setdefault(f"`{setting}`, {layers} layers, {system['seeds']} seeds", {})[name] = system
+    return "\n\n".join(_study(title, systems) for title, systems in studies.items())
 
 
 def _corpus(figures: Figures, corpus: str) -> str:

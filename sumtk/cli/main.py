@@ -1,6 +1,7 @@
 """The entry point. Only the subcommand that was asked for is imported."""
 
 import logging
+import shutil
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -34,6 +35,7 @@ _WITH_LESS_MEMORY = {
     "generate": "Use a lower --max-tokens, --batch-size or --beam, or a smaller model.",
     "tune": "Use a lower --batch-size or --beam, or a smaller model.",
 }
+_COLUMNS_FOR_PANELS = 120  # in a narrower terminal, the panels of --help would cut the names of flags short
 log = logging.getLogger("sumtk")
 
 
@@ -48,7 +50,13 @@ def _root(version: Annotated[bool, typer.Option("--version", callback=_show_vers
 
 
 def build_app(arguments: Sequence[str]) -> typer.Typer:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    plain = "--help" in arguments and shutil.get_terminal_size().columns < _COLUMNS_FOR_PANELS
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None if plain else "rich",
+    )
     app.callback()(_root)
     for name, summary in COMMANDS.items():
         if arguments and arguments[0] == name:

@@ -120,6 +120,9 @@ def command(
     first, count = (ref[0], len(references)) if references else (paths[0], len(outputs[0]))
     for path, summaries in zip(paths, outputs, strict=True):
         check_count(path, len(summaries), first, count)
+        if path in ref and not reading.ref_field and [[text] for text in summaries] == references:
+            message = "%s is scored against itself. If it is a table, name the references' field with --ref-field."
+            log.warning(message, shown(path))
     if source:
         check_count(source, len(sources or []), first, count)
     evaluation = Evaluation(

@@ -56,7 +56,7 @@ def describe(split: str, counts: SplitCounts) -> None:
     if counts.lines:
         sides = zip(("source", "target"), counts.longest, strict=True)
         lengths = (f"{side}s {counts.events[side + ' words'] / counts.lines:.1f} (longest {n:,})" for side, n in sides)
-        line += ". Mean words, none cut: " + ", ".join(lengths)
+        line += ". Mean length in words: " + ", ".join(lengths)
     log.info("%s.", line)
     if counts.first_unbracketed:
         before, after = (textwrap.shorten(text, 200, placeholder=" ...") for text in counts.first_unbracketed)

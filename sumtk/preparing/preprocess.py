@@ -118,7 +118,7 @@ def write_text_folder(
                 for target in sorted(folder.glob(f"{split}.tgt*")):
                     rewriting.rewrite(target, [], counts.lines, workers)
         TextFolder(folder, pipeline, tuple(split_counts), kept is not None, like).save()
-    log.info("Wrote %s.", destination)
+    log.info("Wrote the folder %s.", destination)
 
 
 def _check(inputs: Mapping[str, Origin], destination: Path, pipeline: Pipeline) -> None:

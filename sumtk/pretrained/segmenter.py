@@ -127,10 +127,16 @@ class WholeTextSegmenter(Segmenter):
             )
         if unspellable:
             commonest = " ".join(character for character, _ in unspellable.most_common(10))
-            log.warning(
-                f"{name}: the tokenizer cannot spell {unspellable.total():,} characters: {commonest}. Left out of the "
-                f"targets: {words_left_out:,} words with such a character that their source lacks."
+            message = (
+                f"{name}: the model's tokenizer cannot spell some characters, and reads them as unknown "
+                f"({unspellable.total():,} in all): {commonest}"
             )
+            if words_left_out:
+                message += (
+                    "\nA target's word that has one is left out of training, unless its source has that word too "
+                    f"({words_left_out:,} left out)."
+                )
+            log.warning(message)
         return lengths
 
     # From words to pieces

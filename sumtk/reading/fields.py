@@ -49,6 +49,10 @@ class Wanted:
     several: bool = False  # whether it may have several fields, as references do
     generated: bool = False  # whether it is a system's summaries, and so prefers the column that `generate` adds
 
+    @property
+    def plural(self) -> str:
+        return "summaries to score" if self.generated else f"{self.role}s"
+
 
 @dataclass(frozen=True)
 class Request:
@@ -95,7 +99,7 @@ class Request:
         told = [len(wanted.fields) == len(indices) for wanted, indices in zip(self.wanted, chosen, strict=True)]
         if not all(told):
             picks = zip(self.wanted, chosen, strict=True)
-            self.say(" and ".join(f"{each.role}s are in {_quoted(names, indices)}" for each, indices in picks) + ".")
+            self.say(" and ".join(f"{each.plural} are in {_quoted(names, indices)}" for each, indices in picks) + ".")
         return chosen
 
     def _indices(self, wanted: Wanted, names: Sequence[str], hint: str) -> list[int]:

@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Iterable
 
-from sumtk.markup import TAG
+from sumtk.markup import ENTITY, TAG
 from sumtk.reading.fields import Request
 
 
 class MarkupWatch:
-    """Warns once for an input, at the first tag."""
+    """Warns once for an input, at the first tag or entity."""
 
     def __init__(self, request: Request) -> None:
         self._request = request
@@ -18,8 +18,10 @@ class MarkupWatch:
         if self._warned:
             return
         for value in values:
-            if found := TAG.search(value if isinstance(value, str) else " ".join(value)):
+            text = value if isinstance(value, str) else " ".join(value)
+            if found := TAG.search(text) or ENTITY.search(text):
                 self._warned = True
-                message = f"text {number:,} holds {found[0][:40]!r}. Tags are read as words, so remove any markup."
+                kind = "Tags" if found.re is TAG else "HTML entities"
+                message = f"text {number:,} holds {found[0][:40]!r}. {kind} are read as words, so remove any markup."
                 self._request.say(message, logging.WARNING)
                 return

@@ -136,7 +136,10 @@ def _refuse_contradictions(train: TrainOptions, run: RunOptions) -> None:
             "Linear decay needs an end: give --max-update, --max-epoch, --max-minutes or --total-num-update."
         )
     if train.best_checkpoint_metric != "perplexity" and not train.valid_summaries:
-        raise SumtkError(f"Choosing the best model by {train.best_checkpoint_metric} needs --valid-summaries above 0.")
+        raise SumtkError(
+            f"This run chooses its best model by {train.best_checkpoint_metric}, "
+            "which needs --valid-summaries above 0. To do without summaries, add --best-checkpoint-metric perplexity."
+        )
 
 
 def _dependent_layer(architecture: Any, chosen: dict[str, Any], claimed: Mapping[str, Field]) -> Layer:

@@ -21,9 +21,9 @@ def announce(settings: Settings, checkpoint: Checkpoint, journal: Journal, world
     parameters = sum(parameter.numel() for parameter in model.parameters())
     started = {"update": update, "parameters": parameters, "options": settings.values(), "search": checkpoint.search}
     journal.write("start", started)
-    loss = " + ".join(f"{weight:g} {name}" for name, weight in settings.weights.items())
+    loss = " + ".join(name if weight == 1 else f"{weight:g} {name}" for name, weight in settings.weights.items())
     log.info(
-        f"{settings.arch}: {parameters:,} parameters, {len(model.vocabulary):,} words, loss {loss}; "
+        f"{settings.arch}: {parameters:,} parameters, {len(model.vocabulary):,} words, loss = {loss}; "
         f"{world.size} process(es) on {world.device.type}, from update {update}"
     )
     if model.reads_source:

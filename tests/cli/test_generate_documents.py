@@ -108,6 +108,15 @@ def test_score_takes_the_new_column_of_a_csv_for_the_systems(sumtk, reference):
     assert "--ref-field" in both.err if both.code else json.loads(both.out)["rouge1"]["f1"] == pytest.approx(25)
 
 
+def test_scoring_the_generated_column_against_itself_gets_a_warning(sumtk):
+    write({"in.csv": "text,gold\nOne two three.,One four.\n"})
+    sumtk(*LEAD, "--input", "in.csv", "--format", "csv", "--output", "out.csv")
+    score = "score", "--hyp", "out.csv", "--ref", "out.csv"
+    log = sumtk(*score).err
+    assert "summaries to score are in 'summary'" in log and "out.csv is scored against itself" in log
+    assert "against itself" not in sumtk(*score, "--ref-field", "gold").err
+
+
 def test_csv_has_the_inputs_columns_and_runs_no_formula(sumtk):
     write({"in.csv": ';text;Summary;n\n007;"=1+1\nMore, ""é"".";@ref;-5\n2;Short.\n'})
     sumtk(*LEAD, "--input", "in.csv", "--format", "csv", "--output", "out.csv")

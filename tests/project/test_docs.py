@@ -87,3 +87,11 @@ def test_the_walk_through_adding_an_architecture(corpus, tmp_path):
     (tmp_path / "input.txt").write_text("zebra ab cd ef .\n")
     output = subprocess.check_output(["bash", "-ec", commands.code], cwd=tmp_path, text=True)
     assert "One GRU layer on each side" in output and output.splitlines()[-1].startswith("zebra")
+
+
+@pytest.mark.parametrize("columns", [80, 120])
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_help_cuts_no_flags_name(sumtk, monkeypatch, command, columns):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    shown = sumtk(command, "--help").out
+    assert "--help" in shown and "…" not in shown

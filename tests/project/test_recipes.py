@@ -1,6 +1,7 @@
 import json
 import os
 import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -85,23 +86,46 @@ def test_huangs_study_and_the_figures_collected_from_it(tmp_path, sumtk):
     for number in range(4):
         (tmp_path / f"test.tgt.{number}").symlink_to("test.tgt")
     recipe(tmp_path, "huang/run.sh", "small", ".", ".", "1", ARCHS="s2s", WORK="runs/gigaword")
-    names = [f"huang-small-1-s2s-{each}" for each in ("no-bottleneck", "bottleneck")]
-    # Two updates teach neither model anything, so the second gets the first's summaries and four right ones.
-    worse, better = (tmp_path / f"runs/gigaword/{name}/test-beam12.hyp" for name in names)
-    lines = (tmp_path / "test.tgt").read_text().splitlines()[:4] + worse.read_text().splitlines()[4:]
-    better.write_text("\n".join(lines) + "\n")
-    score = "score", "--ref", "test.tgt", "--json"
-    alone = sumtk(*score, "--hyp", better, "--per-example", better.with_suffix(".jsonl")).out
-    better.with_suffix(".json").write_text(alone)
-    scored = json.loads(sumtk(*score, "--hyp", worse, "--hyp", better).out)["systems"][1]
-    assert 0.001 < scored["p_values"]["rouge1"] < 0.5
+    collect = runpy.run_path(str(RECIPES / "results/collect.py"))["collect"]
+    corpus = tmp_path / "runs/gigaword"
+    without, with_vib = (corpus / f"huang-small-1-s2s-{each}" for each in ("no-bottleneck", "bottleneck"))
+    assert json.loads((with_vib / "duc2004-beam1.json").read_text())["report"] == "recall"
 
-    figures = runpy.run_path(str(RECIPES / "results/collect.py"))["collect"](tmp_path / "runs")
-    without, found = (figures[f"gigaword/{name}"] for name in names)
-    assert found["parameters"] - without["parameters"] == 2 * (8 * 8 + 8)  # the mean's layer and the variance's
-    assert found["test-beam12"]["rouge"][0][0] == pytest.approx(scored["rouge1"]["f1"], abs=1e-3)
-    assert found["test-beam12"]["p_values"] == {names[0]: pytest.approx([*scored["p_values"].values()], abs=1e-4)}
-    assert list(found["duc2004-beam1"]["p_values"]) == names[:1]
+    # Two updates teach neither model anything, so the better summaries are the first's with some right ones.
+    references = (tmp_path / "test.tgt").read_text().splitlines()
+    summaries = (without / "test-beam12.hyp").read_text().splitlines()
+    for right in (0, 1, 4, 6):
+        (tmp_path / f"{right}.hyp").write_text("\n".join(references[:right] + summaries[right:]) + "\n")
+    score = "score", "--ref", "test.tgt", "--json"
+
+    # Those runs stand for a study with two seeds, whose figures are the grouped table's.
+    grouped = []
+    for run, name, seeds in ((without, "s2s", (0, 1)), (with_vib, "s2s + VIB", (4, 6))):
+        for seed in seeds:
+            shutil.copytree(run, f"{run}-seed{seed}")
+            grouped += ["--hyp", f"{seed}.hyp", "--name", name]
+    table = sumtk(*score, "--group-seeds", *grouped).out
+    (corpus / "huang-small-1/test-beam12.json").write_text(table)
+    scored = json.loads(table)["systems"][1]
+    figures = collect(tmp_path / "runs")
+    assert list(figures) == ["gigaword/huang-small-1/s2s", "gigaword/huang-small-1/s2s + VIB"]
+    plain, found = figures.values()
+    assert found["parameters"] - plain["parameters"] == 2 * (8 * 8 + 8)  # the mean's layer and the variance's
+    rouge1 = [scored["rouge1"]["mean"], scored["rouge1"]["std"]]
+    assert found["seeds"] == 2 and found["test-beam12"]["rouge"][0] == pytest.approx(rouge1, abs=1e-3)
+    assert found["test-beam12"]["p_values"] == {"s2s": pytest.approx([*scored["p_values"].values()], abs=1e-4)}
+
+    # And for a flat and a hierarchical model, which are compared by their per-example scores.
+    for name, path in (("small-cross_s2s", "0.hyp"), ("small-hier_cross_s2s", "4.hyp")):
+        (corpus / name).mkdir()
+        shutil.copy(without / "log.jsonl", corpus / name)
+        alone = sumtk(*score, "--hyp", path, "--per-example", corpus / name / "test.jsonl").out
+        (corpus / name / "test.json").write_text(alone)
+    scored = json.loads(sumtk(*score, "--hyp", "0.hyp", "--hyp", "4.hyp").out)["systems"][1]
+    assert 0.001 < scored["p_values"]["rouge1"] < 0.5
+    found = collect(tmp_path / "runs")["gigaword/small-hier_cross_s2s"]["test"]
+    assert found["rouge"][0][0] == pytest.approx(scored["rouge1"]["f1"], abs=1e-3)
+    assert found["p_values"] == {"small-cross_s2s": pytest.approx([*scored["p_values"].values()], abs=1e-4)}
 
 
 def test_the_reuters_recipe_with_a_tiny_model(tmp_path):

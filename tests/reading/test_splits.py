@@ -111,6 +111,12 @@ def test_markup_in_the_pairs_is_warned_of(run):
     assert "text 2 holds '<p class" in run(*SPLITS, *NONE)
 
 
+@pytest.mark.parametrize(("text", "warned"), [("a &amp; b", True), ("isn&#39;t", True), ("AT&T; R&D;", False)])
+def test_html_entities_are_warned_of(run, text, warned):
+    pairs("train", ["a", text], ["x", "y"])
+    assert ("HTML entities are read as words" in run(*SPLITS, *NONE)) == warned
+
+
 def test_the_recipes_find_the_gigaword_release_gzipped(tmp_path):
     names = {"train": ["train.article", "train.title", "valid.article.filter", "valid.title.filter"]}
     names["Giga"] = ["input", "task1_ref0"]
