@@ -6,10 +6,10 @@ from typing import Any, Literal, get_args, get_origin
 
 import typer.main
 
-from sumtk.cli.common.flags import shown_default
-from sumtk.cli.main import COMMANDS, build_app
-from sumtk.options import fields, flag
-from sumtk.registry import ARCHITECTURES
+from sumtk.apps.cli.common.flags import shown_default
+from sumtk.apps.cli.main import COMMANDS, build_app
+from sumtk.core.options import fields, flag
+from sumtk.core.registry import ARCHITECTURES
 
 HEAD = """# Command reference
 

@@ -3,25 +3,25 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sumtk.errors import SumtkError
+from sumtk.core.errors import SumtkError
 
 if TYPE_CHECKING:
-    from sumtk.api.binarizing import binarize
-    from sumtk.api.preprocessing import preprocess
-    from sumtk.api.training import train
+    from sumtk.apps.api.binarizing import binarize
+    from sumtk.apps.api.preprocessing import preprocess
+    from sumtk.apps.api.training import train
     from sumtk.scoring import score
-    from sumtk.summarizer import Summarizer
+    from sumtk.summarizing import Summarizer
 
 __version__ = "0.2.0"
 __all__ = ["Summarizer", "SumtkError", "binarize", "preprocess", "score", "train"]
 
 # Loaded on first use, so that `sumtk --help` and scoring never wait for torch.
 _HOMES = {
-    "Summarizer": "sumtk.summarizer",
-    "binarize": "sumtk.api.binarizing",
-    "preprocess": "sumtk.api.preprocessing",
+    "Summarizer": "sumtk.summarizing",
+    "binarize": "sumtk.apps.api.binarizing",
+    "preprocess": "sumtk.apps.api.preprocessing",
     "score": "sumtk.scoring",
-    "train": "sumtk.api.training",
+    "train": "sumtk.apps.api.training",
 }
 
 

@@ -1,4 +1,4 @@
-from sumtk.cli.main import main
+from sumtk.apps.cli.main import main
 
 if __name__ == "__main__":
     main()

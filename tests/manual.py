@@ -7,8 +7,8 @@ from pathlib import Path
 
 import typer
 
-from sumtk.cli.main import build_app
-from sumtk.registry import ARCHITECTURES
+from sumtk.apps.cli.main import build_app
+from sumtk.core.registry import ARCHITECTURES
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

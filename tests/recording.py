@@ -7,7 +7,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from toys import variants
 
-from sumtk.model import graphs
+from sumtk.models.runtime import cuda_graphs as graphs
 
 _ON_A_GPU = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
 DEVICES = ["cpu", pytest.param("cuda", marks=_ON_A_GPU)]

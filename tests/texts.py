@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sumtk.reading.readers import column_request, read_records
+from sumtk.documents.readers import column_request, read_records
 
 NONE = ("--tokenizer", "none", "--min-count", 1)
 SPLITS = ("--train", "train", "--valid", "valid")

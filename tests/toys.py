@@ -12,12 +12,12 @@ import pytest
 import torch
 from published import tiny_published
 
+from sumtk.core.options import build, fields
+from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.example import Example
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.model.columns import Columns
-from sumtk.options import build, fields
-from sumtk.registry import ARCHITECTURES
-from sumtk.sentences import number_sentences
+from sumtk.models.columns import Columns
+from sumtk.text.sentences import number_sentences
 
 WORDS = [*"abcdefgh", "."]
 TINY = {"embed_dim": 12, "hidden_dim": 16, "layers": 2, "heads": 2, "ffn_dim": 16, "dropout": 0.0, "embed_std": 0.5}

@@ -19,9 +19,9 @@ from pathlib import Path
 
 import pytest
 
-from sumtk.cli.main import main as command_line
-from sumtk.options import fields
-from sumtk.registry import ARCHITECTURES
+from sumtk.apps.cli.main import main as command_line
+from sumtk.core.options import fields
+from sumtk.core.registry import ARCHITECTURES
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tests"))

@@ -15,12 +15,12 @@ import numpy as np
 import torch
 from workload import BATCH, SOURCE, TARGET, zipf_lines
 
-from sumtk.cli.main import main as sumtk
+from sumtk.apps.cli.main import main as sumtk
 from sumtk.data.batch import Batcher
 from sumtk.data.corpus import Corpus
 from sumtk.data.segmenter import Segmenter
-from sumtk.settings.options import TrainOptions
 from sumtk.training.batches import SplitBatches
+from sumtk.training.settings.options import TrainOptions
 from sumtk.training.world import World
 
 KNOWN_WORDS = 20_000

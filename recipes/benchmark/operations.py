@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from sumtk.core.options import build
+from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.batch import pad
 from sumtk.data.example import Example
 from sumtk.data.vocabulary import FIRST_WORD, Vocabulary
-from sumtk.options import build
-from sumtk.registry import ARCHITECTURES
-from sumtk.search.beam import STEPS_BETWEEN_CHECKS, beam_search
-from sumtk.search.constraints import Barred, Constraint, MinimumLength, NoRepeatedNgram, UnknownPenalty
-from sumtk.search.ensemble import Ensemble
-from sumtk.search.extractive import source_bonuses
-from sumtk.search.options import SearchOptions
-from sumtk.search.trail import Choice
+from sumtk.engines.pytorch.beam import STEPS_BETWEEN_CHECKS, beam_search
+from sumtk.engines.pytorch.ensemble import Ensemble
+from sumtk.engines.search.constraints import Barred, Constraint, MinimumLength, NoRepeatedNgram, UnknownPenalty
+from sumtk.engines.search.extractive import source_bonuses
+from sumtk.engines.search.trail import Choice
+from sumtk.models.search_options import SearchOptions
 
 BEAM, SHORT, LONG = 12, 2 * STEPS_BETWEEN_CHECKS, 4 * STEPS_BETWEEN_CHECKS
 WHAT_IS_COUNTED = f"""\

@@ -11,7 +11,7 @@ import numpy as np
 
 import sumtk
 from sumtk.scoring.metric import MetricOptions
-from sumtk.sentences import unmarked
+from sumtk.text.sentences import unmarked
 
 
 def read(path: Path, count: int | None) -> list[str]:

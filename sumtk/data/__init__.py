@@ -1,1 +1,1 @@
-"""From a text folder to batches. Only `batch` imports torch."""
+"""Pairs to corpora and batches. Only `batch` and `id_batcher` import torch."""

@@ -10,17 +10,17 @@ from pathlib import Path
 
 import numpy as np
 
-from sumtk.checksums import checksum_folder, verify_file, write_checked_header
+from sumtk.core.checksums import checksum_folder, verify_file, write_checked_header
+from sumtk.core.errors import SumtkError
+from sumtk.core.files import atomic_folder
+from sumtk.core.progress import progress
 from sumtk.data.corpus import FORMAT, HEADER, corpus_hash
 from sumtk.data.ragged import RaggedArray, write_rows
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.errors import SumtkError
-from sumtk.files import atomic_folder
-from sumtk.progress import progress
-from sumtk.reading.lines import MAX_ROW, read_lines
-from sumtk.reading.tag_files import KINDS
-from sumtk.sentences import number_sentences
+from sumtk.documents.lines import MAX_ROW, read_lines
 from sumtk.text.folder import CURE, RAW_VALIDATION, TextFolder
+from sumtk.text.sentences import number_sentences
+from sumtk.text.tags import KINDS
 from sumtk.text.tokens import SENTENCE_END, SENTENCE_MARKS, SENTENCE_START
 
 log = logging.getLogger("sumtk")

@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from sumtk.checksums import check_keys, verify_file, verify_header
+from sumtk.core.checksums import check_keys, verify_file, verify_header
+from sumtk.core.errors import SumtkError
+from sumtk.core.files import read_header
+from sumtk.core.schema import NAME, OrNull, Table
 from sumtk.data.example import Example
 from sumtk.data.ragged import RaggedArray
 from sumtk.data.segmenter import Segmenter
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.errors import SumtkError
-from sumtk.files import read_header
-from sumtk.schema import NAME, OrNull, Table
-from sumtk.sentences import number_sentences
 from sumtk.text.folder import RAW_VALIDATION
 from sumtk.text.pipeline import Pipeline
+from sumtk.text.sentences import number_sentences
 
 FORMAT = 2
 HEADER = "corpus.json"

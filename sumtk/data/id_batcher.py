@@ -9,7 +9,7 @@ from sumtk.data.arrays import ArrayBatcher, Arrays
 from sumtk.data.corpus import Split
 from sumtk.data.example import Example
 from sumtk.data.vocabulary import BOS, EOS, PAD, UNK
-from sumtk.sentences import FULL_STOPS
+from sumtk.text.sentences import FULL_STOPS
 
 T = TypeVar("T")
 _OUTSIDE = -1  # a word of the corpus that the model's vocabulary lacks

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from sumtk.core.errors import SumtkError
 from sumtk.data.example import Example
-from sumtk.errors import SumtkError
 
 if TYPE_CHECKING:
     from sumtk.data.automaton import Automaton

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from sumtk.core.errors import SumtkError
 from sumtk.data.segmenter import Segmenter
-from sumtk.errors import SumtkError
 from sumtk.text.tokens import SENTENCE_MARKS, UNKNOWN
 
 PAD, UNK, BOS, EOS = range(4)

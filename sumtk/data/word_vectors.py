@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from sumtk.core.errors import SumtkError
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.errors import SumtkError
-from sumtk.reading.lines import UNDECODED, read_lines
+from sumtk.documents.lines import UNDECODED, read_lines
 
 log = logging.getLogger("sumtk")
 

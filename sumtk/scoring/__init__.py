@@ -4,9 +4,9 @@ The public names are in docs/python.md.
 """
 
 from sumtk.scoring.corpus import score
-from sumtk.scoring.protocols import PROTOCOLS
 from sumtk.scoring.result import Result, Score
-from sumtk.scoring.scorer import Scorer
+from sumtk.scoring.rouge.protocols import PROTOCOLS
+from sumtk.scoring.rouge.scorer import Scorer
 from sumtk.scoring.seeds import SeedGroup
 
 __all__ = ["PROTOCOLS", "Result", "Score", "Scorer", "SeedGroup", "score"]

@@ -9,17 +9,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from sumtk.errors import SumtkError
-from sumtk.options import fields, flag
-from sumtk.progress import progress
-from sumtk.scoring import batched, bootstrap
-from sumtk.scoring.measures import DEFAULT_MEASURES, Counts, find_measure
+from sumtk.core.errors import SumtkError
+from sumtk.core.options import fields, flag
+from sumtk.core.progress import progress
+from sumtk.scoring import bootstrap
 from sumtk.scoring.metric import METRICS, Metric, MetricOptions, Texts, choose_options, load_metric
 from sumtk.scoring.pitfalls import Text, find_pitfalls
 from sumtk.scoring.result import Result
-from sumtk.scoring.scorer import FIGURES, Figures, Scorer
+from sumtk.scoring.rouge import batched
+from sumtk.scoring.rouge.measures import DEFAULT_MEASURES, Counts, find_measure
+from sumtk.scoring.rouge.scorer import FIGURES, Figures, Scorer
+from sumtk.scoring.rouge.tokens import tokenize
 from sumtk.scoring.signature import hash_references, sign, sign_test_set
-from sumtk.scoring.tokens import tokenize
 
 log = logging.getLogger("sumtk")
 FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 100_000
@@ -131,7 +132,7 @@ class Evaluation:
             return np.zeros((len(offered), 0, len(FIGURES))), None
         intervals = None
         if self._engine == "pyrouge":
-            from sumtk.scoring.official import score_officially
+            from sumtk.scoring.rouge.official import score_officially
 
             examples, intervals = score_officially(
                 self.scorer.settings, offered, self._wanted, self._rouges, self._resamples, self._rouge_home

@@ -8,12 +8,12 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from sumtk.normalizing import normalize
-from sumtk.numerals import DASHES, NUMERAL, SPACED_NUMERAL, link
-from sumtk.scoring.measures import ngrams, ratio
-from sumtk.scoring.scorer import Scorer
-from sumtk.scoring.tokens import UNKNOWN_WORD, characters, unicode_words, word_ends
-from sumtk.sentences import unmarked
+from sumtk.scoring.rouge.measures import ngrams, ratio
+from sumtk.scoring.rouge.scorer import Scorer
+from sumtk.scoring.rouge.tokens import UNKNOWN_WORD, characters, unicode_words, word_ends
+from sumtk.text.normalizing import normalize
+from sumtk.text.numerals import DASHES, NUMERAL, SPACED_NUMERAL, link
+from sumtk.text.sentences import unmarked
 
 NOVEL_ORDERS = (1, 2, 3)
 _MASKED_DIGITS = re.compile(r"(?:(?<![A-Za-z#])|(?<=#[A-Za-z]))#+(?![#\d])")  # not those of C# and #1

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from sumtk.scoring.scorer import Scorer
-from sumtk.scoring.tokens import word_ends
-from sumtk.sentences import marked_sentences, split_sentences, unmarked
+from sumtk.scoring.rouge.scorer import Scorer
+from sumtk.scoring.rouge.tokens import word_ends
+from sumtk.text.sentences import marked_sentences, split_sentences, unmarked
 
 
 def lead_baseline(sources: Sequence[str], references: Sequence[Sequence[str]], scorer: Scorer) -> tuple[str, list[str]]:

@@ -11,8 +11,8 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from sumtk.errors import SumtkError
-from sumtk.options import build, flag, option
+from sumtk.core.errors import SumtkError
+from sumtk.core.options import build, flag, option
 from sumtk.scoring.bootstrap import resample_means
 
 
@@ -44,16 +44,16 @@ class Entry(NamedTuple):
 
 
 METRICS = {
-    "bleu": Entry("BLEU", "sumtk.metrics.sacre:Bleu", ("bleu_tokenizer",)),
-    "chrf": Entry("chrF", "sumtk.metrics.sacre:Chrf", ()),
+    "bleu": Entry("BLEU", "sumtk.scoring.sacre:Bleu", ("bleu_tokenizer",)),
+    "chrf": Entry("chrF", "sumtk.scoring.sacre:Chrf", ()),
     "bertscore": Entry(
         "BERTScore",
-        "sumtk.metrics.bertscore:BertScore",
+        "sumtk.scoring.bertscore:BertScore",
         ("bertscore_model", "bertscore_layer", "bertscore_prefix_space", "device"),
     ),
     "faithfulness": Entry(
         "Faithfulness",
-        "sumtk.metrics.faithfulness:Faithfulness",
+        "sumtk.scoring.faithfulness:Faithfulness",
         ("faithfulness_model", "faithfulness_window", "device"),
     ),
 }

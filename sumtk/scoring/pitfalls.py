@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from sumtk.markup import COLOUR_CODE, TAG
-from sumtk.scoring.scorer import Scorer
-from sumtk.sentences import seems_several_sentences
+from sumtk.scoring.rouge.scorer import Scorer
+from sumtk.text.markup import COLOUR_CODE, TAG
+from sumtk.text.sentences import seems_several_sentences
 
 _LONGEST_SENTENCE = 50  # words; a longer one in most summaries means that their punctuation is gone
 _MASKED_NUMBER = re.compile(r"#(?<![\w#]#)[#.,]{0,30}(?!\S)")  # a pattern that starts with # is found quickly

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from sumtk.errors import SumtkError
+from sumtk.core.errors import SumtkError
 from sumtk.scoring.bootstrap import paired_p_value, share_as_extreme, summarize
 from sumtk.scoring.metric import Measured, MetricScore
-from sumtk.scoring.scorer import FIGURES
+from sumtk.scoring.rouge.scorer import FIGURES
 
 
 @dataclass(frozen=True)

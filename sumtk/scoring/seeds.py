@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sumtk.errors import SumtkError
+from sumtk.core.errors import SumtkError
 from sumtk.scoring.bootstrap import CONFIDENCE
 from sumtk.scoring.metric import METRICS, MetricScore
 from sumtk.scoring.result import Result, Score, figures_of

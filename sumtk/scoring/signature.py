@@ -5,9 +5,9 @@ import json
 from collections.abc import Mapping
 
 from sumtk import __version__
-from sumtk.scoring.scorer import Scorer
-from sumtk.scoring.tokens import has_dotless_i
-from sumtk.sentences import marked_sentences
+from sumtk.scoring.rouge.scorer import Scorer
+from sumtk.scoring.rouge.tokens import has_dotless_i
+from sumtk.text.sentences import marked_sentences
 
 
 def hash_references(references: list[list[str]]) -> str:

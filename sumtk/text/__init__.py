@@ -1,1 +1,1 @@
-"""The stored pipeline: from strings to a model's tokens."""
+"""Strings to tokens, and back."""

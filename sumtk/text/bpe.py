@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import redirect_stderr
 from pathlib import Path
 
-from sumtk.errors import SumtkError
+from sumtk.core.errors import SumtkError
 from sumtk.text.stored import CURE
 from sumtk.text.tokenizers import HASH
 from sumtk.text.tokens import SENTENCE_MARKS, UNKNOWN

@@ -2,7 +2,7 @@
 
 import re
 
-from sumtk.normalizing import normalize
+from sumtk.text.normalizing import normalize
 
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\ufeff\ud800-\udfff]")
 _PLAIN_GAP = re.compile(r"\s{2,}|[^\S\xa0\u2000-\u200a\u202f\u3000]")

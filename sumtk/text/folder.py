@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sumtk.checksums import check_keys, checksum, checksum_folder, verify_file, verify_header, write_checked_header
-from sumtk.errors import SumtkError
-from sumtk.files import read_header
-from sumtk.schema import NAME, OrNull
+from sumtk.core.checksums import check_keys, checksum, checksum_folder, verify_file, verify_header, write_checked_header
+from sumtk.core.errors import SumtkError
+from sumtk.core.files import read_header
+from sumtk.core.schema import NAME, OrNull
 from sumtk.text.pipeline import Pipeline
 
 FORMAT = 2

@@ -9,12 +9,12 @@ from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, Literal
 
-from sumtk.errors import SumtkError
-from sumtk.files import read_header, write_header
-from sumtk.options import option
-from sumtk.sentences import number_sentences, split_sentences
+from sumtk.core.errors import SumtkError
+from sumtk.core.files import read_header, write_header
+from sumtk.core.options import option
 from sumtk.text import bpe, stored, tokenizers
 from sumtk.text.cleaning import clean, clean_keeping_spaces
+from sumtk.text.sentences import number_sentences, split_sentences
 from sumtk.text.source import Source
 from sumtk.text.tags import given_tags, spacy_tags
 from sumtk.text.tokens import SENTENCE_END, SENTENCE_MARKS, SENTENCE_START, UNKNOWN, escape, unescape

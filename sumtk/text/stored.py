@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sumtk.errors import SumtkError
+from sumtk.core.errors import SumtkError
 
 FORMAT = 2
 LANGUAGE = re.compile("[a-z]{2,3}")

@@ -7,10 +7,11 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from sumtk.errors import SumtkError, import_extra
-from sumtk.reading.tag_files import KINDS
+from sumtk.core.errors import SumtkError, import_extra
 from sumtk.text.cleaning import clean
 from sumtk.text.tokens import SENTENCE_MARKS
+
+KINDS = ("pos", "ner")
 
 
 def given_tags(text: str, tags: Mapping[str, Sequence[str]], marks: bool) -> dict[str, list[str]]:

@@ -1,6 +1,6 @@
 """The few tokens with a meaning of their own in a text folder. Padding, start and end have ids but no spelling."""
 
-from sumtk.sentences import SENTENCE_END, SENTENCE_MARKS, SENTENCE_START
+from sumtk.text.sentences import SENTENCE_END, SENTENCE_MARKS, SENTENCE_START
 
 __all__ = ["SENTENCE_END", "SENTENCE_MARKS", "SENTENCE_START", "UNKNOWN", "escape", "unescape"]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import regex
 
-from sumtk.numerals import NUMERAL
+from sumtk.text.numerals import NUMERAL
 
 # Not the library's \X: that changes with its version, and a stored model's tokens must not.
 _EXTENDER = r"[\p{M}\p{GCB=Extend}\p{GCB=SpacingMark}\p{GCB=V}\p{GCB=T}]|\u200d\p{Extended_Pictographic}?"

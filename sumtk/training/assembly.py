@@ -6,16 +6,14 @@ from pathlib import Path
 
 import torch
 
-from sumtk.checkpoint import Checkpoint, set_weights
+from sumtk.core.errors import SumtkError
+from sumtk.core.options import flag
+from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.corpus import Corpus
 from sumtk.data.segmenter import Segmenter
-from sumtk.errors import SumtkError
-from sumtk.model.base import Model
-from sumtk.options import flag
-from sumtk.registry import ARCHITECTURES
-from sumtk.runtime.devices import training_dtype
-from sumtk.settings.options import TrainOptions
-from sumtk.settings.resolving import Settings
+from sumtk.models.base import Model
+from sumtk.models.checkpoint import Checkpoint, set_weights
+from sumtk.models.runtime.devices import training_dtype
 from sumtk.training.batches import SplitBatches
 from sumtk.training.folder import RunFolder
 from sumtk.training.journal import Journal
@@ -23,6 +21,8 @@ from sumtk.training.loop import Loop
 from sumtk.training.objective import Objective
 from sumtk.training.schedule import TrainState
 from sumtk.training.search_defaults import choose_search
+from sumtk.training.settings.options import TrainOptions
+from sumtk.training.settings.resolving import Settings
 from sumtk.training.updater import Updater
 from sumtk.training.world import World
 

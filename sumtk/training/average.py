@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sumtk.checkpoint import Checkpoint, set_weights, weights_of
-from sumtk.errors import SumtkError
-from sumtk.model.base import Model
+from sumtk.core.errors import SumtkError
+from sumtk.models.base import Model
+from sumtk.models.checkpoint import Checkpoint, set_weights, weights_of
 
 
 def _are_alike(first: Model, second: Model) -> bool:

@@ -15,8 +15,8 @@ from sumtk.data.example import Example
 from sumtk.data.id_batcher import IdBatcher
 from sumtk.data.plan import cut_batches, plan_epoch
 from sumtk.data.segmenter import Segmenter
-from sumtk.runtime.capture import CAPTURING
-from sumtk.settings.options import TrainOptions
+from sumtk.models.runtime.capture import CAPTURING
+from sumtk.training.settings.options import TrainOptions
 from sumtk.training.world import World
 
 _UPDATES_AHEAD = 2

@@ -15,12 +15,12 @@ from typing import Any
 import torch
 from filelock import FileLock, Timeout
 
-from sumtk.checkpoint import Checkpoint
-from sumtk.errors import SumtkError, is_out_of_memory
-from sumtk.files import atomic_file, is_unfinished, own_files, remove_own_files, tidy, write_error
-from sumtk.model_header import CONTENTS, HEADER
-from sumtk.schema import Table, check_shape
-from sumtk.staging import remove_abandoned
+from sumtk.core.errors import SumtkError, is_out_of_memory
+from sumtk.core.files import atomic_file, is_unfinished, own_files, remove_own_files, tidy, write_error
+from sumtk.core.schema import Table, check_shape
+from sumtk.core.staging import remove_abandoned
+from sumtk.models.checkpoint import Checkpoint
+from sumtk.models.header import CONTENTS, HEADER
 from sumtk.training.schedule import TrainState
 
 log = logging.getLogger("sumtk")

@@ -9,19 +9,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from sumtk.criteria.base import Statistics
-from sumtk.criteria.coverage import Coverage
-from sumtk.criteria.kl import KL
-from sumtk.criteria.nll import NLL
-from sumtk.criteria.vib import VIB
 from sumtk.data.batch import Batch
 from sumtk.data.plan import bucket
 from sumtk.data.vocabulary import PAD
-from sumtk.model.graphs import Graphs, report
-from sumtk.model.nest import map_nest
-from sumtk.runtime.capture import CannotCapture, Watch
-from sumtk.settings.resolving import Settings
+from sumtk.models.nest import map_nest
+from sumtk.models.runtime.capture import CannotCapture, Watch
+from sumtk.models.runtime.cuda_graphs import Graphs, report
+from sumtk.training.criteria.base import Statistics
+from sumtk.training.criteria.coverage import Coverage
+from sumtk.training.criteria.kl import KL
+from sumtk.training.criteria.nll import NLL
+from sumtk.training.criteria.vib import VIB
 from sumtk.training.objective import Objective
+from sumtk.training.settings.resolving import Settings
 from sumtk.training.world import World
 
 # These see padding only through `Step.real` and `Step.scores`, where it can be set to zero.

@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sumtk.errors import import_extra
-from sumtk.files import atomic_file, write_error
+from sumtk.core.errors import import_extra
+from sumtk.core.files import atomic_file, write_error
 from sumtk.training.validation import Lead, Validation
 
 log = logging.getLogger("sumtk")

@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from sumtk.settings.resolving import Settings
 from sumtk.training.schedule import TrainState, rate_after_cuts
+from sumtk.training.settings.resolving import Settings
 
 
 class Limit(NamedTuple):

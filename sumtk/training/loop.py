@@ -8,18 +8,18 @@ from typing import Any
 
 import torch
 
-from sumtk.checkpoint import Checkpoint
+from sumtk.core.errors import SumtkError, is_out_of_memory
+from sumtk.core.progress import progress
 from sumtk.data.batch import Batch
-from sumtk.errors import SumtkError, is_out_of_memory
-from sumtk.model_header import HEADER
-from sumtk.progress import progress
-from sumtk.settings.resolving import Settings, resolve
+from sumtk.models.checkpoint import Checkpoint
+from sumtk.models.header import HEADER
 from sumtk.training.batches import SplitBatches
 from sumtk.training.folder import RunFolder
 from sumtk.training.journal import Journal
 from sumtk.training.limits import Limit, limits_reached, share_done
 from sumtk.training.messages import announce, divergence_error, is_below_lead, warn_if_below_lead
 from sumtk.training.schedule import TrainState, learning_rate
+from sumtk.training.settings.resolving import Settings, resolve
 from sumtk.training.signals import StopRequest
 from sumtk.training.updater import Updater
 from sumtk.training.validation import Lead, Validation, measure_lead, validate

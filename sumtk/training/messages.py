@@ -5,11 +5,11 @@ from typing import Any
 
 import torch
 
-from sumtk.checkpoint import Checkpoint
-from sumtk.errors import SumtkError
-from sumtk.settings.resolving import Settings
+from sumtk.core.errors import SumtkError
+from sumtk.models.checkpoint import Checkpoint
 from sumtk.training.journal import Journal
 from sumtk.training.search_defaults import as_flags
+from sumtk.training.settings.resolving import Settings
 from sumtk.training.updater import Updater
 from sumtk.training.world import World
 

@@ -5,18 +5,18 @@ import dataclasses
 import torch
 from torch import Tensor, nn
 
-from sumtk.criteria.base import Statistics, Step
+from sumtk.core.errors import SumtkError
+from sumtk.core.registry import CRITERIA
 from sumtk.data.batch import Batch
 from sumtk.data.example import Example
 from sumtk.data.vocabulary import BOS, PAD
-from sumtk.errors import SumtkError
-from sumtk.model.base import Model
-from sumtk.model.columns import Columns
-from sumtk.model.contract import Memory
-from sumtk.model.heads import TargetScores
-from sumtk.registry import CRITERIA
-from sumtk.settings.resolving import Settings
+from sumtk.models.base import Model
+from sumtk.models.columns import Columns
+from sumtk.models.contract import Memory
+from sumtk.models.heads import TargetScores
 from sumtk.text.pipeline import Pipeline
+from sumtk.training.criteria.base import Statistics, Step
+from sumtk.training.settings.resolving import Settings
 
 TINY_EXAMPLE = Example(["a", "b"], [0, 0], ["a"])
 

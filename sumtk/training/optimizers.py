@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from sumtk.settings.options import TrainOptions
+from sumtk.training.settings.options import TrainOptions
 
 # What each optimiser keeps for a parameter, if it keeps anything.
 _STATES: dict[type, tuple[str, ...]] = {

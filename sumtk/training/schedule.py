@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from sumtk.settings.options import TrainOptions
+from sumtk.training.settings.options import TrainOptions
 
 
 @dataclass

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sumtk.core.options import flag
 from sumtk.data.segmenter import Segmenter
 from sumtk.data.vocabulary import EOS, PAD, UNK
-from sumtk.model.base import Model
-from sumtk.options import flag
+from sumtk.models.base import Model
 from sumtk.training.batches import SplitBatches
 
 _SAMPLE_SIZE = 5000

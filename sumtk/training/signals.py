@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from sumtk.progress import log_closed
+from sumtk.core.progress import log_closed
 
 _allowed = ContextVar("allowed", default=False)
 

@@ -6,13 +6,13 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from sumtk.checkpoint import read_checked_header
+from sumtk.core.errors import SumtkError
 from sumtk.data.corpus import Corpus
-from sumtk.errors import SumtkError
-from sumtk.model_header import HEADER, model_folder
-from sumtk.settings.resolving import Settings, fine_tuning_settings, resolve, resumed_settings
+from sumtk.models.checkpoint import read_checked_header
+from sumtk.models.header import HEADER, model_folder
 from sumtk.training.assembly import make_loop
 from sumtk.training.folder import RunFolder
+from sumtk.training.settings.resolving import Settings, fine_tuning_settings, resolve, resumed_settings
 from sumtk.training.world import is_leader, join_world
 
 log = logging.getLogger("sumtk")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from sumtk.criteria.base import Statistics
+from sumtk.training.criteria.base import Statistics
 from sumtk.training.world import World
 
 

@@ -11,16 +11,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from sumtk.checkpoint import set_weights, weights_of
-from sumtk.criteria.base import Statistics
+from sumtk.core.errors import is_out_of_memory
 from sumtk.data.batch import Batch
 from sumtk.data.example import Example
-from sumtk.errors import is_out_of_memory
-from sumtk.runtime.devices import training_dtype
-from sumtk.settings.resolving import Settings
+from sumtk.models.checkpoint import set_weights, weights_of
+from sumtk.models.runtime.devices import training_dtype
+from sumtk.training.criteria.base import Statistics
 from sumtk.training.graphed import TrainingGraphs
 from sumtk.training.objective import TINY_EXAMPLE, Objective
 from sumtk.training.optimizers import load_state, make_optimizer, state_without_frozen
+from sumtk.training.settings.resolving import Settings
 from sumtk.training.tally import Tally
 from sumtk.training.world import World
 

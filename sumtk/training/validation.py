@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from sumtk.checkpoint import Checkpoint
 from sumtk.data.example import Example
+from sumtk.engines.pytorch.engine import TorchEngine
+from sumtk.engines.pytorch.searching import search
+from sumtk.models.checkpoint import Checkpoint
 from sumtk.scoring.lead import lead_baseline
-from sumtk.scoring.scorer import Scorer, scorer_for
-from sumtk.search.run import search
-from sumtk.sentences import SENTENCE_END, SENTENCE_START
-from sumtk.summarizer import Summarizer
-from sumtk.summarizer.loading import search_defaults
-from sumtk.summarizer.torch_engine import TorchEngine
+from sumtk.scoring.rouge.scorer import Scorer, scorer_for
+from sumtk.summarizing import Summarizer
+from sumtk.summarizing.loading import search_defaults
 from sumtk.text.pipeline import Pipeline
+from sumtk.text.sentences import SENTENCE_END, SENTENCE_START
 from sumtk.training.batches import SplitBatches
 from sumtk.training.tally import Tally
 from sumtk.training.updater import Updater, seed_noise

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 import torch
 import torch.distributed as dist
 
-from sumtk.errors import SumtkError
-from sumtk.runtime.devices import allow_tf32, choose_device
-from sumtk.settings.options import RunOptions
+from sumtk.core.errors import SumtkError
+from sumtk.models.runtime.devices import allow_tf32, choose_device
+from sumtk.training.settings.options import RunOptions
 
 T = TypeVar("T")
 

@@ -1,4 +1,4 @@
-"""Describe the public surface as JSON: `python tests/project/surface.py > tests/data/surface-N.json` at a release."""
+"""Describe the public surface as JSON: `python tests/project/surface.py > tests/stored/surface-N.json` at a release."""
 
 import dataclasses
 import inspect
@@ -8,9 +8,9 @@ from typing import Literal, get_args, get_origin
 
 import typer.main
 
-from sumtk.cli.main import COMMANDS, build_app
-from sumtk.options import fields
-from sumtk.registry import ARCHITECTURES, ATTENTION, CRITERIA
+from sumtk.apps.cli.main import COMMANDS, build_app
+from sumtk.core.options import fields
+from sumtk.core.registry import ARCHITECTURES, ATTENTION, CRITERIA
 
 MODULES = ("sumtk", "sumtk.plugin", "sumtk.scoring")
 # Of these classes, only the members that the manual names are public.

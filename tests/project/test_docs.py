@@ -9,7 +9,7 @@ import pytest
 import typer
 from manual import FLAG, PAGES, ROOT, blocks, parameters_of, pipelines, prose
 
-from sumtk.cli.main import COMMANDS, build_app
+from sumtk.apps.cli.main import COMMANDS, build_app
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

@@ -4,13 +4,14 @@ import json
 import shutil
 from pathlib import Path
 
+import places
 import pytest
 from runs import events
 
+from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.corpus import Corpus
-from sumtk.registry import ARCHITECTURES
 
-STORED = sorted((Path(__file__).parents[1] / "data").glob("format-*"))
+STORED = sorted(places.STORED.glob("format-*"))
 MODELS = [model for folder in STORED for model in sorted(folder.glob("models/*"))]
 
 

@@ -6,15 +6,16 @@ import shutil
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
+import places
 import pytest
 from manual import FLAG, parameters_of
 from runs import events, weights
 from toys import write_pairs
 
-from sumtk.cli.main import COMMANDS
-from sumtk.registry import ARCHITECTURES, ATTENTION, CRITERIA
+from sumtk.apps.cli.main import COMMANDS
+from sumtk.core.registry import ARCHITECTURES, ATTENTION, CRITERIA
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = places.ROOT / "docs"
 
 
 def sections(page):

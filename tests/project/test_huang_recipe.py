@@ -3,9 +3,10 @@
 import os
 import subprocess
 from itertools import accumulate, product
-from pathlib import Path
 
-RECIPE = Path(__file__).parents[2] / "recipes/huang/run.sh"
+import places
+
+RECIPE = places.ROOT / "recipes/huang/run.sh"
 STAND_IN = """#!/usr/bin/env bash
 echo "$OMP_NUM_THREADS $*" >>calls
 case $1 in

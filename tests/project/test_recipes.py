@@ -4,18 +4,18 @@ import runpy
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
+import places
 import pytest
 import torch
 from published import tiny_published
 from toys import write_pairs
 
+from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.vocabulary import FIRST_WORD
-from sumtk.registry import ARCHITECTURES
-from sumtk.settings.resolving import read_config, resolve
+from sumtk.training.settings.resolving import read_config, resolve
 
-RECIPES = Path(__file__).parents[2] / "recipes"
+RECIPES = places.ROOT / "recipes"
 BRIEF = "--max-update 2 --embed-dim 8 --hidden-dim 8 --valid-summaries 2"
 
 

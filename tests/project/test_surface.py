@@ -5,11 +5,11 @@ import pkgutil
 import re
 import subprocess
 import sys
-from pathlib import Path
 
+import places
 import pytest
 
-ROOT = Path(__file__).parents[2]
+ROOT = places.ROOT
 RELEASES = sorted((ROOT / "tests/data").glob("surface-*.json"))
 
 

@@ -10,7 +10,7 @@ import tempfile
 import pytest
 
 from sumtk import SumtkError, score
-from sumtk.scoring.stemmer import irregular_forms
+from sumtk.scoring.rouge.stemmer import irregular_forms
 
 ROOTS = ["a", "by", "say", "hop", "agree", "nation", "control", "rel", "yy", "19", "Top", "technolog", "feed", "siz"]
 SUFFIXES = (

@@ -6,7 +6,7 @@ import pytest
 
 from sumtk import score
 from sumtk.scoring import Scorer
-from sumtk.scoring.tokens import ascii_words
+from sumtk.scoring.rouge.tokens import ascii_words
 
 MEASURES = ("rouge1", "rouge2", "rouge4", "rougeL", "rougeSU4")
 WORDS = ["a", "b", "c", "boat", "boats", "went", "go", "."]

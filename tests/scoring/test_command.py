@@ -5,7 +5,7 @@ import typing
 
 import pytest
 
-from sumtk.cli.score import Protocol
+from sumtk.apps.cli.score import Protocol
 from sumtk.scoring import PROTOCOLS
 
 
@@ -40,7 +40,7 @@ def test_flags_override_single_settings(sumtk, write):
 
 def test_another_process_reads_stdin_gives_the_same_figures_and_loads_no_torch(sumtk, files, tmp_path):
     program = (
-        "import atexit, sys; from sumtk.cli.main import main\n"
+        "import atexit, sys; from sumtk.apps.cli.main import main\n"
         "atexit.register(lambda: print('torch' in sys.modules)); main()"
     )
     command = [sys.executable, "-c", program, "score", "--ref", "ref", "--json"]

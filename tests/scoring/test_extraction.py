@@ -3,7 +3,7 @@ import pytest
 from sumtk.scoring import Scorer
 from sumtk.scoring.extraction import describe
 from sumtk.scoring.lead import lead_baseline
-from sumtk.sentences import marked_sentences
+from sumtk.text.sentences import marked_sentences
 
 
 def test_statistics_worked_by_hand():

@@ -8,7 +8,7 @@ import pytest
 
 from sumtk import score
 from sumtk.scoring import Scorer
-from sumtk.scoring.stemmer import irregular_forms, stem
+from sumtk.scoring.rouge.stemmer import irregular_forms, stem
 
 GOLDEN = Path(__file__).parent / "golden"
 LETTERS = {"p": "precision", "r": "recall", "f": "f1"}

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sumtk.errors import SumtkError
-from sumtk.finishing.writer import Writer
+from sumtk.core.errors import SumtkError
 from sumtk.text.bpe import learn_codes
+from sumtk.text.finishing.writer import Writer
 from sumtk.text.pipeline import Pipeline
 
 CODES = learn_codes(Counter({"lower": 5, "low": 5, "newest": 5, "a@@": 9, "x<unk>": 9, "y<unk>": 9, "x<t>": 9}), 40)
@@ -100,8 +100,8 @@ def test_protocols():
 
 def test_tokenized_text_loads_no_heavy_library():
     script = (
-        "import sys, sumtk.cli.preprocess; from sumtk.text.pipeline import Pipeline\n"
-        "from sumtk.finishing.writer import Writer\n"
+        "import sys, sumtk.apps.cli.preprocess; from sumtk.text.pipeline import Pipeline\n"
+        "from sumtk.text.finishing.writer import Writer\n"
         "p = Pipeline(tokenizer='none'); Writer(p).line(['#', '<unk>'], p.encode('a 1'), None, replace_unk=True)\n"
         "assert not {'sacremoses', 'torch', 'pyarrow', 'spacy'} & set(sys.modules)"
     )

@@ -2,12 +2,13 @@ import json
 import shutil
 from pathlib import Path
 
+import places
 import pytest
 
-from sumtk.errors import SumtkError
+from sumtk.core.errors import SumtkError
 from sumtk.text.pipeline import Pipeline
 
-OLD = Path(__file__).parents[1] / "data/format-1"
+OLD = places.STORED / "format-1"
 TEXT = "At 18:34 ọ̀rọ̀"
 
 

@@ -7,9 +7,9 @@ import pytest
 import torch
 from runs import SMALL, assert_identical, events, fault
 
-from sumtk.checkpoint import Checkpoint
-from sumtk.settings.options import RunOptions
+from sumtk.models.checkpoint import Checkpoint
 from sumtk.training import start, world
+from sumtk.training.settings.options import RunOptions
 from sumtk.training.updater import Updater
 
 FAST = [*SMALL, "--valid-summaries", 0]
@@ -124,7 +124,7 @@ def test_every_librarys_way_to_say_out_of_memory_splits_the_batch(sumtk, corpus,
 def test_out_of_memory_names_only_the_commands_own_flags(sumtk, monkeypatch, command):
     monkeypatch.setenv("COLUMNS", "200")
     shown = sumtk(command, "--help").out
-    monkeypatch.setattr("sumtk.cli.main.build_app", lambda arguments: bytearray(1 << 60))
+    monkeypatch.setattr("sumtk.apps.cli.main.build_app", lambda arguments: bytearray(1 << 60))
     log = sumtk(command, fails=True).err
     assert "Out of memory" in log and all(f" {name} " in shown for name in re.findall(r"--[\w-]+", log))
 

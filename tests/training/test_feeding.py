@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 import torch
 
-from sumtk.cli.main import main
+from sumtk.apps.cli.main import main
 from sumtk.data.batch import Batcher
 from sumtk.data.corpus import Corpus, Split
 from sumtk.data.segmenter import Segmenter
-from sumtk.settings.options import TrainOptions
 from sumtk.training.batches import SplitBatches
+from sumtk.training.settings.options import TrainOptions
 from sumtk.training.world import World
 
 

@@ -9,10 +9,10 @@ from runs import SMALL, assert_identical, events, fault, weights
 from torch.testing import assert_close
 from toys import example, tiny_model, tiny_values
 
-from sumtk.layers.gaussian import Gaussian
-from sumtk.settings.resolving import resolve
+from sumtk.models.layers.gaussian import Gaussian
 from sumtk.text.pipeline import Pipeline
 from sumtk.training.objective import Objective
+from sumtk.training.settings.resolving import resolve
 from sumtk.training.updater import Updater
 from sumtk.training.world import World
 

@@ -11,7 +11,7 @@ import torch
 from runs import SMALL, assert_identical, events, finish, launch, wait_until, weights
 from toys import tiny_flags, write_pairs
 
-from sumtk.checkpoint import Checkpoint
+from sumtk.models.checkpoint import Checkpoint
 
 NOISY = ["--dropout", 0.3, "--batch-size", 8, "--patience", 0, "--device", "cpu"]
 ADVERSARIAL = [

@@ -7,11 +7,12 @@ import signal
 import subprocess
 from pathlib import Path
 
+import places
 import pytest
 import torch
 from runs import SMALL, assert_identical, events, finish, launch, wait_until
 
-from sumtk.checkpoint import Checkpoint
+from sumtk.models.checkpoint import Checkpoint
 from sumtk.training import start
 
 FAST = [*SMALL, "--valid-summaries", 0]
@@ -186,7 +187,7 @@ def test_a_slurm_job_that_is_signalled_has_time_to_save(tmp_path):
         (tmp_path / name).write_text(f"#!/usr/bin/env bash\n{script}\n")
         (tmp_path / name).chmod(0o755)
     job = {"SLURM_JOB_NODELIST": "both", "SLURM_NNODES": "2", "SLURM_JOB_ID": "7", "SLURM_CPUS_PER_TASK": "16"}
-    script = Path(__file__).parents[2] / "recipes/slurm.sh"
+    script = places.ROOT / "recipes/slurm.sh"
     environment = job | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     process = subprocess.Popen(["bash", script], cwd=tmp_path, env=environment, stderr=subprocess.PIPE, text=True)
     wait_until((tmp_path / "task").exists, process)

@@ -6,6 +6,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import places
 import pytest
 from runs import SMALL, events
 
@@ -99,7 +100,7 @@ def test_a_papers_ban_is_tightened_kept_or_lifted(sumtk, summarize, size):
 
 
 def test_a_run_of_the_release_keeps_its_search_when_resumed(sumtk):
-    release = Path(__file__).parents[1] / "data/format-1"
+    release = places.STORED / "format-1"
     shutil.copytree(release / "run", "checkpoints")
     before = stored()
     sumtk("train", release / "data-bin", "--resume", "--max-update", 5)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import torch
 
-from sumtk.criteria.base import Criterion, Term
-from sumtk.options import option
-from sumtk.registry import CRITERIA
+from sumtk.core.options import option
+from sumtk.core.registry import CRITERIA
+from sumtk.training.criteria.base import Criterion, Term
 
 
 @dataclass(frozen=True)

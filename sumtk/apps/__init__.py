@@ -1,0 +1,1 @@
+"""What users touch: the commands, the Python functions, the server and the reports."""

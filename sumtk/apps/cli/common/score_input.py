@@ -1,0 +1,92 @@
+"""The files that `sumtk score` and `sumtk tune` read, checked against each other."""
+
+import logging
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sumtk.core.errors import SumtkError
+from sumtk.core.options import option
+from sumtk.documents.fields import Request, Role, Wanted
+from sumtk.documents.formats import options_among
+from sumtk.documents.lines import STDIN, or_stdin
+from sumtk.documents.options import ReadOptions
+from sumtk.documents.readers import Value, read_records
+
+log = logging.getLogger("sumtk")
+
+
+@dataclass(frozen=True)
+class ReferenceReading(ReadOptions):
+    ref_field: tuple[str, ...] = option((), "The references' field in a table. Repeat it for several per example.")
+    source_field: str | None = option(None, "The inputs' field in a table: a name, or a number from 1.")
+    target_sentences: bool = option(False, "A list in the reference field is sentences, not several references.")
+
+
+@dataclass(frozen=True)
+class ScoreReading(ReferenceReading):
+    hyp_field: str | None = option(None, "The summaries' field in a table.")
+
+
+def shown(path: Path) -> str:
+    return "stdin" if path == STDIN else str(path)
+
+
+@dataclass(frozen=True)
+class AlignedFiles:
+    """All the inputs of one command, which have a line or row for each example."""
+
+    paths: Sequence[Path]
+    reading: ReferenceReading
+
+    def __post_init__(self) -> None:
+        if self.paths.count(STDIN) > 1:
+            raise SumtkError("Only one input can come from stdin. Name a file for the others.")
+
+    def references(self, paths: Sequence[Path]) -> list[list[str]]:
+        fields = self.reading.ref_field
+        if len(fields) > 1:  # --ref a.csv --ref-field x --ref a.csv --ref-field y
+            paths = list(dict.fromkeys(paths))
+        wanted = Wanted("target", "--ref-field", fields, several=True)
+        columns = [self._read(path, wanted, shares_fields=len(paths) > 1) for path in paths]
+        if not columns[0]:
+            raise SumtkError(f"{shown(paths[0])} is empty. Give a file with one reference on each line or row.")
+        rows: list[list[str]] = [[] for _ in columns[0]]
+        for path, column in zip(paths, columns, strict=True):
+            check_count(path, len(column), paths[0], len(rows))
+            for row, values in zip(rows, column, strict=True):
+                for value in values:
+                    is_several = isinstance(value, list) and not self.reading.target_sentences
+                    row += value if is_several else [as_one_text(value)]
+        # A blank line is how one of several files says that an example has fewer references.
+        kept = [[text for text in row if text.strip()] or [""] for row in rows]
+        if blank := sum(max(len(row) - len(texts), 0) for row, texts in zip(rows, kept, strict=True)):
+            log.info("Left out %s blank references of examples that have others.", f"{blank:,}")
+        return kept
+
+    def values(self, path: Path, role: Role, flag: str, field: str | None) -> list[Value]:
+        wanted = Wanted(role, flag, () if field is None else (field,), generated=flag == "--hyp-field")
+        return [values[0] for values in self._read(path, wanted)]
+
+    def texts(self, path: Path, role: Role, flag: str, field: str | None) -> list[str]:
+        return [as_one_text(value) for value in self.values(path, role, flag, field)]
+
+    def _read(self, path: Path, wanted: Wanted, shares_fields: bool = False) -> list[list[Value]]:
+        if path == STDIN and sys.stdin.isatty():
+            raise SumtkError("There are no texts on stdin. Pipe them in, or name their file (summaries with --hyp).")
+        options = options_among(or_stdin(path), [or_stdin(each) for each in self.paths], self.reading)
+        request = Request(or_stdin(path), (wanted,), options, shares_fields=shares_fields)
+        return [record[0] for record in read_records(request, beside_others=True)]
+
+
+def as_one_text(value: Value) -> str:
+    return value if isinstance(value, str) else " ".join(f"<t> {sentence} </t>" for sentence in value)
+
+
+def check_count(path: Path, found: int, references: Path, count: int) -> None:
+    if found != count:
+        raise SumtkError(
+            f"{shown(path)} has {found:,} lines or rows, but {shown(references)} has {count:,}. "
+            "Every file needs one for each example, in the same order."
+        )

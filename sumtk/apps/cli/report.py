@@ -1,0 +1,137 @@
+"""`sumtk report`: one page about several runs. It imports torch only to decode."""
+
+import logging
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Annotated, Any
+
+import typer
+
+from sumtk.apps.cli.common.flags import with_flags
+from sumtk.apps.cli.common.model_choice import FLAGS, ModelChoice
+from sumtk.apps.cli.common.score_input import AlignedFiles, ScoreReading, check_count
+from sumtk.apps.cli.common.sources import encode_sources
+from sumtk.apps.cli.score import Protocol
+from sumtk.apps.reports.comparison import Scoring, compare
+from sumtk.apps.reports.decoding import Decoding
+from sumtk.apps.reports.run_page import run_page
+from sumtk.apps.reports.runs import read_run
+from sumtk.apps.reports.systems import name_runs
+from sumtk.core.errors import SumtkError
+from sumtk.core.files import atomic_file, is_stream, require_separate
+from sumtk.core.options import build, fields, flag
+from sumtk.documents.lines import or_stdin
+from sumtk.scoring.metric import METRICS, MetricOptions
+from sumtk.scoring.rouge.measures import DEFAULT_MEASURES
+from sumtk.scoring.rouge.protocols import RougeSettings
+
+_SEARCH = {field.name: field for field in FLAGS if field.name not in ("nbest", "lm_weight")}
+_READING = fields(ScoreReading)
+_MEASURES = {name: field for name, field in fields(MetricOptions).items() if name != "device"}
+_OVERRIDES = {name: replace(field, default=None) for name, field in fields(RougeSettings).items()}
+
+
+@with_flags(
+    ("Search", _SEARCH.values()),
+    ("Reading files", _READING.values()),
+    ("Measures beyond ROUGE", _MEASURES.values()),
+    ("Overriding the protocol", _OVERRIDES.values()),
+)
+def command(
+    given: dict[str, Any],
+    paths: Annotated[list[Path], typer.Argument(help="The folders of runs, or of models.", metavar="RUN")],
+    output: Annotated[Path, typer.Option(help="The HTML page to write.")] = Path("report.html"),
+    input: Annotated[Path | None, typer.Option(help="Texts for each run to summarize: lines, or a table.")] = None,
+    ref: Annotated[list[Path] | None, typer.Option(help="Their references. Repeat it for several.")] = None,
+    hyp: Annotated[
+        list[Path] | None, typer.Option(help="Summaries of --input, one file for each run, in place of decoding.")
+    ] = None,
+    name: Annotated[list[str] | None, typer.Option(help="The name of each run.", show_default="its folder")] = None,
+    group_seeds: Annotated[
+        bool,
+        typer.Option(
+            "--group-seeds",
+            help="Make one system of runs that share a --name or, without names, differ only in --seed.",
+        ),
+    ] = False,
+    protocol: Annotated[Protocol | None, typer.Option(help="As for score.", show_default="the models'")] = None,
+    measure: Annotated[
+        list[str] | None,
+        typer.Option(help="As for score. Summaries sort by the first.", show_default="rouge1, rouge2, rougeL"),
+    ] = None,
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    user_dir: Annotated[Path | None, typer.Option(help="A folder of plug-ins that the models need.")] = None,
+) -> None:
+    """Write one self-contained page of runs' curves and options. With --input and --ref, it has their scores too."""
+    typed = {"ref": ref, "hyp": hyp, "protocol": protocol, "measure": measure}
+    _refuse_idle_flags([*given, *(key for key, value in typed.items() if value)], input is not None)
+    if hyp and len(hyp) != len(paths):
+        raise SumtkError(f"Give one --hyp for each run: there are {len(hyp)} and {len(paths)}.")
+    if input and input.is_dir() and not any(input.glob("*.story*")):
+        raise SumtkError(f"{input} is a folder. report takes one file of texts: a line or a table's row for each.")
+    runs = [read_run(path) for path in paths]
+    name_runs(runs, name, group_seeds)
+    texts = [input, *(ref or []), *(hyp or [])] if input else []
+    with _opened(output, [*map(or_stdin, texts), *(file for run in runs for file in run.files())]) as page:
+        if input is None:
+            page.write(run_page(runs, None))
+            return
+        reading = build(ScoreReading, given)
+        files = AlignedFiles(texts, reading)
+        values = files.values(input, "source", "--source-field", reading.source_field)
+        if not values:
+            raise SumtkError(f"{input} is empty. Give a file with one text on each line or row.")
+        references = files.references(ref) if ref else None
+        if ref and references:
+            check_count(input, len(values), ref[0], len(references))
+
+        outputs: Iterable[list[str] | None]
+        if hyp:
+            outputs = [files.texts(path, "target", "--hyp-field", reading.hyp_field) for path in hyp]
+            for path, summaries in zip(hyp, outputs, strict=True):
+                check_count(path, len(summaries or []), input, len(values))
+        else:
+            decoding = Decoding(
+                load=lambda folder: ModelChoice(models=[folder], device=device, user_dir=user_dir).load(),
+                sources=lambda summarizer: encode_sources(values, or_stdin(input), reading, summarizer),
+                count=len(values),
+                search={key: value for key, value in given.items() if key in _SEARCH},
+            )
+            outputs = map(decoding.summaries, runs)
+
+        settings = {key: value for key, value in given.items() if key in _OVERRIDES | _MEASURES}
+        if any("device" in METRICS[each].options for each in measure or [] if each in METRICS):
+            settings["device"] = device
+        scoring = Scoring(protocol, measure or DEFAULT_MEASURES, settings, group_seeds)
+        # A source may come as a list of sentences, which the lead baseline must know as such.
+        sources = [each if isinstance(each, str) else " ".join(map("<t> {} </t>".format, each)) for each in values]
+        page.write(run_page(runs, compare(runs, outputs, sources, references, scoring)))
+
+
+def _refuse_idle_flags(typed: Sequence[str], has_input: bool) -> None:
+    for_scores = {"protocol", "measure", "ref_field", "target_sentences", *_MEASURES, *_OVERRIDES} - {"language"}
+    for name in typed:
+        if not has_input:
+            raise SumtkError(f"{flag(name)} has no effect without --input.")
+        if name in for_scores and "ref" not in typed:
+            raise SumtkError(f"{flag(name)} has no effect without --ref.")
+        if name == "hyp_field" and "hyp" not in typed:
+            raise SumtkError("--hyp-field has no effect without --hyp.")
+        if name in _SEARCH and "hyp" in typed:
+            raise SumtkError(f"{flag(name)} has no effect with --hyp, since nothing is decoded.")
+
+
+@contextmanager
+def _opened(output: Path, inputs: Sequence[Path | None]) -> Iterator[IO[str]]:
+    """Opened before the work, so that an output that cannot be written costs no decoding."""
+    if output == Path("-"):
+        yield sys.stdout
+        return
+    require_separate(inputs, [output])
+    mode = "a" if is_stream(output) else "w"
+    with atomic_file(output) as partial, partial.open(mode, encoding="utf-8", errors="backslashreplace") as file:
+        yield file
+    logging.getLogger("sumtk").info("Wrote %s", output)

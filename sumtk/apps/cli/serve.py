@@ -1,0 +1,109 @@
+"""`sumtk serve`."""
+
+import gc
+import logging
+import os
+import re
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from sumtk.apps.cli.common.flags import Device, UserDir, with_flags
+from sumtk.apps.cli.common.model_choice import (
+    FLAGS,
+    LanguageModel,
+    ModelChoice,
+    Models,
+    PrecisionFlag,
+    Pretrained,
+    Prompt,
+    Revision,
+)
+from sumtk.apps.serving.options import Address, Limits
+from sumtk.core.errors import SumtkError, import_extra
+from sumtk.core.options import build, fields
+from sumtk.summarizing.options import GenerateOptions
+
+if TYPE_CHECKING:
+    from sumtk.apps.serving.server import Server
+
+log = logging.getLogger("sumtk")
+
+
+@with_flags(("Listening", fields(Address).values()), ("Limits", fields(Limits).values()), ("Search", FLAGS))
+def command(
+    given: dict[str, Any],
+    models: Models = None,
+    token: Annotated[
+        str | None,
+        typer.Option(help="Require this secret of every client. Set SUMTK_TOKEN instead to keep it out of ps."),
+    ] = None,
+    pretrained: Pretrained = None,
+    prompt: Prompt = None,
+    revision: Revision = None,
+    lm: LanguageModel = None,
+    precision: PrecisionFlag = None,
+    device: Device = "auto",
+    user_dir: UserDir = None,
+) -> None:
+    """Answer requests for summaries over HTTP. The search flags are the defaults for every request."""
+    for library in ("fastapi", "uvicorn"):
+        import_extra(library, "serve", "sumtk serve")
+    from sumtk.apps.serving.server import Server, reserve
+
+    token = _checked(os.environ.get("SUMTK_TOKEN") if token is None else token)
+    limits = build(Limits, given)
+    # On a CPU, torch keeps a compiled kernel for each of 1,024 shapes, and a server's batches come in every shape.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "32")
+    with reserve(build(Address, given)) as listener:
+        summarizer = ModelChoice(
+            models=models,
+            pretrained=pretrained,
+            prompt=prompt,
+            revision=revision,
+            lm=lm,
+            precision=precision,
+            device=device,
+            user_dir=user_dir,
+        ).load()
+        search = {name: value for name, value in given.items() if name in fields(GenerateOptions)}
+        server = Server(summarizer, summarizer.options(search), limits, token)
+        # Garbage must go promptly from now on, and the search for it can skip all that is loaded.
+        gc.freeze()
+        gc.set_threshold(2000)
+        with _stopping_on_signals(server):
+            server.run(listener)
+    log.info("Stopped.")
+
+
+def _checked(token: str | None) -> str | None:
+    if token is None:
+        return None
+    if not token.strip():  # most likely a shell variable that was not set, which must not leave the server open
+        raise SumtkError("The token is empty. Give one, or leave out --token and unset SUMTK_TOKEN to require none.")
+    if not re.fullmatch("[!-~]+", token.strip()):
+        raise SumtkError(
+            "The token goes in an HTTP header. Make it of ASCII letters, digits and signs, with no spaces."
+        )
+    return token.strip()
+
+
+@contextmanager
+def _stopping_on_signals(server: "Server") -> Iterator[None]:
+    """After SIGTERM or Ctrl-C the server finishes what is in flight. A second signal ends it at once."""
+
+    def stop(number: int, frame: object) -> None:
+        if server.stopping:
+            os._exit(128 + number)
+        server.stop()
+
+    earlier = {number: signal.signal(number, stop) for number in (signal.SIGTERM, signal.SIGINT)}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

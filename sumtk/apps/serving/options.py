@@ -1,0 +1,21 @@
+"""Where the server listens, and how much a client may ask of it."""
+
+from dataclasses import dataclass
+
+from sumtk.core.options import option
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str = option("127.0.0.1", "The address to listen on. 0.0.0.0 lets other machines in.")
+    port: int = option(8000, "The port to listen on; 0 takes any free one.", min=0, max=65_535)
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_body_bytes: int = option(1_000_000, "Most bytes in a request's body.", min=1)
+    max_texts: int = option(128, "Most texts in a request.", min=1)
+    max_text_chars: int = option(200_000, "Most characters in one text.", min=1)
+    max_beam: int = option(16, "The highest beam or nbest that a request may ask for.", min=1)
+    max_summary_len: int = option(512, "The highest min_len or max_len that a request may ask for.", min=1)
+    max_queue: int = option(1024, "Most texts that may wait for the model. Further requests get a 503.", min=1)

@@ -1,0 +1,129 @@
+"""The running server: HTTP on a thread of its own, and the model on the thread that loaded it."""
+
+import ipaddress
+import logging
+import os
+import queue
+import socket
+import threading
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import uvicorn
+
+from sumtk.apps.serving.app import build_app
+from sumtk.apps.serving.batching import Batcher, Record
+from sumtk.apps.serving.explaining import explain
+from sumtk.apps.serving.options import Address, Limits
+from sumtk.apps.serving.requests import Checker, Order
+from sumtk.core.errors import SumtkError
+from sumtk.summarizing import Summarizer
+from sumtk.summarizing.options import GenerateOptions
+from sumtk.summarizing.records import as_record
+
+log = logging.getLogger("sumtk")
+_SECONDS_BETWEEN_LOOKS = 0.1
+_IDLE_CONNECTION_SECONDS = 75  # longer than a proxy usually keeps one, so that it never reuses one that is closing
+
+
+def reserve(address: Address) -> socket.socket:
+    """Take the port before the model is loaded, which can be slow. Connections are refused until `Server.run`."""
+    cannot = f"Cannot listen on {address.host}, port {address.port}"
+    try:
+        family, kind, protocol, _, where = socket.getaddrinfo(address.host, address.port, type=socket.SOCK_STREAM)[0]
+    except (OSError, UnicodeError) as error:
+        raise SumtkError(f"{cannot}: no such host. Give --host an address of this machine, with no port.") from error
+    listener = socket.socket(family, kind, protocol)  # asyncio sends small replies at once only if told the protocol
+    try:
+        if os.name == "posix":  # so that a restart need not wait. On Windows it would let two servers share a port
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(where)
+    except OSError as error:
+        listener.close()
+        raise SumtkError(f"{cannot}: {error.strerror}. Give another --port or --host.") from error
+    return listener
+
+
+class _CallingThread(Executor):
+    """Runs calls on the thread that calls `work_while`.
+
+    OpenMP keeps a team of threads for each thread that uses it, and lets them sleep between operations once they
+    outnumber the cores. So the model stays on the thread that loaded it.
+    """
+
+    def __init__(self) -> None:
+        self._calls: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = queue.SimpleQueue()
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        self._calls.put((future, partial(function, *arguments, **keywords)))
+        return future
+
+    def work_while(self, condition: Callable[[], bool]) -> None:
+        while condition():
+            with suppress(queue.Empty):
+                self._call(*self._calls.get(timeout=_SECONDS_BETWEEN_LOOKS))
+
+    def _call(self, future: Future[Any], call: Callable[[], Any]) -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(call())
+            except Exception as error:
+                future.set_exception(error)
+
+
+class Server:
+    def __init__(self, summarizer: Summarizer, defaults: GenerateOptions, limits: Limits, token: str | None) -> None:
+        self._summarizer = summarizer
+        self._needs_token = token is not None
+        self._executor = _CallingThread()
+        app = build_app(
+            Checker(summarizer, defaults, limits), Batcher(self._answer, self._executor, limits.max_queue), token
+        )
+        config = uvicorn.Config(
+            app,
+            lifespan="on",
+            ws="none",
+            log_config=None,
+            access_log=False,  # it would write each request's address, which may hold a text
+            timeout_keep_alive=_IDLE_CONNECTION_SECONDS,
+        )
+        self._http = uvicorn.Server(config)
+        # Whatever is prepared on first use is prepared now, and a model that cannot run fails before it is announced.
+        self._answer(Order(["Ready to start."], summarizer.options({"max_len": 2}, over=defaults), False), [0])
+
+    def _answer(self, order: Order, numbers: list[int]) -> list[Record]:
+        sources = map(self._summarizer.pipeline.encode, order.texts)
+        records = []
+        for result in self._summarizer.results(sources, order.options, traces=order.explain, numbers=numbers):
+            records.append(as_record(result))
+            if order.explain:
+                records[-1]["explanation"] = explain(result)
+        return records
+
+    def run(self, listener: socket.socket) -> None:
+        """Answer requests until `stop`, and then finish those that have arrived."""
+        listener.listen()
+        self._announce(*listener.getsockname()[:2])
+        http = threading.Thread(target=self._http.run, args=([listener],), name="http", daemon=True)
+        http.start()
+        self._executor.work_while(lambda: http.is_alive() and not self.stopping)
+        if not self.stopping:
+            raise RuntimeError("The HTTP server ended unasked.")
+        log.info("Finishing the requests in flight. A second signal stops at once.")
+        self._executor.work_while(http.is_alive)
+
+    def _announce(self, host: str, port: int) -> None:
+        if not self._needs_token and not ipaddress.ip_address(host).is_loopback:
+            log.warning("Anyone who can reach this machine can use the model. Set SUMTK_TOKEN to require a token.")
+        log.info("Ready at http://%s:%d/", f"[{host}]" if ":" in host else host, port)
+
+    @property
+    def stopping(self) -> bool:
+        return self._http.should_exit
+
+    def stop(self) -> None:
+        self._http.should_exit = True

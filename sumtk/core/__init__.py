@@ -1,0 +1,1 @@
+"""What every part needs: errors, options, the registries, safe files and downloads."""

@@ -1,0 +1,1 @@
+"""Users' files to text: lines, tables, documents, and the pairs of a split."""

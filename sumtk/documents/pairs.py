@@ -1,0 +1,163 @@
+"""From what a user names as a split to its pairs of source and references."""
+
+import glob
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sumtk.core.errors import SumtkError
+from sumtk.core.options import option
+from sumtk.documents.fields import Request, Wanted
+from sumtk.documents.formats import TABLES
+from sumtk.documents.lines import STDIN, or_stdin, plain_or_gzipped, read_lines
+from sumtk.documents.markup_watch import MarkupWatch
+from sumtk.documents.options import ReadOptions
+from sumtk.documents.readers import format_of, read_prose, read_records
+from sumtk.documents.tag_files import read_tags, side_files
+
+_USUAL_SUFFIXES = (("src", "tgt"), ("source", "target"), ("article", "title"))
+
+
+@dataclass(frozen=True)
+class InputOptions(ReadOptions):
+    source_suffix: str = option("src", "What marks the source's file among line-aligned files.")
+    target_suffix: str = option("tgt", "What marks the target's file.")
+    source_field: str | None = option(None, "A table's field of sources: a name, or a number from 1.")
+    target_field: tuple[str, ...] = option((), "A table's field of summaries. Repeat it for several references.")
+    target_sentences: bool = option(False, "A list in the target field holds sentences, not references.")
+
+
+class Pair(NamedTuple):
+    number: int  # of its line or row, from 1
+    source: str | list[str]
+    references: Sequence[str]  # line breaks separate a reference's sentences
+    tags: dict[str, list[str]] | None = None
+
+
+@dataclass(frozen=True)
+class Input:
+    """One split's files: a table, or a source with its line-aligned targets."""
+
+    source: Path
+    targets: tuple[Path, ...]
+    options: InputOptions
+    shares_fields: bool = False  # other splits' files are asked for the same fields
+
+    @classmethod
+    def find(cls, path: Path, options: InputOptions, shares_fields: bool = False) -> "Input":
+        own = (options.source_suffix.lstrip("."), options.target_suffix.lstrip("."))
+        suffixes = _USUAL_SUFFIXES if own == _USUAL_SUFFIXES[0] else (own,)
+        if path != STDIN and not path.is_file():
+            for source_suffix, target_suffix in suffixes:
+                if source := plain_or_gzipped(Path(f"{path}.{source_suffix}")):
+                    return cls(source, _targets(Path(f"{path}.{target_suffix}")), options)
+            if not path.exists():
+                raise SumtkError(f"Neither {path} nor {path}.{own[0]} exists. Check the path, or give --source-suffix.")
+        table = cls(path, (), options, shares_fields)
+        if table.format != "lines":
+            return table
+        name = path.name.removesuffix(".gz")
+        for source_suffix, target_suffix in suffixes:
+            if found := re.fullmatch(rf"(.*[._-]|){re.escape(source_suffix)}([._-].*|)", name):
+                return cls(path, _targets(path.with_name(found[1] + target_suffix + found[2])), options)
+        if name == "input.txt" and (references := _duc_references(path.parent)):
+            return cls(path, references, options)
+        raise SumtkError(
+            f"{path} is not a table ({TABLES}), and its name does not lead to a file of summaries. Give a table's "
+            "--input-format, or the parts in which the two names differ as --source-suffix and --target-suffix."
+        )
+
+    @property
+    def format(self) -> str:
+        return "lines" if self.targets else format_of(self._request(self.source, quiet=True))
+
+    def pairs(self, tags: bool = False, quiet: bool = False) -> Iterator[Pair]:
+        if self.targets:
+            pairs = self._from_lines(quiet)
+        elif self.source != STDIN and (self.source.is_file() or self.source.is_dir()):
+            pairs = self._from_table(quiet)
+        else:
+            pairs = iter(self._piped)
+        if not quiet:
+            pairs = self._watched(pairs)
+        if not tags:
+            return pairs
+        if not (paths := side_files(self.source)):
+            raise SumtkError(f"--tags files needs {self.source}.pos or {self.source}.ner, and neither exists.")
+        found = read_tags(self.source, self.options.encoding)
+        tagged = _aligned([self.source, next(iter(paths.values()))], [pairs, found])
+        return (pair._replace(tags=own) for pair, own in tagged)
+
+    def _request(self, path: Path, quiet: bool) -> Request:
+        options = self.options
+        source = Wanted("source", "--source-field", () if options.source_field is None else (options.source_field,))
+        target = Wanted("target", "--target-field", options.target_field, several=True)
+        return Request(or_stdin(path), (source, target), options, quiet, self.shares_fields)
+
+    def _from_lines(self, quiet: bool) -> Iterator[Pair]:
+        paths = [self.source, *self.targets]
+        readers = [read_prose(self._request(path, quiet), read_lines(path, self.options.encoding)) for path in paths]
+        for number, lines in enumerate(_aligned(paths, readers), 1):
+            yield Pair(number, lines[0], lines[1:])
+
+    def _from_table(self, quiet: bool) -> Iterator[Pair]:
+        for number, ([source], targets) in enumerate(read_records(self._request(self.source, quiet)), 1):
+            references = []
+            for target in targets:
+                if isinstance(target, str):
+                    references.append(target)
+                elif self.options.target_sentences:
+                    references.append("\n".join(target))
+                else:
+                    references += target
+            yield Pair(number, source, references)
+
+    @cached_property
+    def _piped(self) -> list[Pair]:
+        """A pipe can be read only once, and drawing a split takes two passes."""
+        return list(self._from_table(quiet=False))
+
+    def _watched(self, pairs: Iterator[Pair]) -> Iterator[Pair]:
+        watch = MarkupWatch(self._request(self.source, quiet=False))
+        for pair in pairs:
+            watch.look(pair.number, (pair.source, *pair.references))
+            yield pair
+
+
+def _duc_references(folder: Path) -> tuple[Path, ...]:
+    paths = [*folder.glob("task1_ref*.txt"), *folder.glob("task1_ref*.txt.gz")]
+    names = sorted({path.name.removesuffix(".gz") for path in paths})
+    return tuple(filter(None, (plain_or_gzipped(folder / name) for name in names)))
+
+
+def _targets(path: Path) -> tuple[Path, ...]:
+    """The file itself and its numbered fellows: P.tgt, P.tgt.0, P.tgt.1..."""
+    names = (
+        each.name[len(path.name) + 1 :].removesuffix(".gz") for each in path.parent.glob(glob.escape(path.name) + ".*")
+    )
+    numbers = sorted({name for name in names if name.isdecimal()}, key=int)
+    found = tuple(filter(None, map(plain_or_gzipped, [path, *(Path(f"{path}.{number}") for number in numbers)])))
+    if not found:
+        raise SumtkError(f"Neither {path} nor {path}.0 exists. Put the summaries there, or give --target-suffix.")
+    return found
+
+
+def _aligned(paths: Sequence[Path], readers: Sequence[Iterator[Any]]) -> Iterator[tuple[Any, ...]]:
+    for done, items in enumerate(zip_longest(*readers)):
+        if None in items:
+            counts = [
+                done if item is None else done + 1 + sum(1 for _ in rest)
+                for item, rest in zip(items, readers, strict=True)
+            ]
+            other = next(index for index, count in enumerate(counts) if count != counts[0])
+            blank = any(isinstance(item, str) and not item.strip() for item in items)
+            raise SumtkError(
+                f"{paths[0]} has {counts[0]:,} lines but {paths[other]} has {counts[other]:,}. "
+                "Line N of one must belong with line N of the other"
+                + (", and blank lines at the end count." if blank else ".")
+            )
+        yield items

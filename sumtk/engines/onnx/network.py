@@ -1,0 +1,101 @@
+"""The five graphs of an export, behind plain functions of arrays. B sources of S units; N hypotheses.
+
+encoder    source ids              ->  the memory, and the decoder's first state
+decoder    one token, a state      ->  a hidden vector, attention, the copy gate, the next state
+softmax    hidden vectors          ->  log-probabilities of the whole vocabulary
+words      ids                     ->  their rows of the output layer
+shortlist  hidden vectors, rows    ->  log-probabilities of those words only
+"""
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sumtk.data.vocabulary import PAD
+from sumtk.models.runtime.onnx_graph import open_session
+
+Tensors = dict[str, np.ndarray]  # by the names of the decoder's inputs
+_MOST_SHORTLISTS = 4
+# Sources are padded to a multiple of this. Sums over them then add in the same order, whatever else is in the batch.
+_SOURCE_MULTIPLE = 4
+
+
+class Decoded(NamedTuple):
+    hidden: np.ndarray  # [N, width]
+    attention: np.ndarray  # [N, layers, S]
+    gate: np.ndarray | None  # [N, 1]: the log-odds of generating against copying
+    state: Tensors
+
+
+class Words(NamedTuple):
+    """Some rows of the output layer."""
+
+    weight: np.ndarray  # [..., count, width]
+    bias: np.ndarray  # [..., count]
+
+
+def _threads() -> int:
+    """As many as torch would take. 0 leaves it to ONNX Runtime, which takes one for each core."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return int(asked) if asked.isdecimal() else 0
+
+
+def _run(session: Any, inputs: Tensors) -> Tensors:
+    return dict(zip((each.name for each in session.get_outputs()), session.run(None, inputs), strict=True))
+
+
+def _named(tensors: Tensors, start: str) -> Tensors:
+    return {name.removeprefix("next_"): tensor for name, tensor in tensors.items() if name.startswith(start)}
+
+
+def pad_source(source: np.ndarray) -> np.ndarray:
+    return np.pad(source, ((0, 0), (0, -source.shape[1] % _SOURCE_MULTIPLE)), constant_values=PAD)
+
+
+class Network:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder.absolute()
+        self._encoder = self._open("encoder")
+        self._decoder = self._open("decoder")
+        self._softmax = self._open("softmax")
+        self._words = self._open("words", threads=1)
+        self._shortlist = self._open("shortlist")
+        self._frequent: dict[int, Words] = {}
+
+    def _open(self, graph: str, threads: int = 0) -> Any:
+        return open_session(self._folder / f"{graph}.onnx", threads or _threads())
+
+    def encode(self, source: np.ndarray) -> tuple[Tensors, Tensors]:
+        """The memory, and the first state. Every tensor has B rows."""
+        outputs = _run(self._encoder, {"source": source})
+        return _named(outputs, "memory_"), _named(outputs, "state_")
+
+    def decode(
+        self, tokens: np.ndarray, position: int, memory: Tensors, state: Tensors, parents: np.ndarray
+    ) -> Decoded:
+        """Read `tokens` [N]. Each continues the row of `state` that `parents` [N] names."""
+        step = {"tokens": tokens, "position": np.array([position], np.int64), "parents": parents}
+        outputs = _run(self._decoder, step | memory | state)
+        return Decoded(outputs["hidden"], outputs["attention"], outputs.get("gate"), _named(outputs, "next_state_"))
+
+    def softmax(self, hidden: np.ndarray) -> np.ndarray:
+        return self._softmax.run(None, {"hidden": hidden})[0]
+
+    def words(self, ids: np.ndarray) -> Words:
+        weight, bias = self._words.run(None, {"ids": ids.ravel()})
+        return Words(weight.reshape(*ids.shape, -1), bias.reshape(ids.shape))
+
+    def frequent_words(self, ids: np.ndarray) -> Words:
+        """As `words`, for the most frequent ones, which follow from their number."""
+        if len(ids) not in self._frequent:
+            if len(self._frequent) >= _MOST_SHORTLISTS:
+                del self._frequent[next(iter(self._frequent))]  # the oldest
+            self._frequent[len(ids)] = self.words(ids)
+        return self._frequent[len(ids)]
+
+    def shortlist_softmax(self, hidden: np.ndarray, shared: Words, own: Words) -> np.ndarray:
+        """Over the `shared` words, and then each source's `own`."""
+        words = {"shared": shared.weight, "shared_bias": shared.bias, "own": own.weight, "own_bias": own.bias}
+        return self._shortlist.run(None, {"hidden": hidden, **words})[0]

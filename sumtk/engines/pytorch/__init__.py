@@ -1,0 +1,1 @@
+"""The engine that searches and samples in torch, on a CPU or a GPU."""

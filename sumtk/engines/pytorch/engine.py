@@ -1,0 +1,78 @@
+"""The engine that runs models in torch, on a CPU or a GPU."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import torch
+
+from sumtk.data.arrays import Arrays, bucketed
+from sumtk.data.batch import Batch
+from sumtk.engines.engine import Found, Replayed, Rules
+from sumtk.engines.pytorch.graphed import SearchGraphs
+from sumtk.engines.pytorch.language_model import Matched
+from sumtk.engines.pytorch.searching import replay, search
+from sumtk.engines.pytorch.torch_constraints import constraints_for
+from sumtk.models.base import Model
+from sumtk.models.contract import Memory
+from sumtk.models.nest import select_rows
+from sumtk.models.runtime.devices import check_precision, decoding
+from sumtk.models.runtime.packing import freeze
+from sumtk.models.search_options import SearchOptions
+
+
+class TorchEngine:
+    def __init__(
+        self,
+        models: Sequence[Model],
+        device: torch.device,
+        still_training: bool = False,
+        precision: str = "float32",
+        lm: Model | None = None,
+    ) -> None:
+        """Unless they are `still_training`, the models are frozen, after which they can only decode."""
+        # Moving a model that is on its GPU already would give an LSTM's weights new addresses, under training's graphs.
+        self.models = list(models) if still_training else [model.to(device) for model in models]
+        self._graphs = SearchGraphs(device)
+        self.device = device
+        self.batcher = max(models, key=lambda model: len(model.vocabulary.tags)).batcher().arrays
+        self.generates = any(model.head.generates for model in models)
+        self.reads_tags = any(model.reads_tags for model in models)
+        check_precision(precision, device, any(model.overflows_in_fp16 for model in models))
+        self._without_gradients = torch.no_grad if still_training else partial(decoding, precision, device)
+        if not still_training:
+            for model in self.models:
+                freeze(model, precision)
+        self._lm = None
+        if lm is not None:
+            freeze(lm.to(device), precision)
+            self._lm = Matched(lm, self.batcher.vocabulary, device)
+
+    def search(self, arrays: Arrays, options: SearchOptions, rules: Rules, numbers: Sequence[int]) -> Found:
+        if options.cuda_graphs:
+            arrays = bucketed(arrays)
+        with self._without_gradients():
+            batch = Batch.from_arrays(arrays).to(self.device)
+            memories = [model.encode(batch) for model in self.models]
+            constraints = constraints_for(rules, self.device)
+            if self._lm and options.lm_weight:
+                constraints.append(self._lm.constraint(batch, options.lm_weight))
+            hypotheses = search(self.models, memories, options, constraints, numbers, graphs=self._graphs)
+        return Found(hypotheses, partial(self._replay, memories))
+
+    def _replay(self, memories: Sequence[Memory], rows: Sequence[int], summaries: np.ndarray) -> Replayed:
+        """Of an ensemble, the first member that has attention answers."""
+        with self._without_gradients():
+            for model, memory in zip(self.models, memories, strict=True):
+                if len(rows) < len(memory.ids):
+                    memory = select_rows(memory, memory.ids.new_tensor(rows), len(memory.ids))
+                output = replay(model, memory, torch.from_numpy(summaries).to(self.device))
+                if output.attention is not None:
+                    attention = torch.stack(output.layers or (output.attention,), dim=1)
+                    copying = model.head.copy_probability(output)
+                    return Replayed(_as_array(attention), None if copying is None else _as_array(copying))
+        return Replayed(None, None)
+
+
+def _as_array(tensor: torch.Tensor) -> np.ndarray:
+    return tensor.float().cpu().numpy()

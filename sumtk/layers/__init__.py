@@ -1,1 +1,0 @@
-"""Network blocks that several papers share. `sumtk.model` explains the letters for shapes."""

@@ -1,0 +1,86 @@
+"""Matrix products in 8-bit integers, as nodes of an ONNX graph. Nothing here needs torch.
+
+A weight has a scale for each output, fixed once. An input has a scale for each row, worked out as it arrives. So a
+row's result never depends on the other rows, as it does with the usual single scale for the whole batch.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sumtk.models.runtime.onnx_graph import Value
+
+LARGEST = 127
+ZERO_POINT = 128  # inputs are unsigned, which is what the fast kernels take
+LEAST_SCALE = 1e-20  # for a row of zeros
+_LEAST_SIDE = 16
+_MIXED_TOGETHER = 64
+
+
+class Quantized(NamedTuple):
+    integers: np.ndarray  # [outputs, inputs], int8
+    scales: np.ndarray  # [outputs]
+
+
+def worth_quantizing(outputs: int, inputs: int) -> bool:
+    """A narrow layer, such as a copy gate, would gain no time and lose precision."""
+    return min(outputs, inputs) >= _LEAST_SIDE
+
+
+def quantize(weight: np.ndarray) -> Quantized:
+    """Round `weight` [outputs, inputs] to integers that no kernel can overflow on.
+
+    A CPU without VNNI adds the products of two neighbouring inputs in 16 bits. That is safe if the two weights sum to
+    at most 128, so the scale covers those sums too. It keeps about half a bit more than the usual 7-bit weights.
+    """
+    pairs = weight[:, :-1:2] + weight[:, 1::2]
+    largest = np.maximum(np.abs(weight).max(axis=1), np.abs(pairs).max(axis=1, initial=0))
+    scales = np.maximum(largest / LARGEST, LEAST_SCALE).astype(np.float32)
+    return Quantized(np.rint(weight / scales[:, None]).astype(np.int8), scales)
+
+
+class Smoothing(NamedTuple):
+    """A change of an output layer's inputs that its weight undoes, and after which both round better.
+
+    A model's last hidden vector can have a few features far larger than the rest, which would set the row's scale and
+    leave the rest few digits. In Flan-T5 that causes nine tenths of int8's error. So each feature is rescaled by the
+    size of its weights, and then blocks of features are rotated, which spreads any large one over its block.
+    """
+
+    scales: np.ndarray  # [inputs]
+    rotation: np.ndarray  # [block, block]
+
+    @classmethod
+    def of(cls, weight: np.ndarray) -> "Smoothing":
+        rotation = np.ones((1, 1), np.float32)
+        while len(rotation) < math.gcd(weight.shape[1], _MIXED_TOGETHER):  # Hadamard's matrix
+            rotation = np.block([[rotation, rotation], [rotation, -rotation]]) * np.float32(0.5**0.5)
+        mean_squares = np.einsum("oi,oi->i", weight, weight) / len(weight)
+        return cls(np.maximum(mean_squares, LEAST_SCALE) ** 0.25, rotation)
+
+    def _rotate(self, rows: np.ndarray) -> np.ndarray:
+        return (rows.reshape(-1, len(self.rotation)) @ self.rotation).reshape(rows.shape)
+
+    def of_weight(self, weight: np.ndarray) -> np.ndarray:
+        return self._rotate(weight / self.scales)
+
+    def of_rows(self, rows: Value) -> Value:
+        """For `rows` [N, inputs]."""
+        blocks = (rows * self.scales).reshape(-1, len(self.rotation))
+        return (blocks @ self.rotation).reshape(-1, len(self.scales))
+
+
+def quantize_rows(rows: Value) -> tuple[Value, Value]:
+    """`rows` [..., inputs] as unsigned integers, with their scales [..., 1]."""
+    graph = rows.graph
+    largest = graph.op("ReduceMax", graph.op("Abs", rows), [-1])
+    scales = graph.op("Max", largest * (1 / LARGEST), LEAST_SCALE)
+    return graph.op("QuantizeLinear", rows / scales, 1.0, np.uint8(ZERO_POINT)), scales
+
+
+def int8_product(rows: tuple[Value, Value], weight: Quantized) -> Value:
+    """The product [..., outputs] of the result of `quantize_rows` with `weight`."""
+    integers, scales = rows
+    operands = (integers, np.ascontiguousarray(weight.integers.T), 1.0, weight.scales, np.uint8(ZERO_POINT))
+    return integers.graph.op("com.microsoft.MatMulIntegerToFloat", *operands) * scales

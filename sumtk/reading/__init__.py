@@ -1,1 +1,0 @@
-"""Users' files to strings: lines, tables, and the pairs of a split."""

@@ -1,0 +1,62 @@
+"""One hypothesis against its references: from counts to precision, recall and F."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+from sumtk.core.errors import SumtkError
+from sumtk.scoring.rouge.measures import Counts, find_measure, ratio
+from sumtk.scoring.rouge.protocols import resolve
+from sumtk.scoring.rouge.tokens import Tokens, tokenize
+from sumtk.text.sentences import sentences_of
+
+FIGURES = ("precision", "recall", "f1")
+Figures = tuple[float, ...]  # in the order of FIGURES, from 0 to 1
+
+
+class Scorer:
+    """Scores single pairs under a protocol, with no warnings and no bootstrap."""
+
+    def __init__(self, protocol: str = "gigaword", **settings: Any) -> None:
+        self.protocol = protocol
+        self.settings = resolve(protocol, settings)
+
+    def pair(self, hypothesis: str, references: str | Sequence[str], measure: str) -> float:
+        """The protocol's reported figure for one measure, from 0 to 1."""
+        if not references and not isinstance(references, str):
+            raise SumtkError("A summary needs at least one reference.")
+        texts = [hypothesis, references] if isinstance(references, str) else [hypothesis, *references]
+        offered, *wanted = (tokenize(self.sentences(text), self.settings) for text in texts)
+        return self.combine(self.counts(offered, wanted, measure), measure)[FIGURES.index(self.settings.report)]
+
+    def sentences(self, text: str) -> list[str]:
+        return sentences_of(text, self.settings.split_sentences, self.settings.language)
+
+    def counts(self, hypothesis: Tokens, references: Sequence[Tokens], measure: str) -> list[Counts]:
+        return [find_measure(measure).compare(hypothesis, reference) for reference in references]
+
+    def combine(self, counts: list[Counts], measure: str) -> Figures:
+        """From a hypothesis's counts against each of its references."""
+        exponent = find_measure(measure).exponent
+        if self.settings.multi_ref == "mean":
+            return tuple(map(fmean, zip(*(self._divide([each], exponent) for each in counts), strict=True)))
+        if self.settings.multi_ref == "best":
+            counts = [max(counts, key=lambda each: each.rank)]
+        return self._divide(counts, exponent)
+
+    def _divide(self, counts: list[Counts], exponent: float) -> Figures:
+        hits = reference = hypothesis = 0.0
+        for each in counts:
+            hits += each.hits
+            reference += each.reference
+            hypothesis += each.hypothesis
+        # The script rounds precision and recall first, and computes F from the rounded values.
+        precision = round(ratio(hits, hypothesis) ** exponent, 5)
+        recall = round(ratio(hits, reference) ** exponent, 5)
+        alpha = self.settings.alpha
+        return precision, recall, round(ratio(precision * recall, (1 - alpha) * precision + alpha * recall), 5)
+
+
+def scorer_for(protocol: str, language: str) -> Scorer:
+    """The scorer of a model's own summaries. The protocols of particular corpora have their language already."""
+    return Scorer(protocol, language=language) if protocol == "unicode" else Scorer(protocol)

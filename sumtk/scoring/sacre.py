@@ -1,0 +1,76 @@
+"""BLEU and chrF, by sacreBLEU.
+
+Its public functions give one figure for a test set. Intervals and tests need each example's counts, so this calls the
+two methods that its own significance tests are built on.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from sumtk.core.errors import import_extra
+from sumtk.core.progress import progress
+from sumtk.scoring.metric import MetricOptions, Pooled, Texts
+from sumtk.scoring.rouge.tokens import UNSPACED_LETTER, unicode_pattern
+from sumtk.text.sentences import unmarked
+
+_EXAMPLES_AT_ONCE = 500  # chrF's n-grams of a whole test set would take gigabytes
+
+
+class Bleu:
+    def __init__(self, options: MetricOptions, texts: Texts) -> None:
+        sacrebleu = import_extra("sacrebleu", "metrics", "BLEU")
+        self._references = texts.references
+        self._tokenizer = options.bleu_tokenizer
+        self._corpus = sacrebleu.BLEU(tokenize=self._tokenizer, force=True)  # `force` leaves the warning to us
+        self._sentence = sacrebleu.BLEU(tokenize=self._tokenizer, effective_order=True)  # as in its sentence_bleu
+
+    def measure(self, summaries: Sequence[str]) -> Pooled:
+        return _measure("BLEU", self._corpus, self._sentence, summaries, self._references)
+
+    def pitfalls(self, summaries: Sequence[str]) -> list[str]:
+        found = []
+        if sum(unmarked(text).endswith(" .") for text in summaries) > len(summaries) / 2:
+            found.append("The hypotheses seem to be tokenized. sacreBLEU's figures are meant for untokenized text.")
+        unspaced = sum(bool(unicode_pattern(UNSPACED_LETTER + "{4}").search(text)) for text in summaries)
+        if self._tokenizer not in ("zh", "char") and unspaced > len(summaries) / 2:
+            found.append(
+                "BLEU parts words at spaces, and the hypotheses are in a script without them. "
+                "Give --bleu-tokenizer zh for Chinese, or char."
+            )
+        return found
+
+
+class Chrf:
+    def __init__(self, options: MetricOptions, texts: Texts) -> None:
+        self._references = texts.references
+        self._metric = import_extra("sacrebleu", "metrics", "chrF").CHRF()
+
+    def measure(self, summaries: Sequence[str]) -> Pooled:
+        return _measure("chrF", self._metric, self._metric, summaries, self._references)
+
+    def pitfalls(self, summaries: Sequence[str]) -> list[str]:
+        return []
+
+
+def _measure(title: str, corpus: Any, sentence: Any, summaries: Sequence[str], references: list[list[str]]) -> Pooled:
+    """`corpus` scores the test set, and `sentence` a single example."""
+    counts = []
+    with progress(title, len(summaries), "summaries") as advance:
+        for start in range(0, len(summaries), _EXAMPLES_AT_ONCE):
+            offered = list(map(unmarked, summaries[start : start + _EXAMPLES_AT_ONCE]))
+            rows = [list(map(unmarked, row)) for row in references[start : start + _EXAMPLES_AT_ONCE]]
+            counts += corpus._extract_corpus_statistics(offered, list(zip_longest(*rows)))  # None is no reference
+            advance(len(offered))
+    sizes = set(map(len, references))
+    signature = corpus.get_signature()
+    signature.update("nrefs", sizes.pop() if len(sizes) == 1 else "var")  # it has seen only the last examples'
+    examples = np.array([[_score(sentence, each)] for each in counts])
+    return Pooled(str(signature), examples, np.array(counts), partial(_score, corpus))
+
+
+def _score(metric: Any, counts: list[int]) -> float:
+    return min(float(metric._compute_score_from_stats(counts).score), 100.0)  # a perfect BLEU is 100.00000000000004

@@ -1,1 +1,0 @@
-"""Beam search and sampling for any model or ensemble."""

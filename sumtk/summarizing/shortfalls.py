@@ -1,0 +1,69 @@
+"""What a model could not read of its inputs, or could not finish, counted so that it can be told once at the end."""
+
+import logging
+from collections import Counter
+
+from sumtk.summarizing.options import GenerateOptions
+from sumtk.summarizing.results import Summarized
+
+log = logging.getLogger("sumtk")
+
+
+class Losses:
+    def __init__(self) -> None:
+        self._unfinished = 0
+        self._inputs = 0
+        self._in_pieces = 0
+        self._pieces = 0
+        self._truncated = 0
+        self._first_truncated = ""
+        self._with_unspellable = 0
+        self._unspellable: Counter[str] = Counter()
+
+    def add(self, result: Summarized, name: str | None = None) -> None:
+        """An input without a `name` goes by its number."""
+        self._inputs += 1
+        if result.truncated:
+            self._truncated += 1
+            self._first_truncated = self._first_truncated or name or f"input {self._inputs}"
+        if result.summaries[0].cut:
+            self._unfinished += 1
+        if result.pieces:
+            self._in_pieces += 1
+            self._pieces += len(result.pieces)
+        if result.unspellable:
+            self._with_unspellable += 1
+            self._unspellable.update(result.unspellable)
+
+    def report(self, options: GenerateOptions, in_pieces: bool) -> None:
+        """A model that writes `in_pieces` can be stopped in the middle of a word, so that is worth a warning too."""
+        limited = options.max_words or options.max_chars
+        if self._in_pieces:
+            log.info(
+                f"{self._in_pieces} of {self._inputs} inputs were read in pieces, {self._pieces} in all."
+                + ("" if limited else " Their pieces' summaries are joined; --max-words would condense them.")
+            )
+        if self._unfinished and limited:
+            log.warning(
+                f"{self._unfinished} of {self._inputs} summaries found no proper end within the limits on length, "
+                "and may stop short. Allow a greater length."
+            )
+        elif self._unfinished and in_pieces:
+            log.warning(
+                f"{self._unfinished} of {self._inputs} summaries were stopped unfinished. "
+                f"--max-len is {options.max_len} tokens."
+            )
+        if self._truncated:
+            cure = "--long chunks reads them whole, and --max-source-len moves the cut."
+            if options.long:
+                cure = "Either one word is longer than that, or the pieces' summaries would not get shorter."
+            log.warning(
+                f"{self._truncated} of {self._inputs} inputs were truncated to {options.max_source_len} tokens, "
+                f"first {self._first_truncated}. {cure}"
+            )
+        if self._unspellable:
+            commonest = " ".join(character for character, _ in self._unspellable.most_common(10))
+            log.warning(
+                f"The model's tokenizer cannot spell {self._unspellable.total():,} characters in "
+                f"{self._with_unspellable} of {self._inputs} inputs, and reads them as unknown: {commonest}"
+            )

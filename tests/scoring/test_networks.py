@@ -1,0 +1,163 @@
+"""BERTScore and faithfulness, on a tiny untrained BERT whose tokens are letters."""
+
+import json
+import shutil
+import string
+import sys
+from pathlib import Path
+from statistics import fmean
+
+import pytest
+import torch
+
+from sumtk import SumtkError, score
+from sumtk.scoring.faithfulness import Piece, windows
+
+transformers = pytest.importorskip("transformers")
+LABELS = {0: "neutral", 1: "ENTAILMENT", 2: "contradiction"}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("nli")
+    letters = string.ascii_lowercase
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ".", *letters, *(f"##{each}" for each in letters)]
+    vocabulary = {piece: at for at, piece in enumerate(pieces)}
+    transformers.BertTokenizer(vocab=vocabulary, model_max_length=48).save_pretrained(folder)
+    config = transformers.BertConfig(
+        vocab_size=len(pieces), hidden_size=12, num_hidden_layers=3, num_attention_heads=2, intermediate_size=16,
+        max_position_embeddings=48, initializer_range=0.5, id2label=LABELS,
+    )  # fmt: skip
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        transformers.BertForSequenceClassification(config).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def run(folder):
+    """The whole model on one input, with no padding."""
+    model = transformers.BertForSequenceClassification.from_pretrained(folder)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    return lambda *texts: model(**tokenizer(*texts, return_tensors="pt"), output_hidden_states=True)
+
+
+@pytest.fixture
+def entails(run):
+    return lambda premise, claim: 100 * run(premise, claim).logits.softmax(-1)[0, 1].item()
+
+
+def bertscore(folder, hypotheses, references, layer=2):
+    return score(hypotheses, references, measures=["bertscore"], bertscore_model=folder, bertscore_layer=layer)
+
+
+def faithfulness(folder, hypotheses, sources):
+    settings = {"faithfulness_model": folder, "faithfulness_window": 10}
+    return score(hypotheses, None, measures=["faithfulness"], sources=sources, **settings).headlines("faithfulness")
+
+
+@pytest.mark.parametrize("layer", [0, 2, 3])
+def test_bertscore_follows_its_definition(folder, run, layer):
+    def figures(*texts):
+        offered, wanted = (run(text).hidden_states[layer][0] for text in texts)
+        cosines = 100 * torch.cosine_similarity(offered[:, None], wanted[None], dim=-1)
+        precision = cosines[1:-1].amax(1).mean().item()
+        recall = cosines[:, 1:-1].amax(0).mean().item()
+        return 2 * precision * recall / (precision + recall), precision, recall
+
+    result = bertscore(folder, ["boats left", "<t> a port </t>"], [["boats leave", "boats left port"], "no"], layer)
+    first, second = ((each.score, each.precision, each.recall) for each in result.examples("bertscore"))
+    assert first == pytest.approx(
+        tuple(map(max, figures("boats left", "boats leave"), figures("boats left", "boats left port"))), abs=1e-3
+    )
+    assert second == pytest.approx(figures("a port", "no"), abs=1e-3)
+    assert result["bertscore"].score == pytest.approx((first[0] + second[0]) / 2)
+    assert f"layer:{layer}" in result.to_dict()["bertscore"]["signature"]
+
+
+def test_bertscore_of_equal_empty_and_odd_texts(folder):
+    result = bertscore(folder, ["a b", "", "a", "\u200b", "a \ud800"], ["a b", "a", " ", "a", "a"])
+    assert result.headlines("bertscore") == pytest.approx([100, 0, 0, 0, 100], abs=1e-3)
+
+
+def test_bertscore_says_when_it_cuts(sumtk, folder):
+    Path("hyp").write_text("a " * 46 + "b " * 9)
+    Path("ref").write_text("a " * 46)
+    model = "--bertscore-model", folder, "--bertscore-layer", 1
+    result = sumtk("score", "--hyp", "hyp", "--ref", "ref", "--measure", "bertscore", *model, "--json")
+    assert json.loads(result.out)["bertscore"]["score"] == pytest.approx(100, abs=1e-3)
+    assert "first 48 tokens of 1 texts" in result.err and result.err.count("\n") == 1
+
+
+def test_faithfulness_is_the_mean_over_sentences_of_the_best_window(folder, entails):
+    parts = "a b c . d e f .", "d e f . g h i ."
+    wanted = fmean(max(entails(part, claim) for part in parts) for claim in ("g h .", "x y z ."))
+    found = faithfulness(folder, ["g h . x y z .", "q", "", "q"], ["a b c . d e f . g h i .", "a b", "a b", " "])
+    assert found == pytest.approx([wanted, entails("a b", "q"), 0, 0], abs=1e-3)
+
+
+def test_faithfulness_reads_all_of_a_sentence_that_is_too_long(folder, entails):
+    source = "abc def ghi jkl mno"
+    halves = "a " * 19 + "a", "b " * 19 + "b"
+    wanted = fmean(max(entails(part, claim) for part in ("abc def", "ghi jkl mno")) for claim in halves)
+    assert faithfulness(folder, [" ".join(halves)], [source]) == pytest.approx([wanted], abs=1e-3)
+
+
+def test_a_literal_special_token_is_text(folder, entails):
+    assert faithfulness(folder, ["a [SEP] b"], ["a"]) == pytest.approx([entails("a", "a [ sep ] b")], abs=1e-3)
+
+
+def test_windows_overlap_by_a_sentence_where_it_fits():
+    sentences = [Piece(text, tokens) for text, tokens in zip("abcde", [3, 3, 4, 5, 9], strict=True)]
+    assert windows(sentences, 10) == ["a b c", "c d", "e"]
+    assert windows(sentences, 24) == ["a b c d e"]
+
+
+def test_faithfulness_at_the_command_line_with_or_without_references(sumtk, folder, entails):
+    Path("hyp").write_text("a b\n")
+    Path("source").write_text("a b c\n")
+    model = "--faithfulness-model", folder, "--faithfulness-window", 10
+    command = "score", "--hyp", "hyp", "--source", "source", "--measure", "faithfulness", *model
+    found = json.loads(sumtk(*command, "--ref", "source", "--json").out)
+    assert found["faithfulness"]["score"] == pytest.approx(entails("a b c", "a b"), abs=1e-3)
+    assert found["lead"]["faithfulness"]["score"] == pytest.approx(entails("a b c", "a b c"), abs=1e-3)
+    out = sumtk(*command).out
+    assert f"{found['faithfulness']['score']:.2f}" in out and found["faithfulness"]["signature"] in out
+    assert "--ref" in sumtk(*command, "--measure", "rouge1", fails=True).err
+
+
+def relabel(folder):
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"id2label": {0: "good", 1: "not_entailment", 2: "bad"}}))
+
+
+def behead(folder):
+    transformers.BertModel.from_pretrained(folder).save_pretrained(folder)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (relabel, "not an entailment classifier"),
+        (behead, "lack classifier"),
+        (shutil.rmtree, "no such folder. Give --faithfulness-model"),
+        (lambda folder: (folder / "model.safetensors").write_bytes(b"x"), "Cannot load the model"),
+        (lambda folder: [path.unlink() for path in folder.glob("tokenizer*")], "tokenizer"),
+    ],
+)
+def test_a_model_of_no_use_is_refused(folder, tmp_path, spoil, message):
+    spoil(shutil.copytree(folder, tmp_path / "copy"))
+    with pytest.raises(SumtkError, match=message):
+        faithfulness(str(tmp_path / "copy"), ["a"], ["a"])
+
+
+def test_settings_that_the_model_cannot_meet(folder, monkeypatch):
+    with pytest.raises(SumtkError, match="no usual layer"):
+        bertscore(folder, ["a"], ["a"], None)
+    with pytest.raises(SumtkError, match="from 0 to 3"):
+        bertscore(folder, ["a"], ["a"], 4)
+    with pytest.raises(SumtkError, match="window of at most 13"):
+        score(["a"], ["a"], measures=["faithfulness"], sources=["a"], faithfulness_model=folder)
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(SumtkError, match="'metrics' extra"):
+        bertscore(folder, ["a"], ["a"])
