@@ -1,4 +1,4 @@
-"""Text in, text out: the Python API that `generate` is a shell round."""
+"""Texts to summaries, over a backend: a model, an export or a baseline."""
 
 from sumtk.summarizing.summarizer import Summarizer
 

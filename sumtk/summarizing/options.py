@@ -20,6 +20,9 @@ class GenerateOptions(SearchOptions):
     long: Literal["chunks"] | None = option(None, "Summarize a longer input piece by piece, instead of cutting it.")
     max_words: int | None = option(None, "Most words in the finished summary, counted between spaces.", min=1)
     max_chars: int | None = option(None, "Most characters in the finished summary, spaces included.", min=1)
+    sentences: int | None = option(
+        None, "With --baseline: most sentences. By default 3, or as many as fit --max-words or --max-chars.", min=1
+    )
     batch_size: int = option(
         32, "Most inputs in a batch. With 1, each line is answered before the next is read.", min=1
     )

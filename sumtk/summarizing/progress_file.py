@@ -78,11 +78,11 @@ class ProgressFile:
         if kept := self._next_kept():
             if kept["inputs"] != key:
                 raise self._changed("the input")
-            summaries = [[Summary(*values) for values in own] for own in kept["summaries"]]
+            summaries = [[Summary(**values) for values in own] for own in kept["summaries"]]
             self._replayed_inputs += len(summaries)
         else:
             summaries = summarize()
-            rows = [[[each.text, each.score, each.log_prob, each.cut, each.ids] for each in own] for own in summaries]
+            rows = [[vars(each) for each in own] for own in summaries]
             self._append(_as_line({"inputs": key, "summaries": rows}))
         self.batches += 1
         return summaries

@@ -1,6 +1,7 @@
 """What summarizing gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -19,20 +20,36 @@ class Trace:
 @dataclass(frozen=True)
 class Summary:
     text: str
-    score: float | None  # None for a blank input
-    log_prob: float | None
-    cut: bool  # it reached the length limit
-    ids: list[int]  # extended ids
+    score: float | None = None  # None if no model wrote it
+    log_prob: float | None = None
+    cut: bool = False  # it reached the length limit
+    ids: list[int] = field(default_factory=list)  # extended ids
     trace: Trace | None = None
+    error: str | None = None  # why this input has no summary
 
 
-BLANK = Summary("", None, None, False, [])  # of a blank input
+BLANK = Summary("")  # of a blank input
 
 
 @dataclass(frozen=True)
 class Summarized:
-    source: Source
+    text: str  # the input, cleaned
+    source: Source | None  # the tokens that a model read of it
     truncated: bool  # the input was longer than the model reads
     summaries: list[Summary]  # best first
     unspellable: str = ""  # the input's characters that the model's tokenizer lacks
     pieces: tuple["Summarized", ...] = ()  # if the input was read in several, the result of each
+    name: str | None = None
+
+    @property
+    def error(self) -> str | None:
+        return self.summaries[0].error
+
+    def record(self) -> dict[str, Any]:
+        """As `generate --format jsonl`, the server and `Summarizer.records` give it."""
+        found = [
+            {"summary": each.text, "score": each.score, "log_prob": each.log_prob, "summary_truncated": each.cut}
+            for each in self.summaries
+        ]
+        record = {**found[0], "source_truncated": self.truncated, "nbest": found}
+        return {"error": self.error, **record} if self.error else record

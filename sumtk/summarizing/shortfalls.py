@@ -9,7 +9,7 @@ from sumtk.summarizing.results import Summarized
 log = logging.getLogger("sumtk")
 
 
-class Losses:
+class Shortfalls:
     def __init__(self) -> None:
         self._unfinished = 0
         self._inputs = 0
@@ -20,12 +20,11 @@ class Losses:
         self._with_unspellable = 0
         self._unspellable: Counter[str] = Counter()
 
-    def add(self, result: Summarized, name: str | None = None) -> None:
-        """An input without a `name` goes by its number."""
+    def add(self, result: Summarized) -> None:
         self._inputs += 1
         if result.truncated:
             self._truncated += 1
-            self._first_truncated = self._first_truncated or name or f"input {self._inputs}"
+            self._first_truncated = self._first_truncated or result.name or f"input {self._inputs}"
         if result.summaries[0].cut:
             self._unfinished += 1
         if result.pieces:

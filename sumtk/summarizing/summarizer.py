@@ -1,7 +1,6 @@
-"""Loading a model, settling its options, and taking texts through it batch by batch."""
+"""Settling a backend's options, and taking texts through it batch by batch."""
 
 import itertools
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
@@ -11,54 +10,27 @@ from typing import Any, overload
 import numpy as np
 
 from sumtk.core.errors import SumtkError
-from sumtk.core.options import fields
-from sumtk.core.registry import import_user_dir
-from sumtk.data.arrays import Arrays
-from sumtk.data.example import Example
+from sumtk.core.options import fields, flag
 from sumtk.data.plan import cut_batches
 from sumtk.documents.lines import MAX_DOCUMENT, MAX_TEXT
-from sumtk.engines.engine import Engine
-from sumtk.models.header import is_export
-from sumtk.summarizing.chunks import Chunking, Numbered
-from sumtk.summarizing.one_batch import BatchSummarizer, Input
+from sumtk.summarizing.backend import Backend, Passage, Request
+from sumtk.summarizing.choice import ModelChoice
+from sumtk.summarizing.chunks import Chunking
 from sumtk.summarizing.options import GenerateOptions, over_defaults
 from sumtk.summarizing.progress_file import ProgressFile
-from sumtk.summarizing.results import BLANK, Summarized, Summary
-from sumtk.summarizing.shortfalls import Losses
-from sumtk.text.pipeline import Pipeline
-from sumtk.text.source import Source
+from sumtk.summarizing.results import Summarized
+from sumtk.summarizing.shortfalls import Shortfalls
 
+Record = dict[str, Any]
 _BATCHES_PER_WINDOW = 16  # inputs are sorted by length within a window, so memory does not grow with their number
 _MOST_CHARACTERS_IN_A_WINDOW = 4_000_000  # nor with their length
-_HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
-
-
-def _windows(inputs: Iterator[Numbered], size: int) -> Iterator[list[Numbered]]:
-    window = []
-    characters = 0
-    for each in inputs:
-        window.append(each)
-        characters += len(each.source.text)
-        if len(window) == size or characters >= _MOST_CHARACTERS_IN_A_WINDOW:
-            yield window
-            window = []
-            characters = 0
-    if window:
-        yield window
 
 
 class Summarizer:
-    """`load`, `from_pretrained` and `summarize` are public. Nothing else here is."""
+    """`load`, `from_pretrained`, `baseline`, `summarize` and `records` are public. Nothing else here is."""
 
-    def __init__(self, engine: Engine, pipeline: Pipeline, defaults: Mapping[str, Any]) -> None:
-        self.engine = engine
-        self.pipeline = pipeline
-        self.vocabulary = engine.batcher.vocabulary
-        self.reads_tags = engine.reads_tags
-        self._defaults = defaults
-        self._segmenter = self.vocabulary.segmenter
-        self.writes_pieces = self._segmenter.spells_numbers
-        self._one_batch = BatchSummarizer(engine, pipeline)
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
 
     @classmethod
     def load(
@@ -74,21 +46,8 @@ class Summarizer:
 
         `precision` is float32 unless given. `lm` is the folder of a language model, for the option `lm_weight`.
         """
-        if _HUB_NAME.fullmatch(Path(path).as_posix()) and not Path(path).parent.exists():
-            raise SumtkError(
-                f"{path} is not a model: there is no such folder. If it is a name on the Hugging Face hub, "
-                f"give --pretrained {path}, or in Python call Summarizer.from_pretrained."
-            )
-        if any(map(is_export, (path, *more))):
-            from sumtk.summarizing.load_export import load_export
-
-            return cls(*load_export([path, *more], device, precision, lm))
-
-        from sumtk.summarizing.loading import load_stored
-
-        if user_dir:
-            import_user_dir(user_dir)
-        return cls(*load_stored([path, *more], device, precision or "float32", lm))
+        chosen = ModelChoice.of(models=(path, *more), device=device, user_dir=user_dir, precision=precision, lm=lm)
+        return cls(chosen.open())
 
     @classmethod
     def from_pretrained(
@@ -105,9 +64,17 @@ class Summarizer:
 
         `prompt` has `{text}` where each text goes.
         """
-        from sumtk.summarizing.loading import load_pretrained
+        chosen = ModelChoice.of(
+            pretrained=name, prompt=prompt, revision=revision, device=device, precision=precision, lm=lm
+        )
+        return cls(chosen.open())
 
-        return cls(*load_pretrained(str(name), prompt, revision, device, precision or "float32", lm))
+    @classmethod
+    def baseline(cls, name: str, *, sentences: int | None = None, language: str = "en") -> "Summarizer":
+        """Whole sentences of the text, by "lead" or "lexrank". A call may ask for other `sentences`."""
+        backend = ModelChoice.of(baseline=name, language=language).open()
+        backend.defaults = {**backend.defaults, "sentences": sentences}
+        return cls(backend)
 
     @overload
     def summarize(self, texts: str, **options: Any) -> str: ...
@@ -119,102 +86,117 @@ class Summarizer:
         """A summary for a string, or a list for a list. `options` are generate's flags, as in `beam=12`."""
         if isinstance(texts, str):
             return self.summarize([texts], **options)[0]
-        if unknown := options.keys() - (fields(GenerateOptions).keys() - {"nbest"}):
-            raise TypeError(f"summarize() has no option {min(unknown)!r}")
-        chosen = self.options(options)
-        longest = MAX_DOCUMENT if chosen.long else MAX_TEXT
-        losses = Losses()
+        if "nbest" in options:
+            raise TypeError("summarize() has no option 'nbest'. records() has.")
         summaries = []
-        for result in self.results((self._encode(text, longest) for text in texts), chosen):
-            losses.add(result)
+        for number, result in enumerate(self._call("summarize", texts, options), 1):
+            if result.error:
+                raise SumtkError(f"Text {number}: {result.error}")
             summaries.append(result.summaries[0].text)
-        losses.report(chosen, self.writes_pieces)
         return summaries
 
-    def _encode(self, text: str, longest: int) -> Source:
-        if not isinstance(text, str):
-            raise TypeError(f"summarize() takes strings, not {type(text).__name__}")
-        if len(text) > longest:
-            raise SumtkError(f"A text is over the limit of {longest:,} characters. Shorten it.")
-        return self.pipeline.encode(text)
+    @overload
+    def records(self, texts: str, **options: Any) -> Record: ...
+
+    @overload
+    def records(self, texts: Iterable[str], **options: Any) -> list[Record]: ...
+
+    def records(self, texts: str | Iterable[str], **options: Any) -> Record | list[Record]:
+        """As `summarize`, with the whole record that `generate --format jsonl` writes for each text."""
+        if isinstance(texts, str):
+            return self.records([texts], **options)[0]
+        return [result.record() for result in self._call("records", texts, options)]
+
+    def _call(self, method: str, texts: Iterable[str], given: Mapping[str, Any]) -> Iterator[Summarized]:
+        if unknown := given.keys() - fields(GenerateOptions).keys():
+            raise TypeError(f"{method}() has no option {min(unknown)!r}")
+        options = self.options(given)
+        longest = MAX_DOCUMENT if options.long else MAX_TEXT
+
+        def checked(text: str) -> str:
+            if not isinstance(text, str):
+                raise TypeError(f"{method}() takes strings, not {type(text).__name__}")
+            if len(text) > longest:
+                raise SumtkError(f"A text is over the limit of {longest:,} characters. Shorten it.")
+            return text
+
+        return self.run(map(checked, texts), options)
 
     def options(self, given: Mapping[str, Any], over: GenerateOptions | None = None) -> GenerateOptions:
-        """`given` over the model's defaults, or over the options `over`."""
-        options = over_defaults(given, asdict(over) if over else self._defaults)
-        if options.lm_weight and "lm_weight" not in self._defaults:
-            raise SumtkError("--lm-weight has no effect without --lm. Name a model that sumtk train --arch lm wrote.")
-        if options.shortlist and not self.engine.generates:
-            raise SumtkError("--shortlist has no effect on a model that only points, and has no output vocabulary.")
-        if options.allow_new_numbers and not self._segmenter.spells_numbers:
-            raise SumtkError("--allow-new-numbers has no effect on this model. It is for t5 and bart.")
-        if (longest := self._segmenter.longest_target) and options.max_len > longest:
-            raise SumtkError(f"The model can write at most {longest} tokens. Give a --max-len of that or less.")
-        return replace(options, max_source_len=self._segmenter.source_limit(options.max_source_len))
+        """`given` over the backend's defaults, or over the options `over`."""
+        if unused := [name for name in given if name not in self.backend.accepted]:
+            raise SumtkError(f"{flag(unused[0])} has no effect with {self.backend.name}. Leave it out.")
+        return self.backend.settle(over_defaults(given, asdict(over) if over else self.backend.defaults))
+
+    def run(self, texts: Iterable[str | Request], options: GenerateOptions, **how: Any) -> Iterator[Summarized]:
+        """The `results` of a user's job. At their end, the log tells what was cut or could not be read."""
+        shortfalls = Shortfalls()
+        for result in self.results(texts, options, **how):
+            shortfalls.add(result)
+            yield result
+        shortfalls.report(options, self.backend.writes_pieces)
 
     def results(
         self,
-        sources: Iterable[Source],
+        texts: Iterable[str | Request],
         options: GenerateOptions,
         traces: bool = False,
         advance: Callable[[int], None] = lambda count: None,
         numbers: Iterable[int] | None = None,
         kept: ProgressFile | None = None,
     ) -> Iterator[Summarized]:
-        """One result for each source, in order, reading only a window ahead.
+        """One result for each text, in order, reading only a window ahead.
 
-        `advance` hears of inputs as they are done, which can be long before their turn comes. A source's draws in
+        `advance` hears of inputs as they are done, which can be long before their turn comes. A text's draws in
         sampling follow from its entry in `numbers`, by default 0, 1, 2... Finished batches come from and go to `kept`.
         """
-        inputs = map(Numbered, itertools.count() if numbers is None else numbers, sources)
-        size = 1 if options.batch_size == 1 else options.batch_size * _BATCHES_PER_WINDOW
+        requests = (Request(text) if isinstance(text, str) else text for text in texts)
+        numbered = zip(requests, itertools.count() if numbers is None else numbers, strict=False)
+        read = ((each.name, self.backend.read(each._replace(number=number), options)) for each, number in numbered)
         summarize = partial(self._in_batches, traces=traces, kept=kept)
-        chunking = Chunking(self.pipeline, options, partial(self._readable, options=options), summarize)
-        for window in _windows(inputs, size):
+        for window in _windows(read, 1 if options.batch_size == 1 else options.batch_size * _BATCHES_PER_WINDOW):
+            names, passages = zip(*window, strict=True)
             if options.long:
-                yield from chunking.results(window, advance)
+                results = Chunking(self.backend, options, summarize).results(passages, advance)
             else:
-                yield from summarize(window, options, lambda places: advance(len(places)))
+                results = summarize(passages, options, lambda places: advance(len(places)))
+            yield from (replace(result, name=name) for name, result in zip(names, results, strict=True))
 
     def _in_batches(
         self,
-        sources: Sequence[Numbered],
+        passages: Sequence[Passage],
         options: GenerateOptions,
         done: Callable[[Sequence[int]], None],
         traces: bool,
         kept: ProgressFile | None,
     ) -> list[Summarized]:
-        """`done` is told the places of the sources as they are finished."""
-        inputs = [self._cut(number, source, options) for number, source in sources]
-        found: dict[int, list[Summary]] = {}
-        for places in self._batches(inputs, options):
-            batch = [inputs[at] for at in places]
-            summarize = partial(self._one_batch.summarize, batch, options, traces)
-            summaries = kept.summaries([each.identity() for each in batch], summarize) if kept else summarize()
+        """Passages of like length share a batch. `done` is told their places as they are finished."""
+        found = {at: [each.answer] for at, each in enumerate(passages) if each.answer}
+        done(list(found))
+        lengths = np.array([each.length for each in passages], np.int64)
+        order = np.array([at for at in np.argsort(lengths, kind="stable") if at not in found], np.int64)
+        for indices in cut_batches(order, lengths, np.zeros_like(lengths), *options.batch_limits()):
+            places = indices.tolist()
+            batch = [passages[at] for at in places]
+            write = partial(self.backend.write, batch, options, traces)
+            summaries = kept.summaries([(each.number, each.text) for each in batch], write) if kept else write()
             found.update(zip(places, summaries, strict=True))
             done(places)
-        done([at for at in range(len(inputs)) if at not in found])  # the blank ones
         return [
-            Summarized(each.source, each.truncated, found.get(at, [BLANK]), self._segmenter.unspellable(each.example))
-            for at, each in enumerate(inputs)
+            Summarized(each.text, each.source, each.truncated, found[at], each.unspellable)
+            for at, each in enumerate(passages)
         ]
 
-    def _readable(self, source: Source, options: GenerateOptions) -> int:
-        """How many of the source's first tokens the model reads whole."""
-        read = self._cut(0, source, options).example.source
-        return len(read) if read == source.tokens[: len(read)] else len(read) - 1
 
-    def _cut(self, number: int, source: Source, options: GenerateOptions) -> Input:
-        whole = Example(source.tokens, source.sentences, tags=source.tags)
-        example = self._segmenter.cut(whole, options.max_source_len, 0)
-        return Input(number, source.cut(len(example.source)), example, truncated=example.source != whole.source)
-
-    def _batches(self, window: Sequence[Input], options: GenerateOptions) -> list[list[int]]:
-        """The places of the inputs that are not blank, with those of like length together."""
-        filled = [at for at, each in enumerate(window) if each.example.source]
-        lengths = np.array([self._segmenter.source_length(window[at].example) for at in filled], np.int64)
-        order = np.argsort(lengths, kind="stable")
-        batches = cut_batches(order, lengths, np.zeros_like(lengths), *options.batch_limits())
-        return [[filled[at] for at in batch] for batch in batches]
-
-    def arrays(self, sources: Sequence[Source]) -> Arrays:
-        return self.engine.batcher([Example(each.tokens, each.sentences, tags=each.tags) for each in sources])
+def _windows(inputs: Iterable[tuple[str | None, Passage]], size: int) -> Iterator[list[tuple[str | None, Passage]]]:
+    window = []
+    characters = 0
+    for name, passage in inputs:
+        window.append((name, passage))
+        characters += len(passage.text)
+        if len(window) == size or characters >= _MOST_CHARACTERS_IN_A_WINDOW:
+            yield window
+            window = []
+            characters = 0
+    if window:
+        yield window

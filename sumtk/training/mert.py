@@ -15,10 +15,11 @@ from sumtk.core.progress import progress
 from sumtk.data.batch import pad
 from sumtk.engines.search.extractive import Extractive
 from sumtk.scoring import Scorer
+from sumtk.summarizing.backend import Request
+from sumtk.summarizing.neural.backend import NeuralBackend
 from sumtk.summarizing.options import GenerateOptions
 from sumtk.summarizing.results import Summarized
 from sumtk.summarizing.summarizer import Summarizer
-from sumtk.text.source import Source
 
 log = logging.getLogger("sumtk")
 BOUNDS = np.array([[-10.0, 10.0]] * 3 + [[-10.0, 0.0]])  # reordering can only be a penalty
@@ -90,7 +91,10 @@ def optimise(pools: Sequence[Pool], weights: np.ndarray, random: np.random.Gener
 
 def _lines(summarizer: Summarizer, result: Summarized, options: GenerateOptions) -> np.ndarray:
     """[C, 5]: each summary's log-probability without bonuses, and its features, all over its length penalty."""
-    extractive = Extractive(torch.from_numpy(summarizer.arrays([result.source]).source), options.extractive_weights)
+    assert isinstance(summarizer.backend, NeuralBackend) and result.source
+    extractive = Extractive(
+        torch.from_numpy(summarizer.backend.arrays([result.source]).source), options.extractive_weights
+    )
     ids = pad([each.ids for each in result.summaries])
     features = extractive.totals(ids, torch.zeros(len(ids), dtype=torch.long)).double().numpy()
     base = np.array([each.log_prob for each in result.summaries]) - features @ options.extractive_weights
@@ -100,7 +104,7 @@ def _lines(summarizer: Summarizer, result: Summarized, options: GenerateOptions)
 
 def tune(
     summarizer: Summarizer,
-    sources: Sequence[Source],
+    sources: Sequence[Request],
     references: Sequence[Sequence[str]],
     given: Mapping[str, Any],
     scorer: Scorer,
@@ -135,7 +139,7 @@ def tune(
 
 def tune_lm_weight(
     summarizer: Summarizer,
-    sources: Sequence[Source],
+    sources: Sequence[Request],
     references: Sequence[Sequence[str]],
     given: Mapping[str, Any],
     scorer: Scorer,

@@ -15,7 +15,9 @@ from sumtk.models.checkpoint import Checkpoint
 from sumtk.scoring.lead import lead_baseline
 from sumtk.scoring.rouge.scorer import Scorer, scorer_for
 from sumtk.summarizing import Summarizer
-from sumtk.summarizing.loading import search_defaults
+from sumtk.summarizing.backend import Request
+from sumtk.summarizing.neural.backend import NeuralBackend
+from sumtk.summarizing.neural.loading import search_defaults
 from sumtk.text.pipeline import Pipeline
 from sumtk.text.sentences import SENTENCE_END, SENTENCE_START
 from sumtk.training.batches import SplitBatches
@@ -84,13 +86,13 @@ class _Summaries:
         self._model = checkpoint.model
         self._pipeline = checkpoint.pipeline
         engine = TorchEngine([checkpoint.model], data.world.device, still_training=True)
-        self._summarizer = Summarizer(engine, checkpoint.pipeline, search_defaults(checkpoint))
+        self._summarizer = Summarizer(NeuralBackend(engine, checkpoint.pipeline, search_defaults(checkpoint)))
         limits = {"batch_size": data.options.batch_size, "max_tokens": data.options.max_tokens}
         self._options = self._summarizer.options({"beam": data.options.valid_beam, **limits})
 
     def write(self, indices: np.ndarray) -> list[str]:
         if self._raw is not None:
-            sources = (self._pipeline.encode(self._raw[at]["source"], self._raw[at]["tags"]) for at in indices)
+            sources = (Request(self._raw[at]["source"], tags=self._raw[at]["tags"]) for at in indices)
             return [result.summaries[0].text for result in self._summarizer.results(sources, self._options)]
         batch = self._data.make(self._data.examples(indices))
         found = search([self._model], [self._model.encode(batch)], self._options)

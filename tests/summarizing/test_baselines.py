@@ -1,13 +1,15 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sumtk import SumtkError
-from sumtk.summarizing import lexrank as module
-from sumtk.summarizing.baselines import BaselineOptions, extract
-from sumtk.summarizing.lexrank import lexrank, words_of
-from sumtk.summarizing.options import GenerateOptions
+from sumtk import Summarizer, SumtkError
+from sumtk.summarizing.backend import Request
+from sumtk.summarizing.baselines import lexrank as module
+from sumtk.summarizing.baselines.lexrank import lexrank, words_of
 
 STORM = [
     "Good morning, everyone.",
@@ -20,7 +22,25 @@ STORM = [
 
 
 def summary(text, baseline, sentences=None, **lengths):
-    return extract(text, BaselineOptions(baseline, sentences), GenerateOptions(**lengths))
+    summarizer = Summarizer.baseline(baseline, sentences=sentences)
+    (result,) = summarizer.results([Request(text)], summarizer.options(lengths))
+    return result.summaries[0]
+
+
+def test_python_gives_the_records_of_the_command(sumtk):
+    texts = [" ".join(STORM), "", "One fell. Two rose."]
+    Path("texts").write_text("\n".join(texts) + "\n")
+    lines = sumtk("generate", "--baseline", "lexrank", "--sentences", 1, "--input", "texts", "--format", "jsonl").out
+    lexrank = Summarizer.baseline("lexrank")
+    assert lexrank.records(texts, sentences=1) == list(map(json.loads, lines.splitlines()))
+    assert lexrank.records(texts[0], sentences=1)["summary"] == lexrank.summarize(texts[0], sentences=1) == STORM[3]
+
+
+def test_what_a_baseline_lacks_is_refused_by_name():
+    with pytest.raises(SumtkError, match="--beam has no effect with --baseline"):
+        Summarizer.baseline("lead").summarize("A text.", beam=2)
+    with pytest.raises(SumtkError, match="one of lead, lexrank"):
+        Summarizer.baseline("first")
 
 
 def test_lead_takes_whole_sentences_and_cuts_only_if_none_fits():

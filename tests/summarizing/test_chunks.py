@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 from hypothesis import given
@@ -5,11 +7,14 @@ from hypothesis import strategies as st
 from toys import tiny_model
 
 from sumtk import SumtkError
+from sumtk.data.arrays import ArrayBatcher
+from sumtk.data.vocabulary import Vocabulary
 from sumtk.engines.pytorch.engine import TorchEngine
 from sumtk.summarizing import Summarizer
-from sumtk.summarizing.chunks import Chunking, Numbered, split
+from sumtk.summarizing.neural.backend import NeuralBackend
+from sumtk.summarizing.neural.splitting import split
 from sumtk.summarizing.options import GenerateOptions
-from sumtk.summarizing.results import Summarized, Summary
+from sumtk.summarizing.results import Summary
 from sumtk.text.pipeline import Pipeline
 
 VERBATIM = Pipeline(tokenizer="verbatim", lowercase=False, mask_digits=False)
@@ -54,17 +59,14 @@ def chunked(text, write, **options):
     read = []
     done = []
 
-    def summarize(sources, options, tell):
-        read.extend(min(len(each.source.tokens), 24) for each in sources)
-        tell(range(len(sources)))
-        return [
-            Summarized(source, len(source.tokens) > 24, [Summary(write(source, options), -1.0, -2.0, False, [])])
-            for _, source in sources
-        ]
+    class Scripted(NeuralBackend):
+        def write(self, passages, options, traces):
+            read.extend(each.length for each in passages)
+            return [[Summary(write(each.source, options), -1.0, -2.0)] for each in passages]
 
+    engine = SimpleNamespace(batcher=ArrayBatcher(Vocabulary([]), copies=True), reads_tags=False)
     options = GenerateOptions(long="chunks", max_source_len=24, **options)
-    chunking = Chunking(VERBATIM, options, lambda source: min(24, len(source.tokens)), summarize)
-    (result,) = chunking.results([Numbered(0, VERBATIM.encode(text))], done.append)
+    (result,) = Summarizer(Scripted(engine, VERBATIM, {})).results([text], options, advance=done.append)
     assert sum(done) == 1
     return result, sum(read)
 
@@ -100,15 +102,15 @@ def test_a_real_model_reads_all_of_a_long_text(arch):
     pipeline = model.text.pipeline if arch in ("t5", "bart") else Pipeline()
     window = 60 if arch in ("t5", "bart") else 20
     defaults = {"max_source_len": window, "max_len": 6, "min_len": 3}
-    summarizer = Summarizer(TorchEngine([model], torch.device("cpu")), pipeline, defaults)
+    summarizer = Summarizer(NeuralBackend(TorchEngine([model], torch.device("cpu")), pipeline, defaults))
     texts = ["Short one.", "", report(8)]
     options = summarizer.options({"long": "chunks", "max_chars": 15, "sampling": True})
-    short, blank, long = summarizer.results(map(pipeline.encode, texts), options)
+    short, blank, long = summarizer.results(texts, options)
     assert [token for piece in long.pieces for token in piece.source.tokens] == pipeline.encode(texts[2]).tokens
     assert len(long.pieces) > 1 and not any(piece.truncated for piece in long.pieces)
     assert len(long.summaries[0].text) <= 15 and blank.summaries[0].text == ""
     assert short.summaries[0].text == summarizer.summarize(texts[0], max_chars=15, sampling=True)
-    (alone,) = summarizer.results([pipeline.encode(texts[2])], options, numbers=[2])
+    (alone,) = summarizer.results([texts[2]], options, numbers=[2])
     assert alone.summaries[0].text == long.summaries[0].text
     with pytest.raises(SumtkError, match="--nbest"):
         summarizer.options({"long": "chunks", "nbest": 2})

@@ -11,8 +11,10 @@ from sumtk.engines.search.budget import WithinBudget
 from sumtk.engines.search.constraints import Prefix
 from sumtk.models.columns import Columns
 from sumtk.summarizing import Summarizer
-from sumtk.summarizing.budgeting import Budgeting
+from sumtk.summarizing.backend import Request
 from sumtk.summarizing.limits import Limit, within_limit
+from sumtk.summarizing.neural.backend import NeuralBackend
+from sumtk.summarizing.neural.budgeting import Budgeting
 from sumtk.summarizing.options import GenerateOptions
 from sumtk.summarizing.results import Summary, Trace
 from sumtk.text.pipeline import Pipeline
@@ -24,11 +26,12 @@ TEXTS = ["A b Zebra-crossing c, 12,500 d. Extraordinary e 3.5 f.", "c", "", "e A
 def summarizer_of(arch, pipeline, words=WORDS, **changes):
     model = tiny_model(arch, words, **changes).float()
     pipeline = pipeline or model.text.pipeline
-    return Summarizer(TorchEngine([model], CPU), pipeline, {"min_len": 12, "max_len": 16, "max_source_len": 60})
+    defaults = {"min_len": 12, "max_len": 16, "max_source_len": 60}
+    return Summarizer(NeuralBackend(TorchEngine([model], CPU), pipeline, defaults))
 
 
 def results(summarizer, texts, traces=False, **options):
-    return list(summarizer.results(map(summarizer.pipeline.encode, texts), summarizer.options(options), traces))
+    return list(summarizer.results(texts, summarizer.options(options), traces))
 
 
 @pytest.mark.parametrize(
@@ -62,10 +65,10 @@ def test_search_finds_an_end_whatever_the_batch_and_scores_it_as_the_model_does(
     texts = ["a b x c d", "c", "e z e a f"]
     found = [each.summaries[0] for each in results(summarizer, texts, max_words=4)]
     assert [each.text for each in found] == summarizer.summarize(texts, max_words=4, batch_size=1)
-    model = summarizer.engine.models[0]
+    model = summarizer.backend.engine.models[0]
     for text, summary in zip(texts, found, strict=True):
         assert not summary.cut and 2 <= len(summary.text.split()) <= 4
-        batch = model.batcher()([summarizer._cut(0, summarizer.pipeline.encode(text), GenerateOptions()).example])
+        batch = model.batcher()([summarizer.backend.read(Request(text), GenerateOptions()).example])
         memory = model.encode(batch)
         targets = torch.tensor([[*summary.ids, EOS]])
         inputs = torch.cat([batch.inputs[:, :1], targets[:, :-1]], dim=1)
@@ -76,15 +79,17 @@ def test_search_finds_an_end_whatever_the_batch_and_scores_it_as_the_model_does(
 
 def test_going_on_costs_ever_more_and_a_closer_gets_it_all_back():
     summarizer = summarizer_of("s2s", Pipeline())
-    a, stop = summarizer.vocabulary.ids["a"], summarizer.vocabulary.ids["."]
-    arrays = summarizer.arrays([summarizer.pipeline.encode("a b")])
-    budget = Budgeting(summarizer.vocabulary, Pipeline(), bare=False).budget(arrays, np.array([[2, 10**9]]), [[a]])
+    a, stop = summarizer.backend.vocabulary.ids["a"], summarizer.backend.vocabulary.ids["."]
+    arrays = summarizer.backend.arrays([summarizer.backend.pipeline.encode("a b")])
+    budget = Budgeting(summarizer.backend.vocabulary, Pipeline(), bare=False).budget(
+        arrays, np.array([[2, 10**9]]), [[a]]
+    )
     constraint = WithinBudget(budget, CPU)
 
     def total(*ids):
         state, last, gained = None, PAD, 0.0
         for length, id in enumerate(ids):
-            log_probs = torch.zeros(1, len(summarizer.vocabulary))
+            log_probs = torch.zeros(1, len(summarizer.backend.vocabulary))
             prefix = Prefix(torch.zeros(1, 9), torch.tensor(length), torch.tensor([[last]]), torch.tensor([0]))
             state = constraint.apply(log_probs, Columns(log_probs.size(1)), prefix, state)
             gained += log_probs[0, id].item()

@@ -9,7 +9,7 @@ from toys import tiny_flags
 
 from sumtk import Summarizer
 from sumtk.engines.engine import Rules
-from sumtk.summarizing.tracing import trace
+from sumtk.summarizing.neural.tracing import trace
 
 
 def test_the_summarizer_needs_torch_only_through_its_engine():
@@ -20,6 +20,7 @@ from sumtk.data.vocabulary import Vocabulary
 from sumtk.engines.search.hypothesis import Hypothesis
 from sumtk.summarizing import Summarizer
 from sumtk.engines.engine import Found
+from sumtk.summarizing.neural.backend import NeuralBackend
 from sumtk.text.pipeline import Pipeline
 
 class LastWord:
@@ -29,7 +30,8 @@ class LastWord:
         rows = zip(arrays.source, arrays.lengths)
         return Found([[Hypothesis([ids[length - 1]], 0, 0, False)] for ids, length in rows], None)
 
-print(*Summarizer(LastWord(), Pipeline(tokenizer="none"), {}).summarize(["x y z", "b a"]), "torch" in sys.modules)
+backend = NeuralBackend(LastWord(), Pipeline(tokenizer="none"), {})
+print(*Summarizer(backend).summarize(["x y z", "b a"]), "torch" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "z a False\n"
 
@@ -39,8 +41,10 @@ print(*Summarizer(LastWord(), Pipeline(tokenizer="none"), {}).summarize(["x y z"
 )
 def test_a_wide_beam_shrinks_the_batch(trained, monkeypatch, options, sizes):
     summarizer, seen = Summarizer.load(trained), []
-    search = summarizer.engine.search
-    monkeypatch.setattr(summarizer.engine, "search", lambda *given: seen.append(len(given[0].source)) or search(*given))
+    search = summarizer.backend.engine.search
+    monkeypatch.setattr(
+        summarizer.backend.engine, "search", lambda *given: seen.append(len(given[0].source)) or search(*given)
+    )
     summarizer.summarize(["ab cd ef ."] * 32, max_len=2, **options)
     assert seen == sizes
 
@@ -64,9 +68,16 @@ def test_validation_scores_what_generate_and_score_do(sumtk):
 
 def test_attention_on_demand_is_of_the_row_that_was_asked_for(trained):
     summarizer = Summarizer.load(trained)
-    arrays = summarizer.arrays(
-        [summarizer.pipeline.encode(text) for text in ("ab cd ef gh ij kl mn .", "zebra quux .")]
+    arrays = summarizer.backend.arrays(
+        [summarizer.backend.pipeline.encode(text) for text in ("ab cd ef gh ij kl mn .", "zebra quux .")]
     )
-    found = summarizer.engine.search(arrays, summarizer.options({}), Rules(None, None), [0, 1])
+    found = summarizer.backend.engine.search(arrays, summarizer.options({}), Rules(None, None), [0, 1])
     together, alone = (trace(found, arrays, rows)[1][0].attention for rows in ([0, 1], [1]))
     assert alone == pytest.approx(together, abs=1e-5)
+
+
+def test_records_are_those_of_the_command(sumtk, trained):
+    Path("texts").write_text("ab cd ef .\n\n")
+    lines = sumtk("generate", trained, "--input", "texts", "--format", "jsonl", "--nbest", 2).out.splitlines()
+    records = Summarizer.load(trained).records(["ab cd ef .", ""], nbest=2)
+    assert records == list(map(json.loads, lines)) and len(records[0]["nbest"]) == 2

@@ -2,11 +2,12 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from sumtk.apps.cli.common.flags import UserDir
+from sumtk.apps.cli.common.flags import with_flags
+from sumtk.apps.cli.common.model_flags import MODEL
 from sumtk.core.errors import SumtkError
 from sumtk.core.files import require_new
 from sumtk.core.registry import ARCHITECTURES, import_user_dir
@@ -14,12 +15,15 @@ from sumtk.engines.onnx.export import writing
 from sumtk.models.checkpoint import Checkpoint
 from sumtk.models.pretrained import to_transformers
 from sumtk.models.pretrained.published import Published
-from sumtk.summarizing.loading import search_defaults
+from sumtk.summarizing.choice import ModelChoice
+from sumtk.summarizing.neural.loading import search_defaults
 
 log = logging.getLogger("sumtk")
 
 
+@with_flags(("Choosing a model", [MODEL[name] for name in ("pretrained", "prompt", "revision", "user_dir")]))
 def command(
+    given: dict[str, Any],
     to: Annotated[
         Literal["huggingface", "onnx"],
         typer.Option(
@@ -33,32 +37,21 @@ def command(
     precision: Annotated[
         Literal["float32", "int8"], typer.Option(help="With --to onnx: int8 is smaller and faster.")
     ] = "float32",
-    pretrained: Annotated[
-        str | None, typer.Option(help="With --to onnx: export a T5 or BART model as published, by name or folder.")
-    ] = None,
-    prompt: Annotated[
-        str | None, typer.Option(help="With --pretrained: what the model reads, with {text} for each input.")
-    ] = None,
-    revision: Annotated[str | None, typer.Option(help="With --pretrained: a branch, tag or commit on the hub.")] = None,
-    user_dir: UserDir = None,
 ) -> None:
     """Write a trained model in another tool's format."""
-    if to == "huggingface" and (precision != "float32" or pretrained is not None):
+    choice = ModelChoice.of([model] if model else [], **given)
+    if to == "huggingface" and (precision != "float32" or choice.pretrained is not None):
         raise SumtkError("--precision and --pretrained are for --to onnx.")
-    if pretrained is None and (prompt is not None or revision is not None):
-        raise SumtkError("--prompt and --revision have no effect without --pretrained. A trained model has its own.")
-    if pretrained is not None and model is not None:
-        raise SumtkError(f"Give a model's folder ({model}) or --pretrained, not both.")
     require_new(output)
-    if user_dir:
-        import_user_dir(user_dir)
+    if choice.user_dir:
+        import_user_dir(choice.user_dir)
 
-    if pretrained is not None:
-        published = Published.fetch(pretrained, revision)
-        network = ARCHITECTURES.built_in(published.family).as_published(published, prompt)
+    if choice.pretrained is not None:
+        published = Published.fetch(choice.pretrained, choice.revision)
+        network = ARCHITECTURES.built_in(published.family).as_published(published, choice.prompt)
         writing.export(published.family, network, network.text.pipeline, network.published_search(), precision, output)
     else:
-        checkpoint = Checkpoint.load(model or Path("checkpoints"))
+        checkpoint = Checkpoint.load(Path(choice.folders[0]))
         if to == "huggingface":
             _for_transformers(checkpoint, output)
             return

@@ -11,9 +11,9 @@ from typing import IO, Annotated, Any
 import typer
 
 from sumtk.apps.cli.common.flags import with_flags
-from sumtk.apps.cli.common.model_choice import FLAGS, ModelChoice
+from sumtk.apps.cli.common.model_flags import SEARCH, open_summarizer
 from sumtk.apps.cli.common.score_input import AlignedFiles, ScoreReading, check_count
-from sumtk.apps.cli.common.sources import encode_sources
+from sumtk.apps.cli.common.sources import with_tags
 from sumtk.apps.cli.score import Protocol
 from sumtk.apps.reports.comparison import Scoring, compare
 from sumtk.apps.reports.decoding import Decoding
@@ -27,8 +27,10 @@ from sumtk.documents.lines import or_stdin
 from sumtk.scoring.metric import METRICS, MetricOptions
 from sumtk.scoring.rouge.measures import DEFAULT_MEASURES
 from sumtk.scoring.rouge.protocols import RougeSettings
+from sumtk.summarizing.backend import Request
+from sumtk.summarizing.choice import ModelChoice
 
-_SEARCH = {field.name: field for field in FLAGS if field.name not in ("nbest", "lm_weight")}
+_SEARCH = {name: field for name, field in SEARCH.items() if name not in ("nbest", "lm_weight", "sentences")}
 _READING = fields(ScoreReading)
 _MEASURES = {name: field for name, field in fields(MetricOptions).items() if name != "device"}
 _OVERRIDES = {name: replace(field, default=None) for name, field in fields(RougeSettings).items()}
@@ -95,8 +97,8 @@ def command(
                 check_count(path, len(summaries or []), input, len(values))
         else:
             decoding = Decoding(
-                load=lambda folder: ModelChoice(models=[folder], device=device, user_dir=user_dir).load(),
-                sources=lambda summarizer: encode_sources(values, or_stdin(input), reading, summarizer),
+                load=lambda folder: open_summarizer(ModelChoice.of([folder], device=device, user_dir=user_dir)),
+                requests=lambda summarizer: with_tags(map(Request, values), or_stdin(input), reading, summarizer),
                 count=len(values),
                 search={key: value for key, value in given.items() if key in _SEARCH},
             )

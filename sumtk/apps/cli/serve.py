@@ -11,21 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sumtk.apps.cli.common.flags import Device, UserDir, with_flags
-from sumtk.apps.cli.common.model_choice import (
-    FLAGS,
-    LanguageModel,
-    ModelChoice,
-    Models,
-    PrecisionFlag,
-    Pretrained,
-    Prompt,
-    Revision,
-)
+from sumtk.apps.cli.common.flags import with_flags
+from sumtk.apps.cli.common.model_flags import MODEL, SEARCH, Models, open_summarizer, search_flags
 from sumtk.apps.serving.options import Address, Limits
 from sumtk.core.errors import SumtkError, import_extra
 from sumtk.core.options import build, fields
-from sumtk.summarizing.options import GenerateOptions
+from sumtk.summarizing.choice import ModelChoice
 
 if TYPE_CHECKING:
     from sumtk.apps.serving.server import Server
@@ -33,7 +24,12 @@ if TYPE_CHECKING:
 log = logging.getLogger("sumtk")
 
 
-@with_flags(("Listening", fields(Address).values()), ("Limits", fields(Limits).values()), ("Search", FLAGS))
+@with_flags(
+    ("Listening", fields(Address).values()),
+    ("Limits", fields(Limits).values()),
+    ("Choosing a model", MODEL.values()),
+    ("Search", SEARCH.values()),
+)
 def command(
     given: dict[str, Any],
     models: Models = None,
@@ -41,13 +37,6 @@ def command(
         str | None,
         typer.Option(help="Require this secret of every client. Set SUMTK_TOKEN instead to keep it out of ps."),
     ] = None,
-    pretrained: Pretrained = None,
-    prompt: Prompt = None,
-    revision: Revision = None,
-    lm: LanguageModel = None,
-    precision: PrecisionFlag = None,
-    device: Device = "auto",
-    user_dir: UserDir = None,
 ) -> None:
     """Answer requests for summaries over HTTP. The search flags are the defaults for every request."""
     for library in ("fastapi", "uvicorn"):
@@ -60,18 +49,8 @@ def command(
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "32")
     with reserve(build(Address, given)) as listener:
-        summarizer = ModelChoice(
-            models=models,
-            pretrained=pretrained,
-            prompt=prompt,
-            revision=revision,
-            lm=lm,
-            precision=precision,
-            device=device,
-            user_dir=user_dir,
-        ).load()
-        search = {name: value for name, value in given.items() if name in fields(GenerateOptions)}
-        server = Server(summarizer, summarizer.options(search), limits, token)
+        summarizer = open_summarizer(ModelChoice.of(models, **given))
+        server = Server(summarizer, summarizer.options(search_flags(given)), limits, token)
         # Garbage must go promptly from now on, and the search for it can skip all that is loaded.
         gc.freeze()
         gc.set_threshold(2000)

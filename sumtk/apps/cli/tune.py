@@ -6,21 +6,21 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from sumtk.apps.cli.common.flags import Device, UserDir, with_flags
+from sumtk.apps.cli.common.flags import with_flags
+from sumtk.apps.cli.common.model_flags import MODEL, SEARCH, open_summarizer, search_flags
 from sumtk.apps.cli.common.score_input import AlignedFiles, ReferenceReading, check_count
-from sumtk.apps.cli.common.sources import encode_sources
-from sumtk.apps.cli.generate import FLAGS
+from sumtk.apps.cli.common.sources import with_tags
 from sumtk.core.errors import SumtkError
 from sumtk.core.files import require_new
 from sumtk.core.options import build, fields
 from sumtk.documents.lines import or_stdin
 from sumtk.models.checkpoint import Checkpoint
-from sumtk.models.runtime.devices import allow_tf32
 from sumtk.scoring.rouge.scorer import scorer_for
-from sumtk.summarizing import Summarizer
+from sumtk.summarizing.backend import Request
+from sumtk.summarizing.choice import ModelChoice
 from sumtk.training.mert import tune, tune_lm_weight
 
-_SEARCH = {
+_SEARCH = (
     "beam",
     "lenpen",
     "min_len",
@@ -30,11 +30,14 @@ _SEARCH = {
     "replace_unk",
     "batch_size",
     "unkpen",
-}
-_READING = [field for field in fields(ReferenceReading).values() if field.name != "encoding"]  # declared below
+)
 
 
-@with_flags(("Search", [field for field in FLAGS if field.name in _SEARCH]), ("Reading", _READING))
+@with_flags(
+    ("Choosing a model", [MODEL["device"], MODEL["user_dir"]]),
+    ("Search", [SEARCH[name] for name in _SEARCH]),
+    ("Reading", fields(ReferenceReading).values()),
+)
 def command(
     given: dict[str, Any],
     input: Annotated[Path, typer.Option(help="The tuning set's texts: one a line, or a table. Never a test set.")],
@@ -45,30 +48,26 @@ def command(
     measure: Annotated[Literal["rouge1", "rouge2", "rougeL"], typer.Option(help="What to raise.")] = "rouge1",
     rounds: Annotated[int, typer.Option(help="Most rounds of optimising and decoding again.", min=1)] = 5,
     lm: Annotated[Path | None, typer.Option(help="Choose this language model's weight instead.")] = None,
-    encoding: Annotated[str, typer.Option(help="The encoding of the files that are read.")] = "utf-8",
-    device: Device = "auto",
-    user_dir: UserDir = None,
 ) -> None:
     """Fit the weights of the extractive features by MERT, which makes ABS+ of abs, or choose --lm-weight."""
     require_new(output)
-    reading = build(ReferenceReading, given | {"encoding": encoding})
+    reading = build(ReferenceReading, given)
     files = AlignedFiles([input, *ref], reading)
     references = files.references(ref)
     texts = files.values(input, "source", "--source-field", reading.source_field)
     check_count(input, len(texts), ref[0], len(references))
 
-    allow_tf32(False)
-    summarizer = Summarizer.load(model, device=device, user_dir=user_dir, lm=lm)
-    scorer = scorer_for(protocol or summarizer.pipeline.protocol, summarizer.pipeline.language)
-    sources = list(encode_sources(texts, or_stdin(input), reading, summarizer))
-    usable = [index for index, source in enumerate(sources) if source.tokens and any(references[index])]
+    summarizer = open_summarizer(ModelChoice.of([model], lm=lm, **given))
+    checkpoint = Checkpoint.load(model)
+    scorer = scorer_for(protocol or checkpoint.pipeline.protocol, checkpoint.pipeline.language)
+    sources = list(with_tags(map(Request, texts), or_stdin(input), reading, summarizer))
+    usable = [at for at, text in enumerate(texts) if checkpoint.pipeline.sentences(text)[0] and any(references[at])]
     if not usable:
         raise SumtkError(f"{input} has no text with a reference.")
     logging.getLogger("sumtk").info("Tuning on %d of %d inputs.", len(usable), len(sources))
     sources = [sources[index] for index in usable]
     references = [references[index] for index in usable]
-    search = {name: value for name, value in given.items() if name in _SEARCH}
-    checkpoint = Checkpoint.load(model)
+    search = search_flags(given)
     if lm:
         weights = [tune_lm_weight(summarizer, sources, references, search, scorer, measure, rounds)]
         checkpoint.search["lm_weight"] = weights[0]

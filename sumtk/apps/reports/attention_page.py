@@ -34,7 +34,7 @@ def _section(result: Summarized) -> str:
         note = f"This input was read in {len(result.pieces)} pieces. Their summaries and attention follow."
         whole = f'<section><h2>{escape(summary.text)}</h2><p class="note">{note}</p></section>\n'
         return whole + "".join(map(_section, result.pieces))
-    if summary.trace is None:
+    if summary.trace is None or source is None:
         return '<section><p class="note">A blank input.</p></section>\n'
     attention = summary.trace.attention
     copying = summary.trace.copy_probability

@@ -11,8 +11,7 @@ from sumtk.core.errors import SumtkError
 from sumtk.core.progress import progress
 from sumtk.models.header import HEADER
 from sumtk.summarizing import Summarizer
-from sumtk.summarizing.shortfalls import Losses
-from sumtk.text.source import Source
+from sumtk.summarizing.backend import Request
 
 log = logging.getLogger("sumtk")
 
@@ -20,7 +19,7 @@ log = logging.getLogger("sumtk")
 @dataclasses.dataclass(frozen=True)
 class Decoding:
     load: Callable[[Path], Summarizer]
-    sources: Callable[[Summarizer], Iterable[Source]]  # the inputs, as that model reads them
+    requests: Callable[[Summarizer], Iterable[Request]]  # the inputs, with any tags that this model reads
     count: int
     search: Mapping[str, Any]  # the flags that the user gave
 
@@ -32,14 +31,12 @@ class Decoding:
             return None
         options = summarizer.options(self.search)
         run.search = dataclasses.asdict(options)
-        losses = Losses()
-        summaries = []
         with progress("summarizing", self.count, "inputs") as advance:
-            for result in summarizer.results(self.sources(summarizer), options, advance=advance):
-                losses.add(result)
-                summaries.append(result.summaries[0].text)
-        losses.report(options, summarizer.writes_pieces)
-        return summaries
+            results = summarizer.run(self.requests(summarizer), options, advance=advance)
+            summaries = [result.summaries[0] for result in results]
+        if refused := [summary.error for summary in summaries if summary.error]:
+            run.warn(f"{len(refused)} input(s) have no summary, and count as blank. {refused[0]}")
+        return [summary.text for summary in summaries]
 
     def _latest_model(self, run: Run) -> Summarizer | None:
         while folder := run.model:

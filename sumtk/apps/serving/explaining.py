@@ -38,13 +38,13 @@ class _Part(NamedTuple):
 def explain(result: Summarized) -> dict[str, Any]:
     """The `explanation` of docs/serving.md, for the best summary."""
     summary = result.summaries[0]
-    source_parts = _parts(result.source.text)
+    source_parts = _parts(result.text)
     summary_parts = _parts(summary.text)
-    read = _parts_read(source_parts, result.source) if result.truncated else len(source_parts)
+    read = _parts_read(source_parts, result.source) if result.source and result.truncated else len(source_parts)
     known = {part.key for part in source_parts}
 
     trace = summary.trace
-    if trace is not None and trace.attention is not None:
+    if result.source and trace and trace.attention is not None:
         basis = "attention"
         weights = _by_attention(summary_parts, source_parts, trace, result.source)
     else:

@@ -22,7 +22,6 @@ from sumtk.apps.serving.requests import Checker, Order
 from sumtk.core.errors import SumtkError
 from sumtk.summarizing import Summarizer
 from sumtk.summarizing.options import GenerateOptions
-from sumtk.summarizing.records import as_record
 
 log = logging.getLogger("sumtk")
 _SECONDS_BETWEEN_LOOKS = 0.1
@@ -93,13 +92,13 @@ class Server:
         )
         self._http = uvicorn.Server(config)
         # Whatever is prepared on first use is prepared now, and a model that cannot run fails before it is announced.
-        self._answer(Order(["Ready to start."], summarizer.options({"max_len": 2}, over=defaults), False), [0])
+        brief = {"max_len": 2} if "max_len" in summarizer.backend.accepted else {}
+        self._answer(Order(["Ready to start."], summarizer.options(brief, over=defaults), False), [0])
 
     def _answer(self, order: Order, numbers: list[int]) -> list[Record]:
-        sources = map(self._summarizer.pipeline.encode, order.texts)
         records = []
-        for result in self._summarizer.results(sources, order.options, traces=order.explain, numbers=numbers):
-            records.append(as_record(result))
+        for result in self._summarizer.results(order.texts, order.options, traces=order.explain, numbers=numbers):
+            records.append(result.record())
             if order.explain:
                 records[-1]["explanation"] = explain(result)
         return records

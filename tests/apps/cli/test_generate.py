@@ -164,9 +164,9 @@ def raw_model(tmp_path_factory):
 @pytest.fixture(scope="module")
 def biased(raw_model):
     summarizer = package.Summarizer.load(raw_model)
-    bias, ids = summarizer.engine.models[0].head.bias, summarizer.vocabulary.ids
+    bias, ids = summarizer.backend.engine.models[0].head.bias, summarizer.backend.vocabulary.ids
     bias[[ids["####"], ids["#.#"], UNK, EOS]] += bias.new_tensor([30, 20, 15, 10])
-    summarizer.engine.models[0].head.gate.bias += 20
+    summarizer.backend.engine.models[0].head.gate.bias += 20
     return summarizer
 
 

@@ -11,6 +11,7 @@ from sumtk.data.vocabulary import Vocabulary
 from sumtk.engines.engine import Found, Replayed
 from sumtk.engines.search.hypothesis import Hypothesis
 from sumtk.summarizing import Summarizer
+from sumtk.summarizing.neural.backend import NeuralBackend
 from sumtk.text.pipeline import Pipeline
 
 
@@ -64,7 +65,7 @@ def serve(parrot):
 
     def start(summarizer=None, token=None, search=None, **limits):
         verbatim = Pipeline(tokenizer="verbatim", lowercase=False, mask_digits=False)
-        summarizer = summarizer or Summarizer(parrot, verbatim, {})
+        summarizer = summarizer or Summarizer(NeuralBackend(parrot, verbatim, {}))
         server = Server(summarizer, summarizer.options(search or {}), Limits(**limits), token)
         parrot.batches.clear()
         listener = stack.enter_context(reserve(Address(port=0)))

@@ -79,14 +79,14 @@ def test_requests_in_one_batch_get_the_records_of_generate(sumtk, serve, line_up
         expected.append([json.loads(line, parse_float=lambda x: pytest.approx(float(x), abs=1e-4)) for line in lines])
 
     summarizer = Summarizer.load(trained)
-    search = summarizer.engine.search
+    search = summarizer.backend.engine.search
 
     def gated(arrays, *rest):
         parrot.batches.append(len(arrays.examples))
         parrot.open.wait()
         return search(arrays, *rest)
 
-    summarizer.engine.search = gated
+    summarizer.backend.engine.search = gated
     client = serve(summarizer, search={"beam": 4})  # which must not clash with a request for sampling
     futures = line_up(client, *((texts, options) for texts in requests))
     parrot.open.set()

@@ -10,7 +10,7 @@ def explained(text, summary, tokens=None, attention=None, read=None):
     source = Pipeline().encode(text)
     trace = tokens and Trace(tokens, np.array([attention]), None)
     summaries = [Summary(summary, 0, 0, False, [], trace)]
-    found = explain(Summarized(source.cut(read) if read else source, bool(read), summaries))
+    found = explain(Summarized(source.text, source.cut(read) if read else source, bool(read), summaries))
     assert "".join(found["source"]) == text and "".join(part["text"] for part in found["summary"]) == summary
     words = [part for part in found["summary"] if part["word"]]
     return found, {word["text"]: {found["source"][at]: weight for at, weight in word["drew_on"]} for word in words}

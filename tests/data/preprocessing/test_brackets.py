@@ -77,7 +77,7 @@ def test_the_user_can_keep_them(sumtk):
 
 
 def test_t5_is_taught_no_ticker_though_its_source_has_other_brackets(sumtk):
-    segmenter = Summarizer.from_pretrained(tiny_published("t5")).vocabulary.segmenter
+    segmenter = Summarizer.from_pretrained(tiny_published("t5")).backend.vocabulary.segmenter
     write_headlines()
     sumtk("preprocess", "--train", "a", "--valid", "a", "--tokenizer", "verbatim")
     sumtk("binarize")

@@ -13,7 +13,7 @@ from sumtk.engines.engine import Rules
 from sumtk.engines.onnx.export.writing import WRITERS, export
 from sumtk.engines.pytorch.engine import TorchEngine
 from sumtk.models.search_options import SearchOptions
-from sumtk.summarizing.load_export import load_export
+from sumtk.summarizing.neural.load_export import load_export
 from sumtk.text.pipeline import Pipeline
 
 pytest.importorskip("onnxruntime")
@@ -25,7 +25,7 @@ EXPORTABLE = [each for each in variants() if each.values[0] in WRITERS]
 
 def exported(model, arch, folder, precision="float32"):
     export(arch, model, Pipeline(), {}, precision, folder / precision)
-    return load_export([folder / precision], "cpu", None, None)[0]
+    return load_export([folder / precision], "cpu", None, None).engine
 
 
 def engines(folder, arch, **changes):

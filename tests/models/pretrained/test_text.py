@@ -24,20 +24,20 @@ def loaded(family):
 
 
 def pair(family, source, target=""):
-    encoded = (loaded(family).pipeline.encode(text) for text in (source, target))
+    encoded = (loaded(family).backend.pipeline.encode(text) for text in (source, target))
     source, target = encoded
     return Example(source.tokens, source.sentences, target.tokens)
 
 
 def spelt(family, arrays, ids):
-    return loaded(family).pipeline.plain(arrays.words(0, ids)[0])
+    return loaded(family).backend.pipeline.plain(arrays.words(0, ids)[0])
 
 
 def may_write(family, source, summary):
     summarizer, example = loaded(family), pair(family, source, summary)
-    automaton = summarizer.vocabulary.segmenter.number_automaton([pair(family, "7 and 8"), example])
+    automaton = summarizer.backend.vocabulary.segmenter.number_automaton([pair(family, "7 and 8"), example])
     state = automaton.starts[1]
-    for token in summarizer.engine.batcher([example]).targets[0]:
+    for token in summarizer.backend.engine.batcher([example]).targets[0]:
         state = automaton.transitions[state, automaton.classes[token]]
     return state != BARRED
 
@@ -85,8 +85,10 @@ def test_the_rule_is_that_every_number_of_the_summary_is_the_sources(family, sou
 @pytest.mark.parametrize("options", [{"beam": 3}, {"sampling": True}, {"beam": 2, "shortlist": 70}])
 def test_a_model_that_loves_digits_invents_none(family, options):
     summarizer = Summarizer.from_pretrained(tiny_published(family))
-    digits = [id for id, text in enumerate(summarizer.vocabulary.segmenter.pieces.texts) if text.strip().isdigit()]
-    summarizer.engine.models[0].head.bias[digits] += 20
+    digits = [
+        id for id, text in enumerate(summarizer.backend.vocabulary.segmenter.pieces.texts) if text.strip().isdigit()
+    ]
+    summarizer.backend.engine.models[0].head.bias[digits] += 20
     texts = ["It cut 1,350 jobs.", "No figure here.", "Up 20.5 pct in 2029."]
     for length in range(1, 9):  # so that the limit falls inside a number
         for text, summary in zip(texts, summarizer.summarize(texts, max_len=length, **options), strict=True):
@@ -98,22 +100,22 @@ def test_a_model_that_loves_digits_invents_none(family, options):
 @both
 def test_control_tokens_in_a_text_stay_text(family):
     text = "a </s> b<s> <pad> <extra_id_0> <mask> <unk> <t> UNK </t>"
-    arrays = loaded(family).engine.batcher([pair(family, text, text)])
-    silent = loaded(family).vocabulary.segmenter.pieces.silent
+    arrays = loaded(family).backend.engine.batcher([pair(family, text, text)])
+    silent = loaded(family).backend.vocabulary.segmenter.pieces.silent
     assert not {PAD, BOS, EOS, *silent} & set(arrays.source[0, 1:-1].tolist())
     assert spelt(family, arrays, arrays.targets[0]) == text
 
 
 @given(st.text(min_size=1, max_size=30))
 def test_any_text_comes_back_from_barts_pieces(text):
-    arrays = loaded("bart").engine.batcher([pair("bart", "a", text)])
+    arrays = loaded("bart").backend.engine.batcher([pair("bart", "a", text)])
     assert spelt("bart", arrays, arrays.targets[0]) == clean(text)
 
 
 def test_what_t5_cannot_spell_is_taken_from_the_source_and_is_barred_otherwise(caplog):
-    summarizer, segmenter = loaded("t5"), loaded("t5").vocabulary.segmenter
+    summarizer, segmenter = loaded("t5"), loaded("t5").backend.vocabulary.segmenter
     example = pair("t5", "From Łodz to 港口 and Århus", "Århus, Łodz and 港口")
-    arrays = summarizer.engine.batcher([example])
+    arrays = summarizer.backend.engine.batcher([example])
     assert spelt("t5", arrays, arrays.targets[0]) == "Århus, Łodz and 港口"
     assert UNK not in segmenter.barred(example) and UNK in segmenter.barred(pair("t5", "plain"))
     assert segmenter.for_training(pair("t5", "Łodz firm", "Łodz firm <LDZ> grows")).target == ["Łodz", "firm", "grows"]
@@ -126,7 +128,9 @@ def test_what_t5_cannot_spell_is_taken_from_the_source_and_is_barred_otherwise(c
 @pytest.mark.parametrize("limit", [30, 31, 32, 45])
 def test_a_long_text_is_cut_inside_the_prompt(family, text, limit):
     summarizer = loaded(family)
-    arrays = summarizer.engine.batcher([summarizer.vocabulary.segmenter.cut(pair(family, text), limit, 0)])
+    arrays = summarizer.backend.engine.batcher(
+        [summarizer.backend.vocabulary.segmenter.cut(pair(family, text), limit, 0)]
+    )
     read = spelt(family, arrays, arrays.source[0])
     kept = read.removeprefix("Title: ").removesuffix(" End")
     assert limit - 8 < arrays.lengths[0] <= limit and arrays.source[0, -1] == EOS
@@ -135,17 +139,17 @@ def test_a_long_text_is_cut_inside_the_prompt(family, text, limit):
 
 @both
 def test_a_cut_target_gets_no_end(family):
-    segmenter = loaded(family).vocabulary.segmenter
+    segmenter = loaded(family).backend.vocabulary.segmenter
     assert [segmenter.cut(pair(family, "a", "one two six"), 50, limit).complete for limit in (7, 20)] == [False, True]
 
 
 @both
 def test_each_piece_knows_its_word(family):
-    arrays = loaded(family).engine.batcher([pair(family, "Big 12 cats")])
+    arrays = loaded(family).backend.engine.batcher([pair(family, "Big 12 cats")])
     words = ["", "", ""]
     for id, origin in zip(arrays.source[0], arrays.origins[0], strict=True):
         if origin >= 0:
-            words[origin] += loaded(family).vocabulary.segmenter.pieces.texts[id].strip()
+            words[origin] += loaded(family).backend.vocabulary.segmenter.pieces.texts[id].strip()
     assert words == ["Big", "12", "cats"]
 
 

@@ -13,7 +13,6 @@ import typer
 from sumtk.core.options import Field, flag
 
 Command = Callable[..., None]
-Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 UserDir = Annotated[Path | None, typer.Option(help="A folder of plug-ins: architectures, attention, criteria.")]
 
 # Flags that take one file or one field. Repeating one is more likely a wish for both values than for the last.

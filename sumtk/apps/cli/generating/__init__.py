@@ -1,1 +1,1 @@
-"""The parts of `generate`: what summarizes, the formats of its output, and resuming."""
+"""The parts of `generate`: its inputs, the formats of its output, and resuming."""

@@ -11,7 +11,6 @@ from typing import Any, Literal, TextIO
 from sumtk.apps.cli.generating.inputs import Item
 from sumtk.documents.fields import MISSING, plain_name
 from sumtk.documents.records import Numeral
-from sumtk.summarizing.records import as_record
 from sumtk.summarizing.results import Summarized
 
 Format = Literal["text", "jsonl", "csv"]
@@ -36,7 +35,7 @@ def writer(format: Format, file: TextIO, nbest: int, is_saved: bool) -> Callable
 
 def _record(item: Item, result: Summarized) -> dict[str, Any]:
     about = {"id": item.id, "error": item.error}
-    return {key: value for key, value in about.items() if value is not None} | as_record(result)
+    return {key: value for key, value in about.items() if value is not None} | result.record()
 
 
 class _Table:

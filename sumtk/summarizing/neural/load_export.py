@@ -1,18 +1,15 @@
-"""From an export's folder to the parts of a `Summarizer`."""
+"""From an export's folder to its backend."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from sumtk.core.errors import SumtkError
 from sumtk.engines.onnx.engine import OnnxEngine
 from sumtk.engines.onnx.folder import Export
-from sumtk.text.pipeline import Pipeline
+from sumtk.summarizing.neural.backend import NeuralBackend
 
 
-def load_export(
-    paths: Sequence[str | Path], device: str, precision: str | None, lm: str | Path | None
-) -> tuple[OnnxEngine, Pipeline, dict[str, Any]]:
+def load_export(paths: Sequence[str], device: str, precision: str | None, lm: str | None) -> NeuralBackend:
     if len(paths) > 1 or lm is not None:
         raise SumtkError(
             "An ONNX export runs alone, with no ensemble and no --lm. For those, give the model that it was made from."
@@ -28,4 +25,4 @@ def load_export(
             f"{folder} was exported in {export.precision}, and cannot run in {precision}. Leave out --precision, "
             "or give it to sumtk export."
         )
-    return OnnxEngine(folder, export), export.pipeline, export.search
+    return NeuralBackend(OnnxEngine(folder, export), export.pipeline, export.search)

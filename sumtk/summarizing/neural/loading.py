@@ -1,9 +1,9 @@
-"""From a model's folder, or a pretrained model's name, to the parts of a `Summarizer`."""
+"""From a model's folder, or a pretrained model's name, to its backend in torch."""
 
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from sumtk.core.errors import SumtkError
 from sumtk.core.registry import ARCHITECTURES
@@ -13,7 +13,7 @@ from sumtk.models.base import Model
 from sumtk.models.checkpoint import Checkpoint
 from sumtk.models.pretrained.published import Published
 from sumtk.models.runtime.devices import choose_device
-from sumtk.text.pipeline import Pipeline
+from sumtk.summarizing.neural.backend import NeuralBackend
 
 log = logging.getLogger("sumtk")
 LM_WEIGHT = 0.05  # the best on Gigaword's validation data; `tune` can store another
@@ -21,12 +21,6 @@ LM_WEIGHT = 0.05  # the best on Gigaword's validation data; `tune` can store ano
 _LEAST_KNOWN = 0.05
 _FEW_KNOWN = 0.5
 _PIECES = "--lm needs a model that writes words or BPE pieces, and {} writes a pretrained tokenizer's. Leave out --lm."
-
-
-class Parts(NamedTuple):
-    engine: TorchEngine
-    pipeline: Pipeline
-    defaults: dict[str, Any]
 
 
 def search_defaults(checkpoint: Checkpoint) -> dict[str, Any]:
@@ -63,9 +57,7 @@ def _language_model(path: str | Path, guided: Checkpoint, guided_path: str | Pat
     return lm.model
 
 
-def load_stored(
-    paths: Sequence[str | Path], device: str, precision: str = "float32", lm: str | Path | None = None
-) -> Parts:
+def load_stored(paths: Sequence[str], device: str, precision: str, lm: str | None) -> NeuralBackend:
     chosen = choose_device(device, precision=precision)
     checkpoints = [Checkpoint.load(Path(path)) for path in paths]
     for path, checkpoint in zip(paths, checkpoints, strict=True):
@@ -88,20 +80,16 @@ def load_stored(
     elif defaults.pop("lm_weight", 0):
         log.warning("%s was tuned with a language model, and runs without it unless --lm names it.", paths[0])
     engine = TorchEngine([each.model for each in checkpoints], chosen, precision=precision, lm=language_model)
-    return Parts(engine, pipeline, defaults)
+    return NeuralBackend(engine, pipeline, defaults)
 
 
 def load_pretrained(
-    name: str,
-    prompt: str | None,
-    revision: str | None,
-    device: str,
-    precision: str = "float32",
-    lm: str | Path | None = None,
-) -> Parts:
+    name: str, prompt: str | None, revision: str | None, device: str, precision: str, lm: str | None
+) -> NeuralBackend:
     if lm is not None:
         raise SumtkError(_PIECES.format(name))
     chosen = choose_device(device, precision=precision)
     published = Published.fetch(name, revision)
     model = ARCHITECTURES.built_in(published.family).as_published(published, prompt)
-    return Parts(TorchEngine([model], chosen, precision=precision), model.text.pipeline, model.published_search())
+    engine = TorchEngine([model], chosen, precision=precision)
+    return NeuralBackend(engine, model.text.pipeline, model.published_search())

@@ -1,0 +1,1 @@
+"""Summaries made of whole sentences of the text, with no model: lead and LexRank."""

@@ -1,0 +1,119 @@
+"""The one way to name what summarizes, for every command and for Python. Nothing here imports torch."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from sumtk.core.checksums import checksum
+from sumtk.core.errors import SumtkError
+from sumtk.core.hub import CONFIG, locate
+from sumtk.core.options import Needs, build, flag, option
+from sumtk.core.registry import import_user_dir
+from sumtk.models.header import HEADER, is_export, model_folder, stored_files
+from sumtk.models.runtime.precision import Precision
+from sumtk.summarizing.backend import Backend
+from sumtk.summarizing.baselines.backend import Baseline
+
+_MODEL_SUFFIXES = (".json", ".safetensors", ".onnx", ".data", ".npz", ".codes")
+_HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
+_PRETRAINED: Needs = ("--pretrained. A trained model has its own", lambda choice: choice.pretrained is not None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelChoice:
+    models: tuple[str, ...] = option((), "Model or run folders. Several make an ensemble.")
+    pretrained: str | None = option(
+        None, "Use a T5 or BART model as published: a name on the Hugging Face hub, or a folder."
+    )
+    prompt: str | None = option(
+        None,
+        'With --pretrained: what the model reads, with {text} for each input. T5\'s is "summarize: {text}".',
+        needs=_PRETRAINED,
+    )
+    revision: str | None = option(None, "With --pretrained: a branch, tag or commit on the hub.", needs=_PRETRAINED)
+    baseline: Literal["lead", "lexrank"] | None = option(
+        None, "Use no model: take each text's first sentences, or its most central."
+    )
+    language: str = option(
+        "en", "The texts' language code, for finding sentences.", needs=("--baseline", lambda choice: choice.baseline)
+    )
+    lm: str | None = option(None, "A language model's folder, weighted by --lm-weight.")
+    precision: Precision | None = option(
+        None, "float32 unless given. int8 is faster on a CPU; bf16 and fp16 are for a GPU."
+    )
+    device: str = option("auto", "auto, cpu, cuda or cuda:N.")
+    user_dir: str | None = option(None, "A folder of plug-ins: architectures, attention, criteria.")
+
+    def __post_init__(self) -> None:
+        if file := next(filter(os.path.isfile, self.models), None):
+            raise SumtkError(f"{file} is not a model's folder, but a file. Did you mean --input {file}?")
+        if self.models and (self.baseline or self.pretrained is not None):
+            other = "--baseline" if self.baseline else "--pretrained"
+            raise SumtkError(f"Give a model's folder ({self.models[0]}) or {other}, not both.")
+        unused = [name for name in ("pretrained", "lm", "precision", "user_dir") if getattr(self, name) is not None]
+        if self.baseline and unused:
+            raise SumtkError(f"{flag(unused[0])} has no effect with {Baseline.name}. Leave it out.")
+
+    @classmethod
+    def of(cls, models: Iterable[str | Path] | None = None, **given: Any) -> "ModelChoice":
+        """From what a user gave, among any other flags. None stands for a thing that was left out."""
+        values = {name: str(value) for name, value in given.items() if value is not None}
+        return build(cls, values | {"models": [str(each) for each in models or ()]}, values)
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        return self.models or ("checkpoints",)
+
+    def open(self) -> Backend:
+        if self.baseline:
+            return Baseline(self.baseline, self.language)
+        first = Path(self.folders[0])
+        if _HUB_NAME.fullmatch(first.as_posix()) and not first.parent.exists():
+            raise SumtkError(
+                f"{first} is not a model: there is no such folder. If it is a name on the Hugging Face hub, "
+                f"give --pretrained {first}, or in Python call Summarizer.from_pretrained."
+            )
+        if self.pretrained is None and any(map(is_export, self.folders)):
+            from sumtk.summarizing.neural.load_export import load_export
+
+            return load_export(self.folders, self.device, self.precision, self.lm)
+
+        from sumtk.summarizing.neural.loading import load_pretrained, load_stored
+
+        running = (self.device, self.precision or "float32", self.lm)
+        if self.pretrained is not None:
+            return load_pretrained(self.pretrained, self.prompt, self.revision, *running)
+        if self.user_dir:
+            import_user_dir(self.user_dir)
+        return load_stored(self.folders, *running)
+
+    def describe(self) -> dict[str, Any]:
+        """All of the choice that can change a summary, for `--resume`. Files count by content, so they may move."""
+        model: Any = None
+        if self.pretrained is not None:
+            location = locate(self.pretrained, self.revision, [CONFIG])
+            model = location.revision or _model_checksums(location.folder)
+        elif not self.baseline:
+            model = [_model_checksums(folder) for folder in self.folders]
+        named = {
+            name: value for name, value in asdict(self).items() if name not in ("models", "pretrained", "revision")
+        }
+        named["lm"] = self.lm and _model_checksums(self.lm)
+        named["user_dir"] = self.user_dir and _checksums(Path(self.user_dir).rglob("*.py"))
+        return {"the model": model} | {flag(name): value for name, value in named.items()}
+
+
+def _model_checksums(path: str | Path) -> list[str]:
+    """Notes and outputs that a user keeps in the model's folder are left out."""
+    folder = model_folder(Path(path))
+    files = {file for file in folder.iterdir() if file.suffix in _MODEL_SUFFIXES and file.is_file()}
+    if (folder / HEADER).exists():
+        files = {file for file in files if file.suffix != ".json"} | set(stored_files(folder))
+    return _checksums(files)
+
+
+def _checksums(files: Iterable[Path]) -> list[str]:
+    return [checksum(file) for file in sorted(files)]

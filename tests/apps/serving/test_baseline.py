@@ -1,0 +1,14 @@
+from sumtk import Summarizer
+
+
+def test_a_baseline_is_served_with_its_own_options(serve):
+    client = serve(Summarizer.baseline("lead"), search={"sentences": 2})
+
+    def post(path="/summarize", **options):
+        return client.post(path, json={"texts": ["One fell. Two rose. Three left."], "options": options})
+
+    assert post().json()["results"][0]["summary"] == "One fell. Two rose."
+    assert post(sentences=1).json()["results"][0]["summary"] == "One fell."
+    assert post("/explain").json()["results"][0]["explanation"]["basis"] == "same_words"
+    refused = post(beam=2)
+    assert refused.status_code == 422 and "beam" in refused.json()["detail"]
