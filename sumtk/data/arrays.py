@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from sumtk.data.example import Example
 from sumtk.data.plan import bucket
 from sumtk.data.vocabulary import BOS, EOS, FIRST_WORD, PAD, UNK, Vocabulary
+
+Array = TypeVar("Array")
 
 
 def pad_rows(rows: Sequence[Sequence[int]]) -> np.ndarray:
@@ -18,24 +21,30 @@ def pad_rows(rows: Sequence[Sequence[int]]) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Arrays:
-    """A batch before it meets an engine. `sumtk.data.batch.Batch` has the same fields as tensors, and explains them."""
+class Padded(Generic[Array]):
+    """Ids are extended: a source word outside the vocabulary has the id V + its first position."""
 
-    source: np.ndarray
-    lengths: np.ndarray
-    sentence_counts: np.ndarray
-    features: dict[str, np.ndarray]
-    inputs: np.ndarray
-    targets: np.ndarray
-    shortlist: np.ndarray | None
-    examples: Sequence[Example]
-    units: Sequence[Sequence[str]]
-    origins: Sequence[Sequence[int]]
+    source: Array  # [B, S]
+    lengths: Array  # [B], always on the CPU
+    sentence_counts: Array  # [B], likewise
+    features: dict[str, Array]  # [B, S] each: "sentence", each kind of tag (0 if unknown), and the segmenter's
+    inputs: Array  # [B, T]: BOS, then the target
+    targets: Array  # [B, T]: the target, then EOS
+    shortlist: Array | None  # the sorted ids that training's softmax is taken over, if not all
+    examples: Sequence[Example]  # in words
+    units: Sequence[Sequence[str]]  # each source in the model's units
+    origins: Sequence[Sequence[int]]  # for each of those, the position of its word
     vocabulary: Vocabulary
 
+    def __len__(self) -> int:
+        return len(self.examples)
+
     def words(self, row: int, ids: Iterable[int]) -> tuple[list[str], Sequence[int]]:
-        """The words that extended `ids` spell for source `row`, and where each starts."""
+        """The words that extended `ids` spell for source `row`, and where each starts. EOS and padding are left out."""
         return self.vocabulary.spell(ids, self.units[row], self.examples[row].source)
+
+
+Arrays = Padded[np.ndarray]  # a batch before it meets an engine
 
 
 def bucketed(arrays: Arrays) -> Arrays:
@@ -70,7 +79,7 @@ class ArrayBatcher:
         ]
         source = pad_rows(source_ids)
         targets = pad_rows(target_ids)
-        return Arrays(
+        return Padded(
             source=source,
             lengths=np.array([len(ids) for ids in source_ids], np.int64),
             sentence_counts=np.array([example.sentences[-1] + 1 for example in segmented], np.int64),

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from sumtk.data.arrays import ArrayBatcher, Arrays
+from sumtk.data.arrays import ArrayBatcher, Arrays, Padded
 from sumtk.data.corpus import Split
 from sumtk.data.example import Example
 from sumtk.data.vocabulary import BOS, EOS, PAD, UNK
@@ -61,7 +61,7 @@ class IdBatcher:
         inputs[targets == PAD] = PAD
         real = words != PAD
         sentences = self._number_sentences(indices, words) * real
-        return Arrays(
+        return Padded(
             source=source,
             lengths=np.minimum(lengths, self._max_source_len),
             sentence_counts=sentences.max(1) + 1,

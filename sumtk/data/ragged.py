@@ -15,25 +15,13 @@ _BUFFER = 1 << 20
 @contextmanager
 def write_rows(folder: Path, name: str) -> Iterator[Callable[[Iterable[int]], None]]:
     """Yield a function that appends one row."""
-    pending = array("I")
     offsets = array("q", [0])
-    written = 0
-    with (folder / f"{name}.ids").open("wb") as file:
-
-        def flush() -> None:
-            nonlocal written
-            file.write(np.asarray(pending, ID).tobytes())
-            written += len(pending)
-            del pending[:]
+    with (folder / f"{name}.ids").open("wb", buffering=_BUFFER) as file:
 
         def append(row: Iterable[int]) -> None:
-            pending.extend(row)
-            offsets.append(written + len(pending))
-            if len(pending) >= _BUFFER:
-                flush()
+            offsets.append(offsets[-1] + file.write(np.fromiter(row, ID).data) // ID.itemsize)
 
         yield append
-        flush()
     (folder / f"{name}.offsets").write_bytes(np.asarray(offsets, OFFSET).tobytes())
 
 
