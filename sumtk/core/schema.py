@@ -13,7 +13,7 @@ _TYPES = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 
 @dataclass(frozen=True)
-class Text:
+class Matching:
     pattern: str
     meaning: str
 
@@ -32,8 +32,8 @@ class OrNull:
 
 
 # A name that becomes part of a file's name, and a path that stays within its folder.
-NAME = Text(r"\w[\w.-]*", "a plain name, not a path")
-INNER_PATH = Text(r"(?!(.*/)?\.\.(/|$))[^/\\:\0\n]+(/[^/\\:\0\n]+)*", "the name of a file within the folder")
+NAME = Matching(r"\w[\w.-]*", "a plain name, not a path")
+INNER_PATH = Matching(r"(?!(.*/)?\.\.(/|$))[^/\\:\0\n]+(/[^/\\:\0\n]+)*", "the name of a file within the folder")
 
 
 class _Misfit(Exception):
@@ -73,7 +73,7 @@ def _check(value: Any, shape: Any, key: str) -> None:
         case OrNull(inner):
             if value is not None:
                 _check(value, inner, key)
-        case Text(pattern, meaning):
+        case Matching(pattern, meaning):
             _expect(isinstance(value, str) and re.fullmatch(pattern, value), value, key, meaning)
         case _:
             _expect(shape is object or type(value) is shape, value, key, _TYPES.get(shape, f"a {shape.__name__}"))

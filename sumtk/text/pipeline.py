@@ -12,6 +12,7 @@ from typing import Any, Literal
 from sumtk.core.errors import SumtkError
 from sumtk.core.files import read_header, write_header
 from sumtk.core.options import option
+from sumtk.core.schema import check_shape
 from sumtk.text import bpe, stored, tokenizers
 from sumtk.text.cleaning import clean, clean_keeping_spaces
 from sumtk.text.sentences import number_sentences, split_sentences
@@ -67,7 +68,7 @@ class Pipeline(PipelineOptions):
 
     def save(self, folder: Path) -> None:
         settings = {**dataclasses.asdict(self), "bpe": bool(self.codes)}
-        content = {key: settings[key] for key in stored.keys(self.format, self.tokenizer)}
+        content = {key: settings[key] for key in stored.shape(self.format, self.tokenizer)}
         write_header(folder / "pipeline.json", self.format, content)
         if self.codes:
             (folder / "bpe.codes").write_text(self.codes, encoding="utf-8", newline="\n")
@@ -75,7 +76,8 @@ class Pipeline(PipelineOptions):
     @classmethod
     def load(cls, folder: Path) -> "Pipeline":
         settings = read_header(folder / "pipeline.json", stored.FORMAT, "folder with a text pipeline", stored.CURE)
-        stored.check(settings, folder / "pipeline.json")
+        shape = {"format": int, **stored.shape(settings["format"], settings.get("tokenizer"))}
+        check_shape(settings, shape, folder / "pipeline.json", stored.CURE)
         if settings.pop("bpe"):
             settings["codes"] = bpe.read_codes(folder / "bpe.codes")
         return cls(**settings)
@@ -221,7 +223,7 @@ class Pipeline(PipelineOptions):
 
 
 def check_language(language: str) -> None:
-    if not stored.LANGUAGE.fullmatch(language):
+    if not re.fullmatch(stored.LANGUAGE, language):
         raise SumtkError(f"--language takes a lowercase code such as en, de or zh, not {language!r}.")
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -53,9 +54,9 @@ def test_each_missing_mistyped_or_unknown_key_is_named(tmp_path, stored_as):
     (Pipeline.load(OLD / "data-bin") if stored_as == "old" else Pipeline()).save(tmp_path)
     header = json.loads((tmp_path / "pipeline.json").read_text())
     for key in header.keys() - {"format"}:
-        assert f"key {key} is missing" in refusal(tmp_path, {name: header[name] for name in header if name != key})
+        assert f"lacks the key {key}" in refusal(tmp_path, {name: header[name] for name in header if name != key})
         for value in (1, [], {"a": 1}):
-            assert f"key {key} must be" in refusal(tmp_path, header | {key: value})
+            assert re.search(rf"damaged: {key}(\.a)? must be", refusal(tmp_path, header | {key: value}))
     for key, value in (("tokenizer", "spaces"), ("language", "../en"), ("format", 0), ("stem", True), ("codes", "")):
         assert key in refusal(tmp_path, header | {key: value})
 
