@@ -33,6 +33,19 @@ class SumtkError(Exception):
         return printable(super().__str__())
 
 
+class OptionError(SumtkError):
+    """A fault that an option mends. The `cure` has `{flag}` for it, so a caller that has another flag can set that."""
+
+    def __init__(self, problem: str, cure: str, flag: str) -> None:
+        super().__init__(problem, cure, flag)
+        self.problem = problem
+        self.cure = cure
+        self.flag = flag
+
+    def __str__(self) -> str:
+        return printable(f"{self.problem} {self.cure.format(flag=self.flag)}")
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno == errno.ENOMEM):
         return True

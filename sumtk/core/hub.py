@@ -6,16 +6,16 @@ Files are read by fixed names and as data, so a model cannot run code or point t
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from sumtk.core.errors import SumtkError, import_extra
-from sumtk.core.options import build, flag
+from sumtk.core.errors import OptionError, SumtkError, import_extra
+from sumtk.core.options import build, fields
 
 CONFIG, GENERATION, TOKENIZER = "config.json", "generation_config.json", "tokenizer.json"
 TOKENIZER_CONFIG, WEIGHTS = "tokenizer_config.json", "model.safetensors"
 FOLDER = "pretrained"  # in a stored model: what it keeps of the pretrained one
 T = TypeVar("T")
-_CURE = "Give --pretrained a name on the Hugging Face hub that this machine can reach, or a model's folder."
+_CURE = "Give {flag} a name on the Hugging Face hub that this machine can reach, or a model's folder."
 _SAVE_AGAIN = "Open it in transformers, write it with save_pretrained, and name that folder."
 
 
@@ -67,11 +67,9 @@ def read_json(path: Path) -> dict[str, Any]:
 def checked(kind: type[T], content: dict[str, Any], where: str) -> T:
     """Those keys of a JSON object that the options class `kind` declares, with their types and limits checked."""
     stated = {key: value for key, value in content.items() if value is not None}
-    for key, value in stated.items():
-        try:
-            build(kind, {key: value})
-        except SumtkError as error:
-            raise SumtkError(f"{where}: {str(error).replace(flag(key), key)}") from error
+    for key, field in fields(cast(type, kind)).items():
+        if key in stated and (wanted := field.wanted(stated[key])):
+            raise SumtkError(f"{where}: {key} must be {wanted}.")
     return build(kind, stated)
 
 
@@ -82,16 +80,17 @@ def locate(name: str, revision: str | None, files: list[str]) -> Location:
         if revision:
             raise SumtkError(f"--revision has no effect on the folder {name}. It is for a name on the hub.")
         if not (folder / CONFIG).is_file():
-            raise SumtkError(
-                f"Cannot load the pretrained model '{name}': it has no {CONFIG}. "
-                "If sumtk trained it, name it without --pretrained."
-            )
+            raise _unloadable(name, f"it has no {CONFIG}.", "If sumtk trained it, name it without {flag}.")
         return Location(name, folder, None)
     if folder.is_absolute() or name.startswith("."):
-        raise SumtkError(f"Cannot load the pretrained model '{name}': there is no such folder. {_CURE}")
+        raise _unloadable(name, "there is no such folder.")
     with _hub("huggingface_hub.utils").disable_progress_bars():  # these files are small
         snapshot = _download(name, revision, files)
     return Location(name, snapshot, revision=snapshot.name)
+
+
+def _unloadable(name: str, cause: str, cure: str = _CURE) -> OptionError:
+    return OptionError(f"Cannot load the pretrained model '{name}': {cause}", cure, "--pretrained")
 
 
 def _hub(module: str = "huggingface_hub") -> Any:
@@ -105,4 +104,4 @@ def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
     except Exception as error:  # the hub's client lets the errors of its HTTP library through, whichever that is
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
         spelling = f"Check its spelling, and --revision {revision}." if revision else "Check its spelling."
-        raise SumtkError(f"Cannot load the pretrained model '{name}': {cause}\n{spelling} {_CURE}") from error
+        raise _unloadable(name, f"{cause}\n{spelling}") from error

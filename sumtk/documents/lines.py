@@ -2,17 +2,19 @@
 
 import codecs
 import gzip
+import io
 import re
 import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import webencodings
 
-from sumtk.core.errors import SumtkError
+from sumtk.core.errors import OptionError, SumtkError
 
 MAX_TEXT = 1_000_000  # characters in a line of a plain file, or in a field of a table
 MAX_ROW = 10_000_000  # characters in a line of a table
@@ -21,20 +23,9 @@ CR_ALONE = "ends its lines with CR alone. Save it with LF or CRLF line ends."
 STDIN = Path("-")
 UNDECODED = "\udcff"  # stands for bad bytes, so that an error can name their line and not just their buffer
 _WIDE_CHARACTERS = re.compile("(?:[^\0]\0){3}")  # what UTF-16 looks like when it is read a byte at a time
-_CHUNK = 1 << 16
+_CURE = "Name its encoding with {flag} (cp1252, utf-16, gb18030...), or save it as UTF-8."
 
 codecs.register_error("sumtk.mark", lambda error: (UNDECODED, error.end))
-
-
-class EncodingError(SumtkError):
-    def __init__(self, problem: str) -> None:
-        super().__init__(
-            f"{problem} Name its encoding with --encoding (cp1252, utf-16, gb18030...), or save it as UTF-8."
-        )
-        self.problem = problem
-
-    def __reduce__(self) -> tuple[Any, ...]:  # it may come from a worker process
-        return EncodingError, (self.problem,)
 
 
 def name_of(path: Path | None) -> str:
@@ -63,10 +54,10 @@ def read_lines(
     Unless `strict`, a line with bad bytes is no error, and holds UNDECODED in their place.
     """
     name = name_of(path)
-    for number, ended in enumerate(_split(_decode(path, encoding), limit), 1):
+    for number, ended in enumerate(_ended_lines(path, encoding, limit), 1):
         line = ended.removesuffix("\n").removesuffix("\r").removeprefix("\ufeff")
         if strict and (UNDECODED in line or (number == 1 and _WIDE_CHARACTERS.search(line))):
-            raise EncodingError(f"{name}, line {number}: not {encoding} text.")
+            raise OptionError(f"{name}, line {number}: not {encoding} text.", _CURE, "--encoding")
         if number == 1 and not ended.endswith("\n") and ended.count("\r") > 1:
             raise SumtkError(f"{name} {CR_ALONE}")
         if len(line) > limit:
@@ -74,52 +65,32 @@ def read_lines(
         yield line
 
 
-def _split(chunks: Iterator[str], limit: int) -> Iterator[str]:
-    """Lines with their ends. One that is well over `limit` is given before its end, and is the last."""
-    pending: list[str] = []
-    size = 0
-    for chunk in chunks:
-        *whole, rest = chunk.split("\n")
-        if whole:
-            whole[0] = "".join([*pending, whole[0]])
-            pending = []
-            size = 0
-        for line in whole:
-            yield line + "\n"
-        pending.append(rest)
-        size += len(rest)
-        if size > limit + 2:  # a byte-order mark and a CR do not count
-            break
-    if size:
-        yield "".join(pending)
-
-
-def _decode(path: Path | None, encoding: str) -> Iterator[str]:
-    decoder = _decoder(encoding)
+def _ended_lines(path: Path | None, encoding: str, limit: int) -> Iterator[str]:
+    """Lines with their ends. One that is well over `limit` is given before its end."""
     opener: Any = gzip.open if path and path.suffix.lower() == ".gz" else open
     opened: Any = nullcontext(sys.stdin.buffer) if path is None else opener(path, "rb")
     try:
-        with opened as binary:
-            chunk = binary.read1(_CHUNK)
-            # The decoder waits for three bytes, but someone may be waiting for the answer to a shorter line.
-            yield decoder.decode(chunk, final=len(chunk) < 3 and chunk.endswith(b"\n"))
-            while chunk and (chunk := binary.read1(_CHUNK)):
-                yield decoder.decode(chunk)
-            yield decoder.decode(b"", final=True)
+        with opened as stream:
+            binary = stream if hasattr(stream, "peek") else io.BufferedReader(stream)
+            text = io.TextIOWrapper(binary, _codec(binary.peek(3), encoding), "sumtk.mark", newline="\n")
+            try:
+                yield from iter(partial(text.readline, limit + 3), "")  # a byte-order mark and CRLF do not count
+            finally:
+                text.detach()  # or it would close standard input
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise SumtkError(f"{path} is not a whole gzip file ({error}). Fetch or compress it again.") from None
     except UnicodeError as error:
         raise SumtkError(f"{name_of(path)} is not {encoding} text ({error}). Name another --encoding.") from None
 
 
-def _decoder(encoding: str) -> Any:
-    """As browsers decode: a byte-order mark overrules `encoding`, and latin-1 means Windows-1252."""
+def _codec(start: bytes, encoding: str) -> str:
+    """As browsers choose: a byte-order mark overrules `encoding`, and latin-1 means Windows-1252."""
     try:
         "".encode(encoding)
     except (LookupError, ValueError):
         raise SumtkError(f"--encoding {encoding} is not known. Try utf-8, utf-16, cp1252 or gb18030.") from None
     codec = codecs.lookup(encoding)
     if codec.name.startswith("utf-32"):  # browsers have none, and take its mark for that of UTF-16
-        return codec.incrementaldecoder("sumtk.mark")
-    standard = webencodings.lookup(codec.name)
-    return webencodings.IncrementalDecoder(standard or webencodings.Encoding(codec.name, codec), "sumtk.mark")
+        return codec.name
+    fallback = webencodings.lookup(codec.name) or webencodings.Encoding(codec.name, codec)
+    return webencodings.decode(start[:3], fallback, "ignore")[1].codec_info.name

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sumtk.core.checksums import checksum
-from sumtk.core.errors import SumtkError
+from sumtk.core.errors import OptionError, SumtkError
 from sumtk.core.files import is_stream, require_separate
 from sumtk.core.options import build, flag, option
 from sumtk.documents.fields import SAMPLE_ROWS, Fields
 from sumtk.documents.folders import id_of, is_document, is_markdown, list_documents, read_document, seems_wrapped
 from sumtk.documents.formats import stated_format
-from sumtk.documents.lines import EncodingError, name_of
+from sumtk.documents.lines import name_of
 from sumtk.documents.options import ReadOptions
 from sumtk.documents.readers import Value, column_request, count_lines, read_rows
 from sumtk.documents.stories import is_story
@@ -112,7 +112,7 @@ class Inputs:
             if path == self.path:
                 raise
             cause = f"{path}: {error.strerror}." if isinstance(error, OSError) else str(error)
-            if isinstance(error, EncodingError):
+            if isinstance(error, OptionError) and error.flag == "--encoding":
                 cause = f"{error.problem} Save it as UTF-8. --encoding would apply to every file of the folder."
             log.error("%s", cause)
             return Item("", [("id", id)], id, cause.encode("utf-8", "backslashreplace").decode())
