@@ -3,8 +3,9 @@
 The public names are in docs/python.md.
 """
 
-from sumtk.scoring.corpus import score
-from sumtk.scoring.result import Result, Score
+from sumtk.scoring.evaluation import score
+from sumtk.scoring.measured import Score
+from sumtk.scoring.result import Result
 from sumtk.scoring.rouge.protocols import PROTOCOLS
 from sumtk.scoring.rouge.scorer import Scorer
 from sumtk.scoring.seeds import SeedGroup

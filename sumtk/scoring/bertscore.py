@@ -12,12 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sumtk import __version__
 from sumtk.core.errors import SumtkError
 from sumtk.core.progress import progress
-from sumtk.scoring.metric import Measured, MetricOptions, Texts
-from sumtk.scoring.network import Network, encodable
-from sumtk.scoring.rouge.measures import ratio
+from sumtk.scoring.judging_model import JudgingModel, encodable
+from sumtk.scoring.measured import Measured
+from sumtk.scoring.other_measures import MeasureOptions, Texts
+from sumtk.scoring.rouge.counting import ratio
 from sumtk.scoring.signature import count_references, signature_line
 from sumtk.text.sentences import unmarked
 
@@ -42,23 +42,22 @@ class _Vectors(NamedTuple):
 
 
 class BertScore:
-    def __init__(self, options: MetricOptions, texts: Texts) -> None:
+    def __init__(self, options: MeasureOptions, texts: Texts) -> None:
         self._references = texts.references
         self._prefix = " " if options.bertscore_prefix_space else ""
-        self._network = Network(options.bertscore_model, "--bertscore-model", options.device, "BERTScore")
-        layer = _choose_layer(options, self._network.config.num_hidden_layers)
-        self._network.config.num_hidden_layers = layer  # those above it are never built
-        model = self._network.load("AutoModel")
+        self._judge = JudgingModel(options.bertscore_model, "--bertscore-model", options.device, "BERTScore")
+        layer = _choose_layer(options, self._judge.config.num_hidden_layers)
+        self._judge.config.num_hidden_layers = layer  # those above it are never built
+        model = self._judge.load("AutoModel")
         self._encoder = model.get_encoder() if model.config.is_encoder_decoder else model
         parts = {
             "model": options.bertscore_model,
-            "revision": self._network.revision,
+            "revision": self._judge.revision,
             "layer": layer,
             "prefix-space": "yes" if self._prefix else "no",
             "idf": "no",
             "rescaled": "no",
             "refs": count_references(texts.references),
-            "sumtk": __version__,
         }
         self._signature = signature_line(parts)
 
@@ -76,30 +75,30 @@ class BertScore:
                 advance(len(offered))
         if too_long:
             message = "BERTScore read only the first %s tokens of %s texts, which is all that %s can."
-            log.warning(message, f"{self._network.longest:,}", f"{len(too_long):,}", self._network.name)
+            log.warning(message, f"{self._judge.longest:,}", f"{len(too_long):,}", self._judge.name)
         return Measured(self._signature, 100 * np.array(examples).clip(0, 1))
 
     def pitfalls(self, summaries: Sequence[str]) -> list[str]:
-        return self._network.wrong_language(summaries, MetricOptions.bertscore_model)
+        return self._judge.wrong_language(summaries, MeasureOptions.bertscore_model)
 
     @torch.inference_mode()
     def _embed(self, texts: list[str], too_long: set[str]) -> dict[str, _Vectors]:
         """Empty texts are left out. Those that had to be cut are added to `too_long`."""
-        tokenizer = self._network.tokenizer
+        tokenizer = self._judge.tokenizer
         marks = {tokenizer.cls_token_id, tokenizer.sep_token_id}
         kept = []
         encoded = []
         for text in dict.fromkeys(texts):
             plain = encodable(unmarked(text)).strip()
             ids = tokenizer.encode(self._prefix + plain, verbose=False)
-            if len(ids) > self._network.longest:
+            if len(ids) > self._judge.longest:
                 too_long.add(text)
-                ids = tokenizer.encode(self._prefix + plain, truncation=True, max_length=self._network.longest)
+                ids = tokenizer.encode(self._prefix + plain, truncation=True, max_length=self._judge.longest)
             if plain and not marks.issuperset(ids):
                 kept.append(text)
                 encoded.append({"input_ids": ids, "attention_mask": [1] * len(ids)})
         vectors = {}
-        for places, batch in self._network.batches(encoded):
+        for places, batch in self._judge.batches(encoded):
             states = torch.nn.functional.normalize(self._encoder(**batch)[0], dim=-1).cpu()
             for place, row in zip(places, states, strict=True):
                 ids = encoded[place]["input_ids"]
@@ -107,7 +106,7 @@ class BertScore:
         return vectors
 
 
-def _choose_layer(options: MetricOptions, layers: int) -> int:
+def _choose_layer(options: MeasureOptions, layers: int) -> int:
     name = options.bertscore_model
     layer = options.bertscore_layer
     if layer is None:

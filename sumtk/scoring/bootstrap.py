@@ -22,7 +22,7 @@ def resample_means(examples: np.ndarray, resamples: int) -> np.ndarray:
     return totals / count
 
 
-def summarize(means: np.ndarray) -> np.ndarray:
+def average_and_bounds(means: np.ndarray) -> np.ndarray:
     """The average, lower bound and upper bound [..., 3] of `means` [resamples, ...], rounded as the script does."""
     ordered = np.sort(means, axis=0)
     tail = len(ordered) * ((100 - CONFIDENCE) / 2) / 100

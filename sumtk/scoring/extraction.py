@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from sumtk.scoring.rouge.measures import ngrams, ratio
+from sumtk.scoring.rouge.counting import ngrams, ratio
 from sumtk.scoring.rouge.scorer import Scorer
 from sumtk.scoring.rouge.tokens import UNKNOWN_WORD, characters, unicode_words, word_ends
 from sumtk.text.normalizing import normalize

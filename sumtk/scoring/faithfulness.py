@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from sumtk import __version__
 from sumtk.core.errors import SumtkError
 from sumtk.core.progress import progress
-from sumtk.scoring.metric import Measured, MetricOptions, Texts
-from sumtk.scoring.network import Network, encodable
+from sumtk.scoring.judging_model import JudgingModel, encodable
+from sumtk.scoring.measured import Measured
+from sumtk.scoring.other_measures import MeasureOptions, Texts
 from sumtk.scoring.signature import hash_references, signature_line
 from sumtk.text.sentences import sentences_of, split_sentences, unmarked
 
@@ -33,29 +33,28 @@ class Piece(NamedTuple):
 
 
 class Faithfulness:
-    def __init__(self, options: MetricOptions, texts: Texts) -> None:
+    def __init__(self, options: MeasureOptions, texts: Texts) -> None:
         self._sources = texts.sources
         self._language = texts.language
         self._window = options.faithfulness_window
-        self._network = Network(options.faithfulness_model, "--faithfulness-model", options.device, "Faithfulness")
-        self._tokenizer = self._network.tokenizer
+        self._judge = JudgingModel(options.faithfulness_model, "--faithfulness-model", options.device, "Faithfulness")
+        self._tokenizer = self._judge.tokenizer
         self._tokenizer.split_special_tokens = True  # a literal </s> is text
-        self._label = _entailment_label(self._network.config.id2label, options.faithfulness_model)
-        both = self._network.longest - self._tokenizer.num_special_tokens_to_add(pair=True)
+        self._label = _entailment_label(self._judge.config.id2label, options.faithfulness_model)
+        both = self._judge.longest - self._tokenizer.num_special_tokens_to_add(pair=True)
         self._room = both - self._window
         if self._room < _LEAST_ROOM:
             raise SumtkError(
-                f"'{options.faithfulness_model}' reads {self._network.longest:,} tokens, for a window and a sentence "
+                f"'{options.faithfulness_model}' reads {self._judge.longest:,} tokens, for a window and a sentence "
                 f"together. Give a --faithfulness-window of at most {both - _LEAST_ROOM:,}."
             )
-        self._model = self._network.load("AutoModelForSequenceClassification")
+        self._model = self._judge.load("AutoModelForSequenceClassification")
         parts = {
             "model": options.faithfulness_model,
-            "revision": self._network.revision,
+            "revision": self._judge.revision,
             "window": self._window,
             "split": self._language,
             "sources": hash_references([[source] for source in texts.sources]),
-            "sumtk": __version__,
         }
         self._signature = signature_line(parts)
 
@@ -69,13 +68,13 @@ class Faithfulness:
                 waiting.append((windows(sentences, self._window), [claim.text for claim in claims]))
                 pairs = sum(len(premises) * len(claimed) for premises, claimed in waiting)
                 if max(pairs, len(waiting)) >= _PAIRS_AT_ONCE or number == len(summaries):
-                    scores += self._judge(waiting)
+                    scores += self._entailment(waiting)
                     advance(len(waiting))
                     waiting = []
         return Measured(self._signature, 100 * np.array(scores)[:, None])
 
     def pitfalls(self, summaries: Sequence[str]) -> list[str]:
-        found = self._network.wrong_language(summaries, MetricOptions.faithfulness_model)
+        found = self._judge.wrong_language(summaries, MeasureOptions.faithfulness_model)
         if empty := sum(not unmarked(source).strip() for source in self._sources):
             found.append(f"{empty:,} of the {len(self._sources):,} sources are empty. Their summaries score 0.")
         return found
@@ -96,14 +95,14 @@ class Faithfulness:
         return pieces
 
     @torch.inference_mode()
-    def _judge(self, examples: list[tuple[list[str], list[str]]]) -> list[float]:
+    def _entailment(self, examples: list[tuple[list[str], list[str]]]) -> list[float]:
         """The score of each example, which is its source's windows and its summary's sentences."""
         every = ((premise, claim) for premises, claims in examples for premise in premises for claim in claims)
         pairs = list(dict.fromkeys(every))
         # Joined or cut sentences can come to a token or two more than they were counted as.
-        encoded = [dict(self._tokenizer(*pair, truncation=True, max_length=self._network.longest)) for pair in pairs]
+        encoded = [dict(self._tokenizer(*pair, truncation=True, max_length=self._judge.longest)) for pair in pairs]
         entailment: dict[tuple[str, str], float] = {}
-        for places, batch in self._network.batches(encoded):
+        for places, batch in self._judge.batches(encoded):
             chances = self._model(**batch).logits.softmax(dim=-1)[:, self._label].tolist()
             entailment.update(zip([pairs[place] for place in places], chances, strict=True))
         return [

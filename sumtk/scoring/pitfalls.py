@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from sumtk.scoring.rouge.scorer import Scorer
+from sumtk.scoring.rouge.tokens import Text
 from sumtk.text.markup import COLOUR_CODE, TAG
 from sumtk.text.sentences import seems_several_sentences
 
@@ -17,7 +18,6 @@ _DIGIT = re.compile(r"[0-9]")
 _LEFTOVER = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{1,6}|#x[\dA-Fa-f]{1,6});|@@(?= )|\[(?:CLS|SEP|PAD)\]")
 _WORD = re.compile(r"(?:[^\W\d_]|[\u0300-\u036f])+")  # letters, and accents that are written apart from them
 _PIECE = re.compile(r"[A-Za-z]+")
-Text = list[str]  # its sentences
 
 
 def find_pitfalls(scorer: Scorer, hypotheses: list[Text], references: list[list[Text]], rouge: bool) -> Iterator[str]:

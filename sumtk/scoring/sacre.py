@@ -13,15 +13,16 @@ import numpy as np
 
 from sumtk.core.errors import import_extra
 from sumtk.core.progress import progress
-from sumtk.scoring.metric import MetricOptions, Pooled, Texts
-from sumtk.scoring.rouge.tokens import UNSPACED_LETTER, unicode_pattern
-from sumtk.text.sentences import unmarked
+from sumtk.scoring.measured import Pooled
+from sumtk.scoring.other_measures import MeasureOptions, Texts
+from sumtk.scoring.rouge.tokens import UNSPACED_LETTER
+from sumtk.text.sentences import unicode_pattern, unmarked
 
 _EXAMPLES_AT_ONCE = 500  # chrF's n-grams of a whole test set would take gigabytes
 
 
 class Bleu:
-    def __init__(self, options: MetricOptions, texts: Texts) -> None:
+    def __init__(self, options: MeasureOptions, texts: Texts) -> None:
         sacrebleu = import_extra("sacrebleu", "metrics", "BLEU")
         self._references = texts.references
         self._tokenizer = options.bleu_tokenizer
@@ -45,7 +46,7 @@ class Bleu:
 
 
 class Chrf:
-    def __init__(self, options: MetricOptions, texts: Texts) -> None:
+    def __init__(self, options: MeasureOptions, texts: Texts) -> None:
         self._references = texts.references
         self._metric = import_extra("sacrebleu", "metrics", "chrF").CHRF()
 

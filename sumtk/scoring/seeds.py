@@ -16,11 +16,12 @@ import numpy as np
 
 from sumtk.core.errors import SumtkError
 from sumtk.scoring.bootstrap import CONFIDENCE
-from sumtk.scoring.metric import METRICS, MetricScore
-from sumtk.scoring.result import Result, Score, figures_of
+from sumtk.scoring.measured import MeasureScore, Score
+from sumtk.scoring.other_measures import OTHER_MEASURES
+from sumtk.scoring.result import Result, figures_of
 
 
-class SeedGroup(Mapping[str, Score | MetricScore]):
+class SeedGroup(Mapping[str, Score | MeasureScore]):
     """Reads like a `Result`, and maps each measure's name to its mean over the runs.
 
     `fixed` says that the system has no seed, like the lead baseline, so that its one run is all there is to know.
@@ -39,7 +40,7 @@ class SeedGroup(Mapping[str, Score | MetricScore]):
         self.signature = first.signature
         self.report = first.report
 
-    def __getitem__(self, measure: str) -> Score | MetricScore:
+    def __getitem__(self, measure: str) -> Score | MeasureScore:
         scores = [result[measure] for result in self.results]
         columns = zip(*map(astuple, scores), strict=True)
         return type(scores[0])(*(fmean(column) for column in columns if None not in column))
@@ -92,12 +93,12 @@ class SeedGroup(Mapping[str, Score | MetricScore]):
             content[measure] = figures_of(self[measure]) | {"mean": self.headline(measure), "std": self.std(measure)}
             if interval := self.interval(measure):
                 content[measure] |= dict(zip(("low", "high"), interval, strict=True))
-            if measure in METRICS:
+            if measure in OTHER_MEASURES:
                 content[measure]["signature"] = self.signature_of(measure)
         return content | {"runs": [result.to_dict() for result in self.results]}
 
     def _table(self, measure: str) -> np.ndarray:
-        return np.stack([result._contributions(measure) for result in self.results])
+        return np.stack([result._of(measure).contributions for result in self.results])
 
 
 def _signatures(result: Result) -> dict[str, str]:

@@ -18,7 +18,11 @@ def hash_references(references: list[list[str]]) -> str:
     return digest.hexdigest()[:8]
 
 
-def sign(scorer: Scorer, references: list[list[str]], digest: str, engine: str, resamples: int) -> str:
+def sign(scorer: Scorer | None, references: list[list[str]], count: int, digest: str, **method: object) -> str:
+    """Without a `scorer` no ROUGE is computed, and only the test set and the `method` of resampling are left."""
+    test_set = {"count": count, "hash": digest, **method}
+    if scorer is None:
+        return signature_line({"refs": count_references(references), **test_set})
     settings = scorer.settings
     limit = f"{settings.byte_limit}b" if settings.byte_limit else f"{settings.word_limit}w"
     turkic = settings.tokens == "unicode" and has_dotless_i(settings.language)
@@ -32,19 +36,8 @@ def sign(scorer: Scorer, references: list[list[str]], digest: str, engine: str, 
         "alpha": settings.alpha,
         "refs": count_references(references),
         "multi": settings.multi_ref,
-        "count": len(references),
-        "hash": digest,
-        "resamples": resamples,
-        "engine": engine,
-        "sumtk": __version__,
     }
-    return signature_line(parts)
-
-
-def sign_test_set(references: list[list[str]], count: int, digest: str, resamples: int) -> str:
-    """What is left of the signature where no ROUGE is computed."""
-    parts = {"refs": count_references(references), "count": count, "hash": digest, "resamples": resamples}
-    return signature_line(parts | {"sumtk": __version__})
+    return signature_line(parts | test_set)
 
 
 def count_references(references: list[list[str]]) -> str:
@@ -54,4 +47,4 @@ def count_references(references: list[list[str]]) -> str:
 
 
 def signature_line(parts: Mapping[str, object]) -> str:
-    return "|".join(f"{name}:{value}" for name, value in parts.items())
+    return "|".join(f"{name}:{value}" for name, value in {**parts, "sumtk": __version__}.items())

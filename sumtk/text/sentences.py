@@ -16,8 +16,8 @@ from functools import cache
 from itertools import groupby, pairwise
 from typing import Any
 
-SENTENCE_START, SENTENCE_END = "<t>", "</t>"
-SENTENCE_MARKS = (SENTENCE_START, SENTENCE_END)
+from sumtk.text.tokens import SENTENCE_END, SENTENCE_MARKS, SENTENCE_START
+
 FULL_STOPS = frozenset(".!?。！？")
 _TAG = re.compile(r"</?t>")
 _CLOSING_TAG = re.compile(r"\s*</t>")
@@ -28,6 +28,7 @@ _STOP = r"\p{Sentence_Terminal}"
 _QUOTE = r"\p{Quotation_Mark}"
 _CLOSERS = rf"(?:\s?(?:{_QUOTE}|\p{{Close_Punctuation}}))*"
 _OPENERS = rf"(?:(?:{_QUOTE}|[\p{{Open_Punctuation}}¿¡])\s?)*"
+_CHINESE_OR_JAPANESE = r"[\p{Han}\p{Hiragana}\p{Katakana}\u3000-\u303f\uff00-\uff65ー]"
 _LONGEST_ENDING = 12  # a stop, with the marks between it and the next word
 _LONGEST_ABBREVIATION = 4
 _LONG_SENTENCE = 300  # characters
@@ -109,35 +110,35 @@ def sentence_ends(text: str, sentences: Iterable[str]) -> list[int]:
 
 def is_stop(word: str) -> bool:
     """Whether a tokenizer's word ends a sentence. The tokenizer has left an abbreviation's stop on its word."""
-    return bool(_pattern(_STOP).fullmatch(word))
+    return bool(unicode_pattern(_STOP).fullmatch(word))
 
 
 def ends_sentence(word: str, following: str) -> bool:
     """Whether a sentence ends in what is `following` a word of running text, up to the next word."""
     if following[:1] == "." and following[1:].isspace() and _may_be_abbreviation(word):
         return False
-    return bool(_pattern(rf"{_STOP}{_CLOSERS}\s{_OPENERS}$").search(following[-_LONGEST_ENDING:]))
+    return bool(unicode_pattern(rf"{_STOP}{_CLOSERS}\s{_OPENERS}$").search(following[-_LONGEST_ENDING:]))
 
 
 def opens_quotation_or_aside(preceding: str) -> bool:
     """Whether the next word may have a capital as if it began a sentence: after `said, "` or after a dash."""
-    return bool(_pattern(rf"[:,]\s{_QUOTE}\s?$|(?:--|[—–]|\s-)\s*$").search(preceding[-_LONGEST_ENDING:]))
+    return bool(unicode_pattern(rf"[:,]\s{_QUOTE}\s?$|(?:--|[—–]|\s-)\s*$").search(preceding[-_LONGEST_ENDING:]))
 
 
 def has_final_stop(sentence: str) -> bool:
-    return bool(_pattern(rf"(?:{_STOP}|…){_CLOSERS}$").search(sentence[-_LONGEST_ENDING:]))
+    return bool(unicode_pattern(rf"(?:{_STOP}|…){_CLOSERS}$").search(sentence[-_LONGEST_ENDING:]))
 
 
 def full_stop_for(sentence: str, example: str) -> str:
     """The stop that a sentence lacks: the one that the text `example` uses most, or else that of its script."""
-    stops = Counter(_pattern(rf"(?!\.){_STOP}|(?<=\p{{Cased}}{{2}})\.(?!\S)").findall(example))
+    stops = Counter(unicode_pattern(rf"(?!\.){_STOP}|(?<=\p{{Cased}}{{2}})\.(?!\S)").findall(example))
     last = sentence[-1:]
     for stop, _ in stops.most_common():
         if not re.search("QUESTION|EXCLAMATION|INTERROBANG", unicodedata.name(stop, "")):
             return stop
-    if _pattern(r"\p{Line_Break=SA}").match(last):  # Thai and its kin end a sentence with a space
+    if unicode_pattern(r"\p{Line_Break=SA}").match(last):  # Thai and its kin end a sentence with a space
         return ""
-    return "。" if _pattern(r"[\p{Han}\p{Hiragana}\p{Katakana}\u3000-\u303f\uff00-\uff65ー]").match(last) else "."
+    return "。" if unicode_pattern(_CHINESE_OR_JAPANESE).match(last) else "."
 
 
 def with_stops_for_marks(tokens: Iterable[str]) -> list[str]:
@@ -157,10 +158,10 @@ def seems_several_sentences(text: str) -> bool:
 
 
 @cache
-def _pattern(pattern: str) -> Any:
-    import regex  # slow to import, and scoring does without
+def unicode_pattern(pattern: str) -> Any:
+    import regex  # slow to import, and the English protocols of ROUGE do without
 
-    return regex.compile(pattern)
+    return regex.compile(pattern, regex.VERSION1)
 
 
 def _may_be_abbreviation(word: str) -> bool:
@@ -190,8 +191,8 @@ def _raw_ends(line: str, language: str) -> list[int]:
 def _without_pairs(text: str) -> str:
     """No quotes or brackets, with every position kept. One before a word becomes a capital, so stays with that word."""
     mark = rf"[{_QUOTE}\p{{Open_Punctuation}}\p{{Close_Punctuation}}`<>]"
-    text = _pattern(rf"(?<!\S){mark}+(?=\w)|(?<=\w){mark}(?=\w)").sub(lambda found: "A" * len(found[0]), text)
-    return str(_pattern(mark).sub(" ", text))
+    text = unicode_pattern(rf"(?<!\S){mark}+(?=\w)|(?<=\w){mark}(?=\w)").sub(lambda found: "A" * len(found[0]), text)
+    return str(unicode_pattern(mark).sub(" ", text))
 
 
 def _inside_word(line: str, position: int) -> bool:

@@ -1,9 +1,7 @@
 """The few tokens with a meaning of their own in a text folder. Padding, start and end have ids but no spelling."""
 
-from sumtk.text.sentences import SENTENCE_END, SENTENCE_MARKS, SENTENCE_START
-
-__all__ = ["SENTENCE_END", "SENTENCE_MARKS", "SENTENCE_START", "UNKNOWN", "escape", "unescape"]
-
+SENTENCE_START, SENTENCE_END = "<t>", "</t>"
+SENTENCE_MARKS = (SENTENCE_START, SENTENCE_END)
 UNKNOWN = "<unk>"
 _ESCAPE = "\u200b"  # a zero-width space, which cleaning removes from users' text
 

@@ -11,13 +11,13 @@ _EXTENDER = r"[\p{M}\p{GCB=Extend}\p{GCB=SpacingMark}\p{GCB=V}\p{GCB=T}]|\u200d\
 _CLUSTER = regex.compile(rf"\p{{Regional_Indicator}}{{2}}|[^\s#](?:{_EXTENDER})+")
 # A letter of a script whose words a tokenizer keeps whole. Han is read character by character.
 _LETTER = r"[[\p{L}\p{Word_Break=ALetter}\d]--[\p{Han}\p{Hiragana}\p{Katakana}\p{So}\p{Line_Break=SA}]]"
-_UNSPACED_LETTER = r"[\p{Line_Break=SA}&&\p{L}]"  # Thai, Lao, Khmer, Burmese and their kin
+_THAI_LIKE = r"[\p{Line_Break=SA}&&\p{L}]"  # Thai, Lao, Khmer, Burmese and their kin
 _INSIDE_WORD = (
     r"(?<=[\p{L}\p{M}])[[\p{Word_Break=MidLetter}\p{Word_Break=Format}]--[:：﹕︓]](?=\p{L})"  # Catalan l·l
     r"""|(?<=\p{Hebrew})["“”](?=\p{Hebrew}\b)"""  # in abbreviations, before the last letter
 )
 _WORD = regex.compile(
-    rf"{_LETTER}(?:{_LETTER}|{_EXTENDER}|{_INSIDE_WORD})+|{_UNSPACED_LETTER}(?:{_UNSPACED_LETTER}|{_EXTENDER})+",
+    rf"{_LETTER}(?:{_LETTER}|{_EXTENDER}|{_INSIDE_WORD})+|{_THAI_LIKE}(?:{_THAI_LIKE}|{_EXTENDER})+",
     regex.VERSION1,
 )
 

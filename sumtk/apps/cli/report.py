@@ -24,15 +24,15 @@ from sumtk.core.errors import SumtkError
 from sumtk.core.files import atomic_file, is_stream, require_separate
 from sumtk.core.options import build, fields, flag
 from sumtk.documents.lines import or_stdin
-from sumtk.scoring.metric import METRICS, MetricOptions
-from sumtk.scoring.rouge.measures import DEFAULT_MEASURES
+from sumtk.scoring.other_measures import OTHER_MEASURES, MeasureOptions
+from sumtk.scoring.rouge.counting import DEFAULT_MEASURES
 from sumtk.scoring.rouge.protocols import RougeSettings
 from sumtk.summarizing.backend import Request
 from sumtk.summarizing.choice import ModelChoice
 
 _SEARCH = {name: field for name, field in SEARCH.items() if name not in ("nbest", "lm_weight", "sentences")}
 _READING = fields(ScoreReading)
-_MEASURES = {name: field for name, field in fields(MetricOptions).items() if name != "device"}
+_MEASURES = {name: field for name, field in fields(MeasureOptions).items() if name != "device"}
 _OVERRIDES = {name: replace(field, default=None) for name, field in fields(RougeSettings).items()}
 
 
@@ -105,7 +105,7 @@ def command(
             outputs = map(decoding.summaries, runs)
 
         settings = {key: value for key, value in given.items() if key in _OVERRIDES | _MEASURES}
-        if any("device" in METRICS[each].options for each in measure or [] if each in METRICS):
+        if any("device" in OTHER_MEASURES[each].options for each in measure or [] if each in OTHER_MEASURES):
             settings["device"] = device
         scoring = Scoring(protocol, measure or DEFAULT_MEASURES, settings, group_seeds)
         # A source may come as a list of sentences, which the lead baseline must know as such.

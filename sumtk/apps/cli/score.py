@@ -17,12 +17,12 @@ from sumtk.core.errors import SumtkError
 from sumtk.core.files import atomic_file
 from sumtk.core.options import build, fields
 from sumtk.scoring import Result
-from sumtk.scoring.corpus import Evaluation
+from sumtk.scoring.evaluation import Evaluation
 from sumtk.scoring.extraction import describe
 from sumtk.scoring.lead import lead_baseline
-from sumtk.scoring.metric import MetricOptions
+from sumtk.scoring.other_measures import MeasureOptions
 from sumtk.scoring.result import figures_of
-from sumtk.scoring.rouge.measures import DEFAULT_MEASURES
+from sumtk.scoring.rouge.counting import DEFAULT_MEASURES
 from sumtk.scoring.rouge.protocols import RougeSettings
 
 log = logging.getLogger("sumtk")
@@ -38,7 +38,7 @@ def _flag(help: str, *names: str, panel: str | None = None, **more: Any) -> Any:
 @with_flags(
     ("Reading files", fields(ScoreReading).values()),
     ("Overriding the protocol", OVERRIDES),
-    ("Other measures than ROUGE", fields(MetricOptions).values()),
+    ("Other measures than ROUGE", fields(MeasureOptions).values()),
 )
 def command(
     ref: Annotated[

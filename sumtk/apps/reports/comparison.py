@@ -13,7 +13,7 @@ from sumtk.apps.reports.score_tables import System, group_seeds, title
 from sumtk.apps.reports.systems import run_label
 from sumtk.core.errors import SumtkError, printable
 from sumtk.scoring import SeedGroup
-from sumtk.scoring.corpus import Evaluation
+from sumtk.scoring.evaluation import Evaluation
 from sumtk.scoring.lead import lead_baseline
 from sumtk.text.pipeline import Pipeline
 

@@ -9,8 +9,8 @@ from typing import Any
 from sumtk.apps.reports.runs import Run
 from sumtk.apps.reports.systems import run_label
 from sumtk.scoring.extraction import unsupported_numbers
-from sumtk.scoring.rouge.tokens import UNSPACED_LETTER, unicode_pattern, unicode_words
-from sumtk.text.sentences import unmarked
+from sumtk.scoring.rouge.tokens import UNSPACED_LETTER, unicode_words
+from sumtk.text.sentences import unicode_pattern, unmarked
 
 _LETTER = rf"[[\p{{L}}\p{{N}}]--{UNSPACED_LETTER}]"
 _WORD = rf"{UNSPACED_LETTER}\p{{M}}*|{_LETTER}[{_LETTER}\p{{M}}\p{{Join_Control}}]*"

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from sumtk.scoring import Result, SeedGroup
-from sumtk.scoring.metric import METRICS
+from sumtk.scoring.other_measures import OTHER_MEASURES
 
 SIGNIFICANCE = 0.05
 _REPORTS = {"f1": "F1", "recall": "Recall", "precision": "Precision"}
@@ -81,12 +81,12 @@ def print_report(systems: list[System], lead: System | None, references: Statist
 
 
 def title(measure: str) -> str:
-    return METRICS[measure].title if measure in METRICS else f"ROUGE-{measure.removeprefix('rouge')}"
+    return OTHER_MEASURES[measure].title if measure in OTHER_MEASURES else f"ROUGE-{measure.removeprefix('rouge')}"
 
 
 def signatures(result: Result | SeedGroup) -> dict[str, str]:
     """By label: that of the test set and of ROUGE, then each other measure's."""
-    others = {f"{title(measure)} signature": result.signature_of(measure) for measure in result if measure in METRICS}
+    others = {f"{title(each)} signature": result.signature_of(each) for each in result if each in OTHER_MEASURES}
     return {"Signature": result.signature, **others}
 
 
@@ -128,7 +128,7 @@ def score_table(systems: list[System]) -> Table:
 
 def _caption(systems: list[System]) -> str:
     first = systems[0].result
-    others = [measure for measure in first if measure in METRICS]
+    others = [measure for measure in first if measure in OTHER_MEASURES]
     if not others:
         caption = f"{_REPORTS[first.report]} in percent"
     elif len(others) < len(first):

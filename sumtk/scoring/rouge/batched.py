@@ -1,4 +1,4 @@
-"""ROUGE-N's and ROUGE-L's counts for many pairs at once, in NumPy. They equal those of measures.py, which defines them.
+"""ROUGE-N's and ROUGE-L's counts for many pairs at once, in NumPy. They equal those of counting.py, which defines them.
 
 A pair is a hypothesis and one reference. Each distinct word of each pair gets a number of its own, so that counting
 numbers over the whole batch never mixes two pairs.
@@ -9,7 +9,7 @@ from itertools import chain
 
 import numpy as np
 
-from sumtk.scoring.rouge.measures import Counts, ratio
+from sumtk.scoring.rouge.counting import Counts, ratio
 from sumtk.scoring.rouge.protocols import RougeSettings
 from sumtk.scoring.rouge.stemmer import stem
 from sumtk.scoring.rouge.tokens import limit_words, words_of
@@ -150,7 +150,7 @@ class _PairBatch:
 
 
 def _common_positions(matches: list[np.ndarray], meetings: int) -> np.ndarray:
-    """As its namesake in measures.py, as bits. `matches[j]` is where each meeting's reference has its j-th token."""
+    """As its namesake in counting.py, as bits. `matches[j]` is where each meeting's reference has its j-th token."""
     everything = np.full(meetings, 2**_BITS - 1, np.uint64)
     column = everything
     columns = []

@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from sumtk.core.errors import SumtkError
-from sumtk.scoring.rouge.measures import WEIGHT
+from sumtk.scoring.rouge.counting import WEIGHT
 from sumtk.scoring.rouge.protocols import RougeSettings
-from sumtk.scoring.rouge.tokens import characters, tokenize
+from sumtk.scoring.rouge.tokens import Text, characters, tokenize
 
 SCRIPT = "ROUGE-1.5.5.pl"
 MOST_TOKENS = 3000  # of a text; the script keeps whole tables for rougeL, rougeW and rougeS
@@ -40,7 +40,6 @@ _BUILD_TABLE = """
 tie my %table, "DB_File", "rouge/data/WordNet-2.0.exc.db", O_CREAT|O_RDWR, 0644, $DB_HASH or die $!;
 while (<STDIN>) { my ($form, $base) = split; $table{$form} = $base if $base }
 """
-Text = list[str]  # its sentences
 
 
 def score_officially(

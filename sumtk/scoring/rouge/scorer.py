@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from sumtk.core.errors import SumtkError
-from sumtk.scoring.rouge.measures import Counts, find_measure, ratio
+from sumtk.scoring.rouge.counting import Counts, find_measure, ratio
 from sumtk.scoring.rouge.protocols import resolve
 from sumtk.scoring.rouge.tokens import Tokens, tokenize
 from sumtk.text.sentences import sentences_of

@@ -1,12 +1,12 @@
 """From sentences to the tokens that ROUGE counts: limits, tokenizing and stemming."""
 
 import re
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sumtk.scoring.rouge.protocols import RougeSettings
 from sumtk.scoring.rouge.stemmer import stem
 from sumtk.text.normalizing import normalize
+from sumtk.text.sentences import unicode_pattern
 
 UNKNOWN_WORD = re.compile(r"<unk>|<UNK>|(?<![A-Za-z0-9])UNK(?![A-Za-z0-9])")
 # A table for bytes.translate: letters in lower case, digits as they are, and a space for all else.
@@ -15,6 +15,7 @@ _CHARACTER = re.compile(r"<unk>|\S")
 _ASCII_SPACE = re.compile(r"\s+", re.ASCII)
 # Scripts that put no space between words. Line-break class SA is Thai, Lao, Khmer, Burmese and their kin.
 UNSPACED_LETTER = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]&&[\p{L}\p{N}]]"
+Text = list[str]  # its sentences
 
 
 class Tokens(NamedTuple):
@@ -22,13 +23,6 @@ class Tokens(NamedTuple):
 
     flat: list[str]
     sentences: list[list[str]]
-
-
-@cache
-def unicode_pattern(pattern: str) -> Any:
-    import regex  # slow to import, and the English protocols do without
-
-    return regex.compile(pattern, regex.VERSION1)
 
 
 def ascii_words(text: str) -> list[str]:

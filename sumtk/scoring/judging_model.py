@@ -1,4 +1,4 @@
-"""A pretrained network that judges texts: loading it through transformers, and feeding it in batches."""
+"""A pretrained model that judges texts, for BERTScore and faithfulness: loading it, and feeding it in batches."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from sumtk.core.errors import SumtkError, import_extra, is_out_of_memory
+from sumtk.core.errors import OptionError, SumtkError, import_extra, is_out_of_memory
 from sumtk.core.hub import CONFIG, TOKENIZER, TOKENIZER_CONFIG, locate
 from sumtk.models.runtime.devices import choose_device
 from sumtk.scoring.pitfalls import share_beyond_ascii
@@ -21,7 +21,7 @@ _BATCH_TOKENS = 2048  # with padding
 _USUAL_LONGEST = 512  # for a model that states no limit
 
 
-class Network:
+class JudgingModel:
     """Opening one reads only its small files, so that a model of no use is refused before its weights are fetched."""
 
     def __init__(self, name: str, flag: str, device: str, purpose: str) -> None:
@@ -102,10 +102,11 @@ class Network:
         logs.disable_progress_bar()
         try:
             yield
-        except SumtkError as error:
-            raise SumtkError(str(error).replace("--pretrained", self._flag)) from error
+        except OptionError as error:
+            error.flag = self._flag
+            raise
         except Exception as error:  # transformers and the libraries under it have no common class
-            if is_out_of_memory(error):
+            if isinstance(error, SumtkError) or is_out_of_memory(error):
                 raise
             cause = (str(error).strip() or type(error).__name__).splitlines()[0]
             raise SumtkError(f"Cannot load the model '{self.name}': {cause}\nGive another {self._flag}.") from error

@@ -13,14 +13,22 @@ from sumtk.core.errors import SumtkError
 from sumtk.core.options import fields, flag
 from sumtk.core.progress import progress
 from sumtk.scoring import bootstrap
-from sumtk.scoring.metric import METRICS, Metric, MetricOptions, Texts, choose_options, load_metric
-from sumtk.scoring.pitfalls import Text, find_pitfalls
+from sumtk.scoring.measured import Measured, Rouge
+from sumtk.scoring.other_measures import (
+    OTHER_MEASURES,
+    MeasureOptions,
+    OtherMeasure,
+    Texts,
+    choose_options,
+    load_measure,
+)
+from sumtk.scoring.pitfalls import find_pitfalls
 from sumtk.scoring.result import Result
 from sumtk.scoring.rouge import batched
-from sumtk.scoring.rouge.measures import DEFAULT_MEASURES, Counts, find_measure
-from sumtk.scoring.rouge.scorer import FIGURES, Figures, Scorer
-from sumtk.scoring.rouge.tokens import tokenize
-from sumtk.scoring.signature import hash_references, sign, sign_test_set
+from sumtk.scoring.rouge.counting import DEFAULT_MEASURES, Counts, find_measure
+from sumtk.scoring.rouge.scorer import Figures, Scorer
+from sumtk.scoring.rouge.tokens import Text, tokenize
+from sumtk.scoring.signature import hash_references, sign
 
 log = logging.getLogger("sumtk")
 FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 100_000
@@ -75,17 +83,17 @@ class Evaluation:
         **settings: Any,
     ) -> None:
         self.measures = tuple(dict.fromkeys([measures] if isinstance(measures, str) else measures))
-        self._rouges = [measure for measure in self.measures if measure not in METRICS]
+        self._rouges = [measure for measure in self.measures if measure not in OTHER_MEASURES]
         self._resamples = resamples
         self._engine = engine
         self._rouge_home = rouge_home
-        metric_settings = {name: settings.pop(name) for name in fields(MetricOptions) if name in settings}
+        other_settings = {name: settings.pop(name) for name in fields(MeasureOptions) if name in settings}
         if not self._rouges and "language" in settings and "faithfulness" in self.measures:
             self.scorer = Scorer(protocol, split_sentences=True, language=settings.pop("language"))
         else:
             self.scorer = Scorer(protocol, **settings)
         self._check_request(settings)
-        self._options = choose_options(self.measures, metric_settings)
+        self._options = choose_options(self.measures, other_settings)
 
         if references is None and (needy := [measure for measure in self.measures if measure != "faithfulness"]):
             raise SumtkError(f"{needy[0]} compares summaries with references. Give --ref.")
@@ -98,25 +106,23 @@ class Evaluation:
     def score(self, hypotheses: Iterable[str], warn: bool = True) -> Result:
         summaries = _checked_texts(hypotheses)
         self._check_counts(len(summaries))
-        metrics = self._metrics  # a model that cannot be loaded is known before any work is done
+        others = self._others  # a model that cannot be loaded is known before any work is done
         offered = [self.scorer.sentences(text) for text in summaries]
-        examples, intervals = self._score_rouge(offered)
+        method = {"resamples": self._resamples} | ({"engine": self._engine} if self._rouges else {})
+        signature = sign(self.scorer if self._rouges else None, self.references, len(summaries), self._digest, **method)
+        measured = self._score_rouge(offered, signature) if self._rouges else {}
         if warn:
             pitfalls = list(find_pitfalls(self.scorer, offered, self._wanted, rouge=bool(self._rouges)))
-            for pitfall in pitfalls + [each for metric in metrics.values() for each in metric.pitfalls(summaries)]:
+            for pitfall in pitfalls + [each for other in others.values() for each in other.pitfalls(summaries)]:
                 log.warning("%s", pitfall)
-        measured = {name: replace(each.measure(summaries), resamples=self._resamples) for name, each in metrics.items()}
-        if self._rouges:
-            signature = sign(self.scorer, self.references, self._digest, self._engine, self._resamples)
-        else:
-            signature = sign_test_set(self.references, len(summaries), self._digest, self._resamples)
-        report = self.scorer.settings.report
-        return Result(signature, report, self.measures, examples, intervals, self._resamples, self._digest, measured)
+        measured |= {name: other.measure(summaries) for name, other in others.items()}
+        in_order = {name: replace(measured[name], resamples=self._resamples) for name in self.measures}
+        return Result(signature, self.scorer.settings.report, len(summaries), in_order, self._resamples, self._digest)
 
     @cached_property
-    def _metrics(self) -> dict[str, Metric]:
+    def _others(self) -> dict[str, OtherMeasure]:
         texts = Texts(self.references, self.sources, self.scorer.settings.language)
-        return {name: load_metric(name, self._options, texts) for name in self.measures if name in METRICS}
+        return {name: load_measure(name, self._options, texts) for name in self.measures if name in OTHER_MEASURES}
 
     @cached_property
     def _wanted(self) -> list[list[Text]]:
@@ -126,10 +132,7 @@ class Evaluation:
     def _digest(self) -> str:
         return hash_references(self.references or [[source] for source in self.sources])
 
-    def _score_rouge(self, offered: list[Text]) -> tuple[np.ndarray, np.ndarray | None]:
-        """Each example's figures, and their intervals."""
-        if not self._rouges:
-            return np.zeros((len(offered), 0, len(FIGURES))), None
+    def _score_rouge(self, offered: list[Text], signature: str) -> dict[str, Measured]:
         intervals = None
         if self._engine == "pyrouge":
             from sumtk.scoring.rouge.official import score_officially
@@ -140,8 +143,12 @@ class Evaluation:
         else:
             examples = _score_natively(self.scorer, offered, self._wanted, self._rouges)
         if self._resamples and intervals is None:
-            intervals = bootstrap.summarize(bootstrap.resample_means(examples, self._resamples))
-        return examples, intervals
+            intervals = bootstrap.average_and_bounds(bootstrap.resample_means(examples, self._resamples))
+        shown = self.scorer.settings.report
+        return {
+            name: Rouge(signature, examples[:, at], None if intervals is None else intervals[at], shown=shown)
+            for at, name in enumerate(self._rouges)
+        }
 
     def _check_request(self, rouge_settings: Iterable[str]) -> None:
         resamples = self._resamples
@@ -207,25 +214,19 @@ def _checked_list(items: Iterable[Any]) -> list[Any]:
     return list(items)
 
 
-def _check_text(text: object, number: int) -> None:
-    if not isinstance(text, str):
-        raise SumtkError(f"Example {number} holds a {type(text).__name__} where a text should be.")
-
-
-def _checked_texts(given: Iterable[str]) -> list[str]:
+def _checked_texts(given: Iterable[Any], example: int | None = None) -> list[str]:
+    """A text for each example, or all the references of one `example`."""
     texts = _checked_list(given)
     for number, text in enumerate(texts, start=1):
-        _check_text(text, number)
+        if not isinstance(text, str):
+            raise SumtkError(f"Example {example or number} holds a {type(text).__name__} where a text should be.")
     return texts
 
 
 def _checked_references(given: References) -> list[list[str]]:
-    rows = [
-        [row] if isinstance(row, str) or not isinstance(row, Iterable) else list(row) for row in _checked_list(given)
-    ]
-    for number, row in enumerate(rows, start=1):
-        if not row:
+    rows = []
+    for number, row in enumerate(_checked_list(given), start=1):
+        rows.append(_checked_texts([row] if isinstance(row, str) or not isinstance(row, Iterable) else row, number))
+        if not rows[-1]:
             raise SumtkError(f"Example {number} has no reference. Give it one, or leave the example out.")
-        for text in row:
-            _check_text(text, number)
     return rows
