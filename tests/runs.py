@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
 import torch
 from safetensors.torch import load_file
 
@@ -24,6 +25,15 @@ def weights(run, model="last"):
 
 def assert_identical(first, second, model="last"):
     torch.testing.assert_close(weights(first, model), weights(second, model), atol=0, rtol=0)
+
+
+def assert_writes_what_it_wrote(sumtk, folder, name, *model):
+    """For a model in one of the folders of tests/stored."""
+    search = "--beam", 2, "--max-len", 6, "--format", "jsonl"
+    found = sumtk("generate", *model, "--input", folder / "input.src", *search).out
+    expected = (folder / f"expected/{name}.jsonl").read_text()
+    for now, then in zip(*(map(json.loads, text.splitlines()) for text in (found, expected)), strict=True):
+        assert (now["summary"], now["score"]) == (then["summary"], pytest.approx(then["score"], abs=1e-4))
 
 
 def events(run, kind):

@@ -4,7 +4,6 @@ A subclass changes a default by redeclaring the field (`layers: int = 6`), and k
 """
 
 import dataclasses
-import inspect
 import reprlib
 import sys
 import types
@@ -49,11 +48,15 @@ class Field:
     max: float | None = None
     needs: Needs | None = None
     from_scratch: bool = False
-    built_in: bool = True  # False if a plug-in declared it
 
     @property
     def choices(self) -> tuple[Any, ...]:
         return typing.get_args(self.kind) if typing.get_origin(self.kind) is Literal else ()
+
+    @property
+    def plain_kind(self) -> type:
+        """The kind, or the type of its choices."""
+        return type(self.choices[0]) if self.choices else self.kind
 
     def wanted(self, value: Any) -> str:
         """What `value` must be and is not, as in "at least 1, not 0". Empty if it will do."""
@@ -85,6 +88,8 @@ class Field:
                 return "a number"
         elif type(value) is not self.kind:
             return {bool: "true or false", int: "a whole number", str: "text"}[self.kind]
+        elif self.kind is not int:  # it may have inherited the limits of a number
+            return ""
         if self.min is not None and value < self.min:
             return f"at least {self.min}"
         if self.max is not None and value > self.max:
@@ -96,10 +101,6 @@ class Field:
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
-
-
-def is_built_in(cls: type) -> bool:
-    return cls.__module__.split(".")[0] == "sumtk"
 
 
 def _unwrap(hint: Any) -> tuple[Any, bool, bool]:
@@ -114,27 +115,15 @@ def _unwrap(hint: Any) -> tuple[Any, bool, bool]:
 
 
 @cache
-def _hints(options: type) -> dict[str, Any]:
-    return typing.get_type_hints(options)
-
-
-def _field(options: type, name: str, default: Any) -> Field:
-    kind, optional, repeated = _unwrap(_hints(options)[name])
-    declarers = [base for base in options.__mro__ if name in inspect.get_annotations(base)]
-    field = Field(name, kind, optional, repeated, default, built_in=is_built_in(declarers[0]))
-    for base in declarers:
-        base_kind = _unwrap(_hints(base)[name])[0]
-        if (base_kind in (int, float)) != (kind in (int, float)):
-            break  # a plug-in's own option, which only shares its name with the base's
-        declared = vars(base).get("__dataclass_fields__", {}).get(name)
-        if declared and declared.metadata:
-            return dataclasses.replace(field, **declared.metadata)
-    return field
-
-
-@cache
 def fields(options: type) -> dict[str, Field]:
-    return {each.name: _field(options, each.name, each.default) for each in dataclasses.fields(options)}
+    hints = typing.get_type_hints(options)
+    described: dict[str, Mapping[str, Any]] = {}
+    for base in filter(dataclasses.is_dataclass, reversed(options.__mro__)):
+        described |= {each.name: each.metadata for each in dataclasses.fields(base) if each.metadata}
+    return {
+        each.name: Field(each.name, *_unwrap(hints[each.name]), each.default, **described.get(each.name, {}))
+        for each in dataclasses.fields(options)
+    }
 
 
 def fields_of(options: object) -> dict[str, Field]:

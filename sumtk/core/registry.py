@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from sumtk.core.errors import SumtkError
-from sumtk.core.options import is_built_in
 
 T = TypeVar("T", bound=type)
 ENTRY_POINT_GROUP = "sumtk.plugins"
@@ -19,7 +18,7 @@ ENTRY_POINT_GROUP = "sumtk.plugins"
 class Registry:
     """Finds the classes that register themselves in one of sumtk's folders, or in a plug-in.
 
-    A plug-in's class hides a built-in one of the same name, so that it keeps working when sumtk gains that name.
+    A plug-in's class hides a built-in one of the same name, since its stored models know it by that name.
     """
 
     def __init__(self, kind: str, package: str) -> None:
@@ -31,7 +30,7 @@ class Registry:
 
     def register(self, name: str) -> Callable[[T], T]:
         def decorate(cls: T) -> T:
-            classes = self._built_in if is_built_in(cls) else self._plugged_in
+            classes = self._built_in if cls.__module__.startswith("sumtk.") else self._plugged_in
             if name in classes:
                 raise SumtkError(f"The {self.kind} '{name}' is registered twice. Give one of them another name.")
             classes[name] = cls

@@ -22,6 +22,7 @@ from sumtk.core.files import atomic_file, atomic_files, atomic_folder, write_err
 from sumtk.core.options import build, fields
 from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.vocabulary import Vocabulary
+from sumtk.models import absent
 from sumtk.models.base import Model
 from sumtk.models.header import (
     CONTENTS,
@@ -152,7 +153,7 @@ class Checkpoint:
         header = read_checked_header(path)
         verify_weights(folder, header)
         architecture = ARCHITECTURES[header["arch"]]
-        options = build(architecture.Options, {**header["options"], **changes})
+        options = build(architecture.Options, {**absent.OPTIONS, **header["options"], **changes})
         segmenter = architecture.segmenter(options, folder)
         vocabulary = Vocabulary.load(folder, header["vocabulary_hash"], CURE, header["tags"], segmenter)
         weights = _read_weights(folder / WEIGHTS)
@@ -161,7 +162,7 @@ class Checkpoint:
             model=architecture(options, vocabulary),
             pipeline=Pipeline.load(folder),
             max_source_len=header["max_source_len"],
-            search=header["search"],
+            search=absent.stored_search(header["search"]),
             training=header["training"],
             corpus_vocabulary_hash=header["corpus_vocabulary_hash"],
         )

@@ -1,4 +1,4 @@
-"""What any release stored must open in every later one. Never change the folders under tests/data: add to them."""
+"""What any release stored must open in every later one. Never change the folders under tests/stored: add to them."""
 
 import json
 import shutil
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import places
 import pytest
-from runs import events
+from runs import assert_writes_what_it_wrote, events
 
 from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.corpus import Corpus
@@ -28,12 +28,7 @@ def test_a_stored_model_writes_what_it_wrote(sumtk, model):
         pytest.importorskip("onnxruntime")
     folder = model.parents[1]
     arguments = [folder / "models/s2s", "--lm", model] if model.name == "lm" else [model]
-    found = sumtk(
-        "generate", *arguments, "--input", folder / "input.src", "--beam", 2, "--max-len", 6, "--format", "jsonl"
-    ).out
-    expected = (folder / f"expected/{model.name}.jsonl").read_text()
-    for now, then in zip(*(map(json.loads, text.splitlines()) for text in (found, expected)), strict=True):
-        assert (now["summary"], now["score"]) == (then["summary"], pytest.approx(then["score"], abs=1e-4))
+    assert_writes_what_it_wrote(sumtk, folder, model.name, *arguments)
 
 
 @pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)

@@ -12,10 +12,8 @@ from typing import Any
 from sumtk.apps.api.binarizing import binarize_pairs
 from sumtk.apps.api.calling import Data, PathLike, as_given, as_path, plain, public_call
 from sumtk.core.errors import SumtkError
-from sumtk.core.options import fields
 from sumtk.core.registry import import_user_dir
-from sumtk.training.settings.options import RunOptions, TrainOptions
-from sumtk.training.settings.resolving import all_fields, read_config
+from sumtk.training.settings.resolving import declarations, read_config
 
 log = logging.getLogger("sumtk")
 # Runs in two threads would draw from torch's one generator, and neither could be repeated.
@@ -50,7 +48,7 @@ def train(
     with _one_at_a_time, public_call(), _keeping_log_level():
         if user_dir is not None:
             import_user_dir(as_path(user_dir, "user_dir"))
-        known = ["arch", "preset", *fields(TrainOptions), *fields(RunOptions), *all_fields()]
+        known = ["arch", "preset", *declarations()]
         given = _configured(config) | as_given("train", {"arch": arch, "preset": preset, **options}, known)
         for name in ("arch", "preset"):
             if not isinstance(given.get(name, ""), str):

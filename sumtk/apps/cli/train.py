@@ -1,11 +1,9 @@
 """`sumtk train`."""
 
 import argparse
-import dataclasses
 import inspect
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import cache
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,12 +12,10 @@ import typer
 from sumtk.apps.api import training
 from sumtk.apps.cli.common.flags import Command, UserDir, with_flags
 from sumtk.core.errors import SumtkError
-from sumtk.core.options import Field, fields, flag
+from sumtk.core.options import Field, fields
 from sumtk.core.registry import ARCHITECTURES, CRITERIA, import_user_dir
-from sumtk.models.header import read_unverified_header
-from sumtk.training.settings.namesakes import plug_in_fields
 from sumtk.training.settings.options import RunOptions, TrainOptions
-from sumtk.training.settings.resolving import DEFAULT_ARCH, all_fields, chosen_options, defaults, read_config
+from sumtk.training.settings.resolving import DEFAULT_ARCH, declarations, defaults
 from sumtk.training.signals import stopping_on_request
 
 _SAVE_DIR = Path("checkpoints")
@@ -45,7 +41,7 @@ def train(
             data_dir,
             arch=arch or None,
             preset=preset or None,
-            config=_read_once(config) if config else None,
+            config=config,
             save_dir=save_dir,
             resume=resume,
             overwrite=overwrite,
@@ -55,80 +51,30 @@ def train(
         )
 
 
-@cache
-def _read_once(config: Path) -> dict[str, Any]:
-    """The flags are made from the config before train reads it, and a pipe cannot be read twice."""
-    return read_config(config)
-
-
-def _given(config: Path | None, **flags: Any) -> dict[str, Any]:
-    from_file = _read_once(config) if config else {}
-    return from_file | {name: value for name, value in flags.items() if value}
-
-
-def _stored_choices(early: argparse.Namespace) -> dict[str, Any]:
-    """The architecture and criteria of the run that is resumed, or the architecture of the model that is tuned."""
-    with suppress(SumtkError, OSError):  # there may be nothing to resume, and train itself reports any damage
-        if early.resume:
-            header = read_unverified_header(Path(early.save_dir or _SAVE_DIR, "last"))
-            return {"arch": header["arch"], "criterion": header["training"].get("criterion", ())}
-    with suppress(SumtkError, OSError):
-        if early.init_from:
-            return {"arch": read_unverified_header(Path(early.init_from))["arch"]}
-    return {}
-
-
-def _read_choices(arguments: Sequence[str]) -> dict[str, Any]:
-    """Load the plug-ins, and find which architecture, preset and criteria the run will have."""
+def make_command(arguments: Sequence[str]) -> Command:
+    """The flags depend on the plug-ins, and their help on the architecture and the preset, so those are read first."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for name in ("--arch", "--preset", "--user-dir", "--config", "--save-dir", "--init-from"):
+    for name in ("--arch", "--preset", "--user-dir"):
         parser.add_argument(name, nargs="?")
-    parser.add_argument("--criterion", nargs="?", action="append", default=[])
-    parser.add_argument("--resume", nargs="?", const=True)
     early = parser.parse_known_args(arguments)[0]
     if early.user_dir:
         import_user_dir(early.user_dir)
-    config = Path(early.config) if early.config else None
-    criteria = [term for term in early.criterion if term]
-    return _stored_choices(early) | _given(config, arch=early.arch, preset=early.preset, criterion=criteria)
+    declared = declarations()
+    for name in declared.keys() & {"help", *inspect.signature(train).parameters}:
+        owner = min(declared[name])
+        raise SumtkError(f"{owner} has an option {name}, which sumtk train needs for itself. Rename the option.")
+    arch = early.arch or DEFAULT_ARCH
+    values = defaults(arch, early.preset or None)
 
+    def shown(options: type) -> list[Field]:
+        return [replace(field, default=values.get(name, field.default)) for name, field in fields(options).items()]
 
-def _refuse_reserved_names() -> None:
-    reserved = {"help", "criterion", *inspect.signature(train).parameters} - {"given"}
-    for name, (_, owners) in all_fields().items():
-        if name in reserved:
-            raise SumtkError(
-                f"{owners[0]} has an option {name}, which sumtk train needs for itself. Rename the option."
-            )
-
-
-def _refuse_negated_names(used: dict[str, Field]) -> None:
-    for name, field in used.items():
-        if field.kind is bool and f"no_{name}" in used:
-            raise SumtkError(f"{flag('no_' + name)} is both an option and the opposite of {flag(name)}. Rename it.")
-
-
-def make_command(arguments: Sequence[str]) -> Command:
-    """The flags depend on the plug-ins, and their types and defaults on what the run uses, so that is read first."""
-    _read_once.cache_clear()
-    choices = _read_choices(arguments)
-    arch = choices.get("arch", DEFAULT_ARCH)
-    values = defaults(arch, choices.get("preset"))
-    classes = [*chosen_options(arch, values | choices), TrainOptions, RunOptions]
-    used = {name: field for options in classes for name, field in fields(options).items()} | plug_in_fields(classes)
-    _refuse_reserved_names()
-    _refuse_negated_names(used)
-
-    def of(*options: type) -> list[Field]:
-        found = (used.get(name, field) for each in options for name, field in fields(each).items())
-        return [dataclasses.replace(field, default=values.get(field.name, field.default)) for field in found]
-
-    # The flags of other architectures are there to be refused by name.
-    hidden = [field for name, (field, _) in all_fields().items() if f"no_{name}" not in used]
+    # The flags of other architectures are hidden. A config file or a stored model may yet choose one of those.
+    others = [next(iter(owners.values())) for owners in declared.values()]
     return with_flags(
-        (f"Model ({arch})", of(ARCHITECTURES[arch].Options)),
-        ("Training", of(TrainOptions)),
-        ("Criteria", of(*(criterion.Options for criterion in CRITERIA.all().values()))),
-        ("The run", of(RunOptions)),
-        (None, hidden),
+        (f"Model ({arch})", shown(ARCHITECTURES[arch].Options)),
+        ("Training", shown(TrainOptions)),
+        ("The run", shown(RunOptions)),
+        ("Criteria", [field for criterion in CRITERIA.all().values() for field in shown(criterion.Options)]),
+        (None, [replace(field, kind=field.plain_kind) for field in others]),
     )(train)

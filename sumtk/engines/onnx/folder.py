@@ -10,6 +10,7 @@ from sumtk.core.files import read_header
 from sumtk.core.options import fields
 from sumtk.data.segmenter import Segmenter
 from sumtk.data.vocabulary import Vocabulary
+from sumtk.models.absent import stored_search
 from sumtk.models.header import EXPORT_HEADER
 from sumtk.models.search_options import SearchOptions
 from sumtk.text.pipeline import Pipeline
@@ -54,6 +55,7 @@ class Export:
         segmenter = _piece_segmenter(folder, header["pieces"], pipeline) if header["pieces"] else Segmenter()
         vocabulary = Vocabulary.load(folder, header["vocabulary_hash"], _CURE, {}, segmenter)
         stored = {name: header[name] for name in _SHAPE if name != "vocabulary_hash"}
+        stored["search"] = stored_search(header["search"])
         return cls(vocabulary=vocabulary, pipeline=pipeline, **stored)
 
 

@@ -5,24 +5,16 @@ import difflib
 import logging
 import math
 import tomllib
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from sumtk.core.errors import SumtkError
-from sumtk.core.options import Field, build, fields, fields_of, flag, is_built_in
+from sumtk.core.options import Field, build, fields, fields_of, flag
 from sumtk.core.registry import ARCHITECTURES, CRITERIA
-from sumtk.training.settings.namesakes import (
-    SHARED,
-    Layer,
-    flatten,
-    plug_in_fields,
-    refuse_ambiguous,
-    takes,
-    values_for,
-)
+from sumtk.models import absent
 from sumtk.training.settings.options import RunOptions, TrainOptions
 
 DEFAULT_ARCH = "cross_s2s"
@@ -42,10 +34,16 @@ class Settings:
     criteria: dict[str, Any]  # their options
 
     def values(self) -> dict[str, Any]:
-        """Flat, by option name. `resolve` makes the same settings from them again."""
+        """Flat, by option name. `resolve` makes the same settings from them again.
+
+        In a stored run whose plug-in has one of sumtk's names, each part's value also stands as PART.NAME.
+        """
         parts = {"model": self.model, "train": self.train, "run": self.run}
         parts |= {f"criterion_{name}": options for name, options in self.criteria.items()}
-        return {"arch": self.arch} | flatten(parts)
+        found = [(part, name, getattr(own, name)) for part, own in parts.items() for name in fields_of(own)]
+        owners = Counter(name for _, name, _ in found)
+        flat = {"arch": self.arch} | {name: value for _, name, value in found}
+        return flat | {f"{part}.{name}": value for part, name, value in found if owners[name] > 1}
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -75,22 +73,14 @@ def read_config(path: Path) -> dict[str, Any]:
     return values
 
 
-def _default_layers(arch: str, preset: str | None) -> list[Layer]:
+def defaults(arch: str, preset: str | None) -> dict[str, Any]:
     architecture = ARCHITECTURES[arch]
-    layers = [Layer(architecture.training_defaults, is_built_in(architecture))]
     if preset is None:
-        return layers
-    folder = Path(str(files("sumtk.training.settings") / "presets"))
-    presets = {path.stem: path for path in folder.glob("*.toml")}
+        return dict(architecture.training_defaults)
+    presets = {path.stem: path for path in Path(__file__).with_name("presets").glob("*.toml")}
     if preset not in presets:
         raise SumtkError(f"There is no preset {preset!r}. Choose from {', '.join(presets)}.")
-    layers.append(Layer(read_config(presets[preset]), from_sumtk=True))
-    layers.append(Layer(architecture.presets.get(preset, {}), is_built_in(architecture)))
-    return layers
-
-
-def defaults(arch: str, preset: str | None) -> dict[str, Any]:
-    return {name: value for layer in _default_layers(arch, preset) for name, value in layer.values.items()}
+    return {**architecture.training_defaults, **read_config(presets[preset]), **architecture.presets.get(preset, {})}
 
 
 def _weight(term: str) -> float | None:
@@ -109,28 +99,37 @@ def _asked_criteria(values: Mapping[str, Any]) -> dict[str, float | None]:
     return {term.partition(":")[0]: _weight(term) for term in terms}
 
 
-def chosen_options(arch: str, values: Mapping[str, Any]) -> list[type]:
-    """The options classes of the architecture, and of the criteria that `values` asks for."""
-    criteria = {CRITERIA[name]: weight for name, weight in _asked_criteria(values).items()}
-    return [ARCHITECTURES[arch].Options, *(each.Options for each, weight in criteria.items() if weight != 0)]
-
-
-def all_fields() -> dict[str, tuple[Field, list[str]]]:
-    """The options of every architecture and criterion, each with the flags that bring it in."""
-    found: dict[str, tuple[Field, list[str]]] = {}
+def declarations() -> dict[str, dict[str, Field]]:
+    """Every option of train by name, and under that by what declares it, such as `--arch s2s`."""
+    owners = [("sumtk train", TrainOptions), ("sumtk train", RunOptions)]
     for registry, name_flag in ((ARCHITECTURES, "--arch"), (CRITERIA, "--criterion")):
-        for name, cls in registry.all().items():
-            for field in fields(cls.Options).values():
-                found.setdefault(field.name, (field, []))[1].append(f"{name_flag} {name}")
+        owners += [(f"{name_flag} {name}", cls.Options) for name, cls in registry.all().items()]
+    found: dict[str, dict[str, Field]] = {}
+    for owner, options in owners:
+        for name, field in fields(options).items():
+            found.setdefault(name, {})[owner] = field
     return found
+
+
+def _refuse_clashes(used: set[str], given: Mapping[str, Any], stored: Mapping[str, Any]) -> None:
+    """A flag has one type, and sets one option of a run. What was stored in breach of that keeps its values."""
+    declared = declarations()
+    for name, owners in declared.items():
+        if used.isdisjoint(owners) or (name in stored and name not in given):
+            continue
+        shared = len(owners.keys() & {*used, "sumtk train"}) > 1
+        types = {(field.plain_kind, field.repeated) for field in owners.values()}
+        if shared or (len(types) > 1 and name not in stored):
+            raise SumtkError(f"The option {name} is declared by {' and by '.join(owners)}. Rename it in the plug-in.")
+        if name.startswith("no_") and any(field.kind is bool for field in declared.get(name[3:], {}).values()):
+            raise SumtkError(f"{flag(name)} is both an option and the opposite of {flag(name[3:])}. Rename it.")
 
 
 def _refuse_unused(given: Mapping[str, Any], settings: Settings) -> None:
     used = settings.values()
-    others = all_fields()
     for name in sorted(given.keys() - used.keys()):
-        if name in others:
-            raise SumtkError(f"{flag(name)} has no effect on this run. It belongs to {', '.join(others[name][1])}.")
+        if owners := declarations().get(name):
+            raise SumtkError(f"{flag(name)} has no effect on this run. It belongs to {', '.join(owners)}.")
         hint = "Folders, --resume and --overwrite go on the command line."
         if close := difflib.get_close_matches(name, used, 1):
             hint = f"Did you mean {flag(close[0])[2:]}?"
@@ -150,18 +149,6 @@ def _refuse_contradictions(train: TrainOptions, run: RunOptions) -> None:
         )
 
 
-def _dependent_layer(architecture: Any, chosen: dict[str, Any], claimed: Mapping[str, Field]) -> Layer:
-    """The defaults that follow from what was chosen. The architecture is not shown a namesake of its own option."""
-    own = fields(architecture.Options)
-    shown = {name: chosen[name] for name in chosen if name not in own or takes(own[name], Layer(chosen), claimed)}
-    shown = values_for("model", architecture.Options, [Layer(chosen)], claimed) | shown
-    return Layer(architecture.dependent_defaults(shown), is_built_in(architecture))
-
-
-def _without_limits(layer: Layer) -> Layer:
-    return Layer({name: value for name, value in layer.values.items() if name not in _LIMITS}, layer.from_sumtk)
-
-
 def resolve(given: Mapping[str, Any], stored: Mapping[str, Any] | None = None) -> Settings:
     """`given` is what the user set, by flag or config file. `stored` comes from a model that the run starts from."""
     given = dict(given)
@@ -170,26 +157,19 @@ def resolve(given: Mapping[str, Any], stored: Mapping[str, Any] | None = None) -
     if stored.get("arch", arch) != arch:
         raise SumtkError(f"The stored model is a {stored['arch']}, not a {arch}. Leave out --arch.")
     architecture = ARCHITECTURES[arch]
-    preset = given.pop("preset", None)
-    chosen = defaults(arch, preset) | stored | given
-    asked = _asked_criteria(chosen)
-    classes = chosen_options(arch, chosen)
-    refuse_ambiguous(classes, given)
-    claimed = plug_in_fields(classes)
-
-    layers = _default_layers(arch, preset)
+    values = defaults(arch, given.pop("preset", None))
     if _LIMITS & given.keys():  # a limit of the user's own replaces the default ones
-        layers = [_without_limits(layer) for layer in layers]
-    layers.append(_dependent_layer(architecture, stored | given, claimed))
-    layers.append(Layer(stored))
+        values = {name: value for name, value in values.items() if name not in _LIMITS}
+    values |= architecture.dependent_defaults(stored | given) | stored
+    asked = _asked_criteria(values | given)
     for name, weight in asked.items():
         if weight != 0 and "criterion" not in stored:
-            layers.append(Layer(CRITERIA[name].implies, is_built_in(CRITERIA[name])))
-    layers.append(Layer(given))
+            values |= CRITERIA[name].implies
+    values |= given
 
     def make(part: str, options: type) -> Any:
-        set_by_user = values_for(part, options, [Layer(given)], claimed)
-        return build(options, values_for(part, options, layers, claimed), set_by_user)
+        own = {name: values[f"{part}.{name}"] for name in fields(options) if f"{part}.{name}" in values}
+        return build(options, values | own, given)
 
     model = make("model", architecture.Options)
     weights = model.criteria()
@@ -198,7 +178,7 @@ def resolve(given: Mapping[str, Any], stored: Mapping[str, Any] | None = None) -
     weights = {name: weight for name, weight in weights.items() if weight}
     if not weights:
         raise SumtkError("Every criterion has weight 0, so there is nothing to train.")
-    claimed |= plug_in_fields(CRITERIA[name].Options for name in weights)  # the model may have brought its own
+    _refuse_clashes({f"--arch {arch}", *(f"--criterion {name}" for name in weights)}, given, stored)
     criteria = {name: make(f"criterion_{name}", CRITERIA[name].Options) for name in weights}
     settings = Settings(arch, model, make("train", TrainOptions), make("run", RunOptions), weights, criteria)
     _refuse_unused(given, settings)
@@ -207,10 +187,10 @@ def resolve(given: Mapping[str, Any], stored: Mapping[str, Any] | None = None) -
 
 
 def resumed_settings(given: Mapping[str, Any], stored: Mapping[str, Any]) -> Settings:
-    before = resolve({}, stored).values()
+    before = resolve({}, absent.OPTIONS | dict(stored)).values()
     if unknown := stored.keys() - before.keys():
         raise SumtkError(f"The run has the unknown option {min(unknown)}. Upgrade sumtk, or the plug-in that wrote it.")
-    settings = resolve(given, before)  # an option that is newer than the run keeps its default, whatever a preset says
+    settings = resolve(given, before)  # now complete, so a preset cannot set an option that is newer than the run
     for key, value in settings.values().items():
         if value == before.get(key):
             continue
@@ -229,23 +209,15 @@ def fine_tuning_settings(given: Mapping[str, Any], header: Mapping[str, Any], pa
 
     `header` comes from the file `path`.
     """
-    # An option that is newer than the model keeps its default, whatever a preset says.
-    newer = {name: field.default for name, field in fields(ARCHITECTURES[header["arch"]].Options).items()}
-    kept = {"model": newer | header["options"], "train": {}}
+    own = fields(ARCHITECTURES[header["arch"]].Options)
+    # No preset may set an option that is newer than the model.
+    stored = {name: absent.OPTIONS.get(name, field.default) for name, field in own.items()} | header["options"]
+    stored |= {key: value for key, value in header["training"].items() if "." in key}
     for name in ("vocab_size", "max_source_len", "max_target_len"):
-        value = header["training"].get(f"train.{name}", header["training"].get(name))
-        if wanted := fields(TrainOptions)[name].wanted(value):
+        stored[name] = header["training"].get(f"train.{name}", header["training"].get(name))
+        if wanted := fields(TrainOptions)[name].wanted(stored[name]):
             raise SumtkError(f"{path} is damaged: training.{name} must be {wanted}. Copy the folder again.")
-        kept["train"][name] = value
-    stored = {"arch": header["arch"]}
-    for part, values in kept.items():
-        stored |= {f"{part}.{name}": value for name, value in values.items()}
-        stored |= {name: value for name, value in values.items() if name in SHARED}
-    settings = resolve(given, stored)
-    for part, values in kept.items():
-        options = getattr(settings, part)
-        for name, field in fields_of(options).items():
-            changed = name in given and getattr(options, name) != field.check(values.get(name, field.default))
-            if field.from_scratch and changed:
-                raise SumtkError(f"{flag(name)} has no effect with --init-from: the model is made already.")
-    return settings
+    for name, field in (own | fields(TrainOptions)).items():
+        if field.from_scratch and name in given and field.check(given[name]) != field.check(stored[name]):
+            raise SumtkError(f"{flag(name)} has no effect with --init-from: the model is made already.")
+    return resolve(given, stored | {"arch": header["arch"]})
