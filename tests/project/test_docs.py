@@ -1,5 +1,6 @@
 """What the docs name must exist: pages, headings, scripts, commands and flags. test_examples.py runs their examples."""
 
+import pkgutil
 import re
 import shutil
 import subprocess
@@ -36,9 +37,23 @@ def test_links_lead_somewhere(page):
     assert broken == []
 
 
-def test_the_readme_leads_to_every_page():
-    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", prose(ROOT / "README.md")))
-    assert linked == {page.name for page in ROOT.glob("docs/*.md")}
+def test_every_page_can_be_reached_from_the_readme():
+    reached = set()
+    waiting = {ROOT / "README.md"}
+    while waiting:
+        page = waiting.pop()
+        reached.add(page)
+        linked = re.findall(r"\]\((?!http)([^)#]+\.md)", prose(page))
+        waiting |= {(page.parent / name).resolve() for name in linked} - reached
+    assert set(ROOT.glob("docs/*.md")) - reached == set()
+
+
+def test_every_import_path_in_the_manual_resolves():
+    text = "".join(page.read_text() for page in PAGES)
+    names = set(re.findall(r"\bsumtk(?:\.[A-Za-z_]+)+", text)) - {"sumtk.plugins"}  # that one is an entry point group
+    assert "sumtk.scoring.Scorer" in names
+    for name in names:
+        pkgutil.resolve_name(name)
 
 
 @each_page

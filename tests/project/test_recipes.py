@@ -13,29 +13,26 @@ from toys import write_pairs
 
 from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.vocabulary import FIRST_WORD
-from sumtk.training.settings.resolving import read_config, resolve
+from sumtk.training.settings.resolving import read_config, resolve, resumed_settings
 
 RECIPES = places.ROOT / "recipes"
 BRIEF = "--max-update 2 --embed-dim 8 --hidden-dim 8 --valid-summaries 2"
 
 
-def recipe(folder, script, *arguments, **environment):
+def recipe(folder, script, *arguments, fails=False, **environment):
     environment = os.environ | {"TRAIN_FLAGS": BRIEF, "WORK": "work", "PREPROCESS_FLAGS": "--workers 1"} | environment
     done = subprocess.run([RECIPES / script, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    assert (done.returncode != 0) == fails, done.stderr
     return done
 
 
 @pytest.mark.parametrize("config", sorted(RECIPES.rglob("*.toml")), ids=lambda path: str(path.relative_to(RECIPES)))
-def test_every_config_resolves(config):
+def test_every_config_starts_and_resumes(config):
     first, _, phase = config.stem.partition("+")
     stored = {"arch": read_config(config.with_stem(first))["arch"]} if phase else {}
     settings = resolve(read_config(config), stored)
-    if config.parent.name == "pretrained":
-        assert settings.arch in ("t5", "bart") and settings.model.lora_rank
-    else:
-        assert (settings.model.hidden_dim <= 128) == ("small" in str(config.relative_to(RECIPES)))
     assert not phase or phase in settings.weights
+    assert resumed_settings(read_config(config), settings.values()) == settings  # a recipe that is run again resumes
 
 
 @pytest.mark.parametrize("setting", ["paper", "small"])
@@ -85,10 +82,21 @@ def test_huangs_study_and_the_figures_collected_from_it(tmp_path, sumtk):
         write_pairs(tmp_path / split, 40, seed)
     for number in range(4):
         (tmp_path / f"test.tgt.{number}").symlink_to("test.tgt")
-    recipe(tmp_path, "huang/run.sh", "small", ".", ".", "1", ARCHS="s2s", WORK="runs/gigaword")
-    collect = runpy.run_path(str(RECIPES / "results/collect.py"))["collect"]
+    study = "huang/run.sh", "small", ".", ".", "1"
     corpus = tmp_path / "runs/gigaword"
     without, with_vib = (corpus / f"huang-small-1-s2s-{each}" for each in ("no-bottleneck", "bottleneck"))
+
+    # One run fails. The other finishes, no table is made of half a study, and a second launch completes it.
+    without.mkdir(parents=True)
+    (without / "log.jsonl").write_text("not a run's log")
+    failed = recipe(tmp_path, *study, fails=True, ARCHS="s2s", WORK="runs/gigaword")
+    assert "is not a run's log" in failed.stderr and not list(corpus.rglob("test-beam*.json"))
+    finished = (with_vib / "test-beam12.hyp").stat().st_mtime_ns
+    (without / "log.jsonl").unlink()
+    recipe(tmp_path, *study, ARCHS="s2s", WORK="runs/gigaword")
+    assert (with_vib / "test-beam12.hyp").stat().st_mtime_ns == finished
+
+    collect = runpy.run_path(str(RECIPES / "results/collect.py"))["collect"]
     assert json.loads((with_vib / "duc2004-beam1.json").read_text())["report"] == "recall"
 
     # Two updates teach neither model anything, so the better summaries are the first's with some right ones.

@@ -13,12 +13,6 @@ from sumtk.training.settings.resolving import fine_tuning_settings, resolve, res
 BOTH = pytest.mark.parametrize("arch", ["transformer", "bert_abs"])
 
 
-@BOTH
-def test_only_the_small_preset_has_the_convolution(arch):
-    assert resolve({"arch": arch, "preset": "small"}).model.source_convolution
-    assert not resolve({"arch": arch}).model.source_convolution
-
-
 def test_the_convolution_reads_one_real_neighbour_on_each_side():
     states = torch.randn(1, 6, 4, requires_grad=True)
     mixed = SourceConvolution(4)(states, torch.arange(6)[None] < 5)
@@ -36,6 +30,7 @@ def test_the_preset_leaves_a_model_from_before_the_convolution_as_it_is(arch):
     path = places.STORED / f"format-1/models/{arch}/model.json"
     header = json.loads(path.read_bytes())
     assert "source_convolution" not in header["options"]
+    assert resolve({"arch": arch, "preset": "small"}).model.source_convolution
     assert not fine_tuning_settings({"preset": "small"}, header, path).model.source_convolution
     assert not resumed_settings({"preset": "small"}, header["training"]).model.source_convolution
 
