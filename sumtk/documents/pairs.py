@@ -14,7 +14,6 @@ from sumtk.core.options import option
 from sumtk.documents.fields import Request, Wanted
 from sumtk.documents.formats import TABLES
 from sumtk.documents.lines import STDIN, or_stdin, plain_or_gzipped, read_lines
-from sumtk.documents.markup_watch import MarkupWatch
 from sumtk.documents.options import ReadOptions
 from sumtk.documents.readers import format_of, read_prose, read_records
 from sumtk.documents.tag_files import read_tags, side_files
@@ -82,8 +81,6 @@ class Input:
             pairs = self._from_table(quiet)
         else:
             pairs = iter(self._piped)
-        if not quiet:
-            pairs = self._watched(pairs)
         if not tags:
             return pairs
         if not (paths := side_files(self.source)):
@@ -120,12 +117,6 @@ class Input:
     def _piped(self) -> list[Pair]:
         """A pipe can be read only once, and drawing a split takes two passes."""
         return list(self._from_table(quiet=False))
-
-    def _watched(self, pairs: Iterator[Pair]) -> Iterator[Pair]:
-        watch = MarkupWatch(self._request(self.source, quiet=False))
-        for pair in pairs:
-            watch.look(pair.number, (pair.source, *pair.references))
-            yield pair
 
 
 def _duc_references(folder: Path) -> tuple[Path, ...]:

@@ -13,7 +13,7 @@ from sumtk.models.header import HEADER, model_folder
 from sumtk.training.assembly import make_loop
 from sumtk.training.folder import RunFolder
 from sumtk.training.settings.resolving import Settings, fine_tuning_settings, resolve, resumed_settings
-from sumtk.training.world import is_leader, join_world
+from sumtk.training.world import join_world, only_the_first_logs
 
 log = logging.getLogger("sumtk")
 
@@ -55,11 +55,10 @@ def _resumed(given: Mapping[str, Any], stored: Mapping[str, Any], folder: RunFol
     return resumed_settings(given, stored)
 
 
+@only_the_first_logs()
 def train(
     data_dir: Path, save_dir: Path, given: Mapping[str, Any], resume: bool, overwrite: bool, init_from: Path | None
 ) -> None:
-    if not is_leader():
-        log.setLevel(logging.ERROR)
     folder = RunFolder(save_dir)
     corpus = Corpus(data_dir)
     if init_from and model_folder(init_from).resolve().parent == save_dir.resolve():

@@ -1,5 +1,6 @@
 """The processes of one run, as torchrun starts them. A single process is a world of one."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -17,8 +18,16 @@ from sumtk.training.settings.options import RunOptions
 T = TypeVar("T")
 
 
-def is_leader() -> bool:
-    return os.environ.get("RANK", "0") == "0" or int(os.environ.get("WORLD_SIZE", 1)) == 1
+@contextmanager
+def only_the_first_logs() -> Iterator[None]:
+    log = logging.getLogger("sumtk")
+    level = log.level
+    if os.environ.get("RANK", "0") != "0" and int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """`sumtk.train`."""
 
-import logging
 import os
 import threading
 from collections.abc import Iterator, Mapping
@@ -15,7 +14,6 @@ from sumtk.core.errors import SumtkError
 from sumtk.core.registry import import_user_dir
 from sumtk.training.settings.resolving import declarations, read_config
 
-log = logging.getLogger("sumtk")
 # Runs in two threads would draw from torch's one generator, and neither could be repeated.
 _one_at_a_time = threading.RLock()
 
@@ -45,7 +43,7 @@ def train(
     for name, value in (("resume", resume), ("overwrite", overwrite)):
         if value not in (True, False, None):
             raise SumtkError(f"{name} must be True or False, not {value!r}.")
-    with _one_at_a_time, public_call(), _keeping_log_level():
+    with _one_at_a_time, public_call():
         if user_dir is not None:
             import_user_dir(as_path(user_dir, "user_dir"))
         known = ["arch", "preset", *declarations()]
@@ -73,13 +71,3 @@ def _corpus(data: Data, like: Path | None) -> Iterator[Path]:
     with TemporaryDirectory(prefix="sumtk-", ignore_cleanup_errors=True) as folder:
         binarize_pairs(data, Path(folder, "data-bin"), like)
         yield Path(folder, "data-bin")
-
-
-@contextmanager
-def _keeping_log_level() -> Iterator[None]:
-    """Under torchrun, all processes but the first silence the log."""
-    level = log.level
-    try:
-        yield
-    finally:
-        log.setLevel(level)

@@ -7,10 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from sumtk.core.errors import SumtkError
-from sumtk.documents.fields import Request
 from sumtk.documents.lines import MAX_TEXT, STDIN, or_stdin
-from sumtk.documents.markup_watch import MarkupWatch
-from sumtk.documents.options import ReadOptions
 from sumtk.documents.pairs import InputOptions, Pair
 from sumtk.documents.readers import Value, column_request, format_of, read_records
 
@@ -60,7 +57,7 @@ class Listed:
         return cls(name, pairs)
 
     def pairs(self, tags: bool = False, quiet: bool = False) -> Iterator[Pair]:
-        return iter(self.items) if quiet else _watched(iter(self.items), Path(self.source))
+        return iter(self.items)
 
 
 class Unpaired:
@@ -80,20 +77,12 @@ class Unpaired:
             yield _on_both_sides(number, text)
 
     def pairs(self, tags: bool = False, quiet: bool = False) -> Iterator[Pair]:
-        pairs = self._read(quiet) if self._piped is None else iter(self._piped)
-        return pairs if quiet else _watched(pairs, self.source)
+        return self._read(quiet) if self._piped is None else iter(self._piped)
 
 
 def _on_both_sides(number: int, text: Value) -> Pair:
     """So that a text can be drawn and examined as a pair is. Its source is dropped before tokenizing."""
     return Pair(number, text, [text if isinstance(text, str) else "\n".join(text)])
-
-
-def _watched(pairs: Iterator[Pair], name: Path) -> Iterator[Pair]:
-    watch = MarkupWatch(Request(or_stdin(name), (), ReadOptions()))
-    for pair in pairs:
-        watch.look(pair.number, (pair.source, *pair.references))
-        yield pair
 
 
 def _parts(item: Any) -> list[Any] | None:

@@ -21,6 +21,10 @@ from sumtk.data.preprocessing.origins import Origin
 from sumtk.data.preprocessing.parallel import all_cores, chunks, ordered_map
 from sumtk.data.preprocessing.rewriting import Rewriting
 from sumtk.data.preprocessing.tokenizing import SplitCounts, Tokenizing
+from sumtk.documents.fields import Request
+from sumtk.documents.lines import or_stdin
+from sumtk.documents.markup_watch import MarkupWatch
+from sumtk.documents.options import ReadOptions
 from sumtk.documents.pairs import Pair
 from sumtk.documents.tag_files import side_files
 from sumtk.text import bpe
@@ -156,19 +160,26 @@ def _splits(
     if "valid" not in inputs or options.valid_size or options.test_size:
         draw = Draw(pool, options.valid_size, options.test_size or 0, options.seed, from_train="valid" not in inputs)
     if draw and "valid" not in inputs:
-        yield "train", train, draw.rest(train.pairs(tags)), False
+        yield "train", train, draw.rest(_read(train, tags)), False
     else:
-        yield "train", train, train.pairs(tags), False
+        yield "train", train, _read(train, tags), False
         if draw:
-            deque(draw.rest(pool.pairs(tags)), maxlen=0)
+            deque(draw.rest(_read(pool, tags)), maxlen=0)
         else:
-            yield "valid", pool, pool.pairs(tags), False
+            yield "valid", pool, _read(pool, tags), False
     if draw:
         for split, pairs in draw.drawn.items():
             log.info("%s: %s pairs drawn from %s with seed %d.", split, f"{len(pairs):,}", pool.source, options.seed)
             yield split, pool, pairs, True
     if "test" in inputs:
-        yield "test", inputs["test"], inputs["test"].pairs(tags), False
+        yield "test", inputs["test"], _read(inputs["test"], tags), False
+
+
+def _read(origin: Origin, tags: bool) -> Iterator[Pair]:
+    watch = MarkupWatch(Request(or_stdin(Path(origin.source)), (), ReadOptions()))
+    for pair in origin.pairs(tags):
+        watch.look(pair.number, (pair.source, *pair.references))
+        yield pair
 
 
 def _size(pair: Pair) -> int:
