@@ -124,7 +124,7 @@ def target_scores(model, examples=EXAMPLES, memory=None):
 @torch.no_grad()
 def distributions(model, output, memory):
     """[N, T, V or V + S]."""
-    columns = Columns.whole(model.head.size, memory, model.head.copies)
+    columns = Columns.whole(model.head.size, memory.ids, model.head.copies)
     log_probs = model.head.log_probs(output, columns, model.head.bind(memory, columns))
     return log_probs.view(*output.hidden.shape[:2], -1)
 

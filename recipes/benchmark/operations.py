@@ -13,8 +13,9 @@ from sumtk.data.example import Example
 from sumtk.data.vocabulary import FIRST_WORD, Vocabulary
 from sumtk.engines.pytorch.beam import STEPS_BETWEEN_CHECKS, beam_search
 from sumtk.engines.pytorch.ensemble import Ensemble
-from sumtk.engines.search.constraints import Barred, Constraint, MinimumLength, NoRepeatedNgram, UnknownPenalty
-from sumtk.engines.search.extractive import source_bonuses
+from sumtk.engines.search.constraints import Barred, MinimumLength, NoRepeatedNgram, UnknownPenalty
+from sumtk.engines.search.decoding import Constraint
+from sumtk.engines.search.extractive import Extractive
 from sumtk.engines.search.trail import Choice
 from sumtk.models.search_options import SearchOptions
 
@@ -83,9 +84,9 @@ def main() -> None:
     cases["`cross_s2s`, with barred numbers"] = count("cross_s2s", constraints=[Barred(pad([[FIRST_WORD], []]))])
     cases["`cross_s2s`, with trigram blocking"] = count("cross_s2s", constraints=[NoRepeatedNgram(3)])
     source = pad([[FIRST_WORD], [FIRST_WORD]])
-    stored = [NoRepeatedNgram(1), UnknownPenalty(10), source_bonuses(source, (0.5, 0.5, 0, 0))]
+    stored = [NoRepeatedNgram(1), UnknownPenalty(10), Extractive(source, (0.5, 0.5, 0, 0))]
     cases["`cross_s2s`, with the search that a small headline model stores"] = count("cross_s2s", constraints=stored)
-    bonuses = source_bonuses(source, (1, 1, 1, 1))
+    bonuses = Extractive(source, (1, 1, 1, 1))
     cases["`cross_s2s`, with all four `--extractive-weights`"] = count("cross_s2s", constraints=[bonuses])
     print("| Search | Model | Bookkeeping |\n|---|---:|---:|")
     for name, each in cases.items():

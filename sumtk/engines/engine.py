@@ -7,7 +7,7 @@ import numpy as np
 
 from sumtk.data.arrays import ArrayBatcher, Arrays
 from sumtk.data.automaton import Automaton
-from sumtk.data.budget import Budget
+from sumtk.engines.search.budget import Budget
 from sumtk.engines.search.hypothesis import Hypothesis
 from sumtk.models.search_options import SearchOptions
 
@@ -15,8 +15,8 @@ from sumtk.models.search_options import SearchOptions
 class Rules(NamedTuple):
     """What the summaries of one batch may not hold."""
 
-    barred: np.ndarray | None  # [B, M] ids, padded with PAD
-    automaton: Automaton | None
+    barred: np.ndarray | None = None  # [B, M] ids, padded with PAD
+    automaton: Automaton | None = None
     budget: Budget | None = None
 
 

@@ -2,11 +2,8 @@
 
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
-
 from sumtk.data.vocabulary import PAD
-from sumtk.models.contract import Memory
+from sumtk.models.runtime.namespace import Array, first_places, gather, masked, namespace
 
 
 class Columns(NamedTuple):
@@ -16,35 +13,37 @@ class Columns(NamedTuple):
     """
 
     width: int
-    shared: Tensor | None = None  # [F] ids
-    ids: Tensor | None = None  # [B, width]: each column's extended id; PAD in columns that a source does not use
-    table: Tensor | None = None  # [B, V + S]: each extended id's column
+    shared: Array | None = None  # [F] ids
+    ids: Array | None = None  # [B, width]: each column's extended id; PAD in columns that a source does not use
+    table: Array | None = None  # [B, V + S]: each extended id's column
+    sources: Array | None = None  # [B, 1]: the rows of those two for the sources that are still in the batch
 
     @classmethod
-    def whole(cls, size: int, memory: Memory, copies: bool) -> "Columns":
-        return cls(size + memory.ids.size(1) if copies else size)
+    def whole(cls, size: int, source: Array, copies: bool) -> "Columns":
+        return cls(size + source.shape[1] if copies else size)
 
     @classmethod
-    def shortlist(cls, size: int, memory: Memory, shared: Tensor) -> "Columns":
-        sources, length = memory.ids.shape
-        wanted = torch.cat([shared.expand(sources, -1), memory.ids.masked_fill(~memory.mask, PAD)], dim=1)
-        numbers = torch.arange(wanted.size(1), device=wanted.device).expand_as(wanted)
-        table = wanted.new_zeros(sources, size + length).scatter_reduce_(1, wanted, numbers, "amin", include_self=False)
-        return cls(wanted.size(1), shared, wanted.masked_fill(table.gather(1, wanted) != numbers, PAD), table)
+    def shortlist(cls, size: int, source: Array, shared: Array) -> "Columns":
+        """`source` [B, S] has PAD wherever the decoder may not look."""
+        xp = namespace(source)
+        count, length = source.shape
+        wanted = xp.concat([xp.broadcast_to(shared, (count, len(shared))), source], axis=1)
+        table = first_places(wanted, size + length)
+        again = gather(table, wanted) != xp.arange(wanted.shape[1], device=source.device)
+        sources = xp.arange(count, device=source.device)[:, None]
+        return cls(wanted.shape[1], shared, masked(wanted, again, PAD), table, sources)
 
-    def narrow(self, sources: Tensor) -> "Columns":
-        if self.ids is None or self.table is None:
-            return self
-        return self._replace(ids=self.ids[sources], table=self.table[sources])
+    def narrow(self, kept: Array) -> "Columns":
+        return self if self.sources is None else self._replace(sources=self.sources[kept])
 
-    def of(self, ids: Tensor) -> Tensor:
+    def of(self, ids: Array) -> Array:
         """The columns of extended ids [B or N, M]."""
-        if self.table is None:
-            return ids.masked_fill(ids >= self.width, PAD)
-        return self.table.gather(1, ids.reshape(len(self.table), -1)).view(ids.shape)
+        return masked(ids, ids >= self.width, PAD) if self.table is None else self._look_up(self.table, ids)
 
-    def ids_in(self, columns: Tensor) -> Tensor:
+    def ids_in(self, columns: Array) -> Array:
         """The extended ids in columns [B or N, M]."""
-        if self.ids is None:
-            return columns
-        return self.ids.gather(1, columns.reshape(len(self.ids), -1)).view(columns.shape)
+        return columns if self.ids is None else self._look_up(self.ids, columns)
+
+    def _look_up(self, table: Array, keys: Array) -> Array:
+        assert self.sources is not None
+        return table[self.sources, keys.reshape(len(self.sources), -1)].reshape(keys.shape)

@@ -34,7 +34,7 @@ def map_nest(function: Callable[..., Any], *nests: Any, leaves: tuple[type, ...]
         return {key: map_nest(function, *(nest[key] for nest in nests), leaves=leaves) for key in first}
     if dataclasses.is_dataclass(first):
         mapped = copy.copy(first)
-        for name in _attributes(first):
+        for name in attributes(first):
             part = map_nest(function, *(getattr(nest, name) for nest in nests), leaves=leaves)
             object.__setattr__(mapped, name, part)  # which also works if it is frozen
         return mapped
@@ -46,7 +46,7 @@ def map_nest(function: Callable[..., Any], *nests: Any, leaves: tuple[type, ...]
     return first
 
 
-def _attributes(thing: Any) -> list[str]:
+def attributes(thing: Any) -> list[str]:
     slots = [name for cls in type(thing).__mro__ for name in vars(cls).get("__slots__", ())]
     names = [*getattr(thing, "__dict__", ()), *slots]
     return [name for name in names if not name.startswith("__") and hasattr(thing, name)]
@@ -58,7 +58,7 @@ def _holds_arrays(thing: Any, seen: set[int]) -> bool:
     if isinstance(thing, _PLAIN) or id(thing) in seen:
         return False
     seen.add(id(thing))
-    parts = [getattr(thing, name) for name in _attributes(thing)]
+    parts = [getattr(thing, name) for name in attributes(thing)]
     if isinstance(thing, Mapping):
         parts += thing.values()
     elif isinstance(thing, tuple | list | set | frozenset | deque):

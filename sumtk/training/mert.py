@@ -9,10 +9,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from sumtk.core.progress import progress
-from sumtk.data.batch import pad
+from sumtk.data.arrays import pad_rows
 from sumtk.engines.search.extractive import Extractive
 from sumtk.scoring import Scorer
 from sumtk.summarizing.backend import Request
@@ -92,11 +91,9 @@ def optimise(pools: Sequence[Pool], weights: np.ndarray, random: np.random.Gener
 def _lines(summarizer: Summarizer, result: Summarized, options: GenerateOptions) -> np.ndarray:
     """[C, 5]: each summary's log-probability without bonuses, and its features, all over its length penalty."""
     assert isinstance(summarizer.backend, NeuralBackend) and result.source
-    extractive = Extractive(
-        torch.from_numpy(summarizer.backend.arrays([result.source]).source), options.extractive_weights
-    )
-    ids = pad([each.ids for each in result.summaries])
-    features = extractive.totals(ids, torch.zeros(len(ids), dtype=torch.long)).double().numpy()
+    extractive = Extractive(summarizer.backend.arrays([result.source]).source, options.extractive_weights)
+    ids = pad_rows([each.ids for each in result.summaries])
+    features = extractive.totals(ids, np.zeros(len(ids), np.int64))
     base = np.array([each.log_prob for each in result.summaries]) - features @ options.extractive_weights
     penalties = [[options.penalty(len(each.ids) if each.cut else len(each.ids) + 1)] for each in result.summaries]
     return np.column_stack([base, features]) / penalties

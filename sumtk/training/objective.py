@@ -58,7 +58,7 @@ class Objective(nn.Module):
         """Scheduled sampling in two passes: some inputs become what a teacher-forced first pass predicted there."""
         head = self.model.head
         output = self.model.decode(batch.inputs, memory, self.model.start(memory))[0]
-        columns = Columns.whole(head.size, memory, head.copies)
+        columns = Columns.whole(head.size, memory.ids, head.copies)
         guesses = head.log_probs(output, columns, head.bind(memory, columns)).argmax(-1).view_as(batch.inputs)
         swap = torch.rand(guesses.shape, device=guesses.device) < self.scheduled_sampling
         return torch.where(swap & (batch.inputs != PAD) & (batch.inputs != BOS), guesses.roll(1, 1), batch.inputs)

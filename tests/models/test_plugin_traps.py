@@ -119,5 +119,5 @@ def test_a_frozen_head_keeps_only_a_few_shortlists_ready():
     freeze(model)
     memory = model.encode(batch_of(model))
     for size in range(5, 12):
-        model.head.bind(memory, Columns.shortlist(len(model.vocabulary), memory, torch.arange(size)))
+        model.head.bind(memory, Columns.shortlist(len(model.vocabulary), memory.ids, torch.arange(size)))
     assert list(model.head._packed) == [8, 9, 10, 11]

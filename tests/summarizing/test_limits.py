@@ -8,7 +8,7 @@ from toys import WORDS, tiny_model
 from sumtk.data.vocabulary import EOS, PAD
 from sumtk.engines.pytorch.engine import TorchEngine
 from sumtk.engines.search.budget import WithinBudget
-from sumtk.engines.search.constraints import Prefix
+from sumtk.engines.search.decoding import Step
 from sumtk.models.columns import Columns
 from sumtk.summarizing import Summarizer
 from sumtk.summarizing.backend import Request
@@ -84,14 +84,14 @@ def test_going_on_costs_ever_more_and_a_closer_gets_it_all_back():
     budget = Budgeting(summarizer.backend.vocabulary, Pipeline(), bare=False).budget(
         arrays, np.array([[2, 10**9]]), [[a]]
     )
-    constraint = WithinBudget(budget, CPU)
+    constraint = WithinBudget(budget)
 
     def total(*ids):
         state, last, gained = None, PAD, 0.0
         for length, id in enumerate(ids):
-            log_probs = torch.zeros(1, len(summarizer.backend.vocabulary))
-            prefix = Prefix(torch.zeros(1, 9), torch.tensor(length), torch.tensor([[last]]), torch.tensor([0]))
-            state = constraint.apply(log_probs, Columns(log_probs.size(1)), prefix, state)
+            log_probs = np.zeros((1, len(summarizer.backend.vocabulary)), np.float32)
+            hypothesis = np.zeros((1, 9)), np.array(length), np.array([[last]]), np.array([0])
+            state = constraint.apply(Step(log_probs, Columns(log_probs.shape[1]), *hypothesis), state)
             gained += log_probs[0, id].item()
             last = id
         return gained

@@ -1,41 +1,38 @@
-"""One batch while it is decoded: all that is needed to score the next token."""
+"""An export's network, as search uses it."""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sumtk.engines.onnx.constraints import Constraint, Step
 from sumtk.engines.onnx.head import Head
 from sumtk.engines.onnx.network import Decoded, Network, Tensors
+from sumtk.engines.onnx.top_k import best_extensions
+from sumtk.engines.search.decoding import Constraint, Decoding, States
+
+
+class State(NamedTuple):
+    tensors: Tensors
+    parents: np.ndarray  # [N]: the row of `tensors` that each hypothesis continues. The graph does the reordering
+    position: int = 0
 
 
 class Decoder:
-    """The network with its memory and its state. It starts with one row for each source."""
+    """The network with its memory."""
 
-    def __init__(self, network: Network, prefix: Sequence[int], memory: Tensors, state: Tensors) -> None:
+    def __init__(self, network: Network, prefix: Sequence[int], memory: Tensors) -> None:
         self._network = network
         self._prefix = prefix
         self._memory = memory
         self._owns_memory = False
-        self._state = state
-        self._position = 0
-        self._parents = np.arange(len(memory["memory_0"]))
 
-    def _read(self, tokens: np.ndarray) -> Decoded:
-        decoded = self._network.decode(tokens, self._position, self._memory, self._state, self._parents)
-        self._state = decoded.state
-        self._position += 1
-        self._parents = np.arange(len(tokens))
-        return decoded
-
-    def step(self, tokens: np.ndarray) -> Decoded:
-        """The output after `tokens` [N, t], of which all but the last have been read before."""
-        if tokens.shape[1]:
-            return self._read(np.ascontiguousarray(tokens[:, -1]))
-        return [self._read(np.full(len(tokens), token, np.int64)) for token in self._prefix][-1]
-
-    def reorder(self, rows: np.ndarray) -> None:
-        self._parents = self._parents[rows]
+    def step(self, last: np.ndarray, state: State) -> tuple[Decoded, State]:
+        """Read the ids `last` [N]. The first step reads the model's own prefix in their place."""
+        read = [np.ascontiguousarray(last)] if state.position else [np.full_like(last, each) for each in self._prefix]
+        for tokens in read:
+            decoded = self._network.decode(tokens, state.position, self._memory, state.tensors, state.parents)
+            state = State(decoded.state, np.arange(len(tokens)), state.position + 1)
+        return decoded, state
 
     def narrow(self, kept: np.ndarray) -> None:
         """Keep only these sources' memory, in this order. It is large, so only the rows that move are copied."""
@@ -49,36 +46,30 @@ class Decoder:
         self._memory = {name: tensor[: len(kept)] for name, tensor in self._memory.items()}
 
 
-class Decoding:
-    """A decoder with its head and its constraints. Every source that is still here has equally many rows."""
+class OnnxDecoding(Decoding):
+    best_extensions = staticmethod(best_extensions)
 
-    def __init__(self, decoder: Decoder, head: Head, constraints: Sequence[Constraint], sources: int) -> None:
-        self.head = head
-        self.sources = np.arange(sources)  # the places in the batch of those still here
+    def __init__(
+        self, source: np.ndarray, decoder: Decoder, state: Tensors, head: Head, constraints: Sequence[Constraint]
+    ) -> None:
+        super().__init__(source, head.columns, constraints, State(state, np.arange(len(source))))
         self._decoder = decoder
-        self._constraints = constraints
-        self._states: list[np.ndarray | None] = [None] * len(constraints)
+        self._head = head
 
-    def next_log_probs(self, tokens: np.ndarray) -> np.ndarray:
-        """[N, head.width] for the hypotheses `tokens` [N, t], after the constraints."""
-        sources = self.sources.repeat(len(tokens) // len(self.sources))
-        step = Step(self.head.log_probs(self._decoder.step(tokens), sources), tokens, sources, self.head)
-        self._states = [each.apply(step, state) for each, state in zip(self._constraints, self._states, strict=True)]
-        return step.log_probs
+    def predict(self, last: np.ndarray, state: State) -> tuple[np.ndarray, State]:
+        decoded, state = self._decoder.step(last[:, 0], state)
+        return self._head.log_probs(decoded), state
 
-    def go_on(self, rows: np.ndarray, unfinished: np.ndarray) -> np.ndarray:
-        """Continue these `rows` [B, K] of the last step, but only for the sources in the mask `unfinished` [B].
+    def select(self, states: States, rows: np.ndarray, count: int) -> States:
+        network = states.models._replace(parents=states.models.parents[rows])
+        return States(network, [_rows_of(state, rows) for state in states.constraints])
 
-        The last sources take the places of those that leave. Gives the place that each one had before.
-        """
-        count = np.count_nonzero(unfinished)
-        kept = np.arange(count)
-        kept[~unfinished[:count]] = count + np.flatnonzero(unfinished[count:])
-        rows = rows[kept].ravel()
-        self._decoder.reorder(rows)
-        self._states = [None if state is None else state[rows] for state in self._states]
-        if count < len(unfinished):
-            self.sources = self.sources[kept]
-            self._decoder.narrow(kept)
-            self.head.narrow(kept)
-        return kept
+    def narrow(self, kept: np.ndarray) -> None:
+        self._decoder.narrow(kept)
+        self._head.narrow(kept)
+
+
+def _rows_of(state: Any, rows: np.ndarray) -> Any:
+    if isinstance(state, tuple):
+        return type(state)(*(part[rows] for part in state))
+    return None if state is None else state[rows]

@@ -1,24 +1,21 @@
-"""Beam search over a batch: the loop round `sumtk.engines.pytorch.step`. Greedy search is a beam of 1."""
+"""The loop round the beam step that suits a GPU, and the choice between it and the CPU's."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import numpy as np
 import torch
-from torch import Tensor
 
 from sumtk.engines.pytorch.ensemble import Ensemble
-from sumtk.engines.pytorch.step import Beam, beam_step, first_step
+from sumtk.engines.search.beam import Beam, beam_step, first_step, with_narrowing
 from sumtk.engines.search.hypothesis import Hypothesis
 from sumtk.engines.search.trail import Choice, Trail
 from sumtk.models.history import reserve
-from sumtk.models.nest import select_rows
 from sumtk.models.search_options import SearchOptions
 
 STEPS_BETWEEN_CHECKS = 4
 _STEPS_RESERVED = 64  # at a time, so that a large --max-len costs no memory until it is reached
 
-Step = Callable[[Beam], tuple[Beam, Choice[Tensor]]]
+Step = Callable[[Beam], tuple[Beam, Choice]]
 
 
 def beam_search(ensemble: Ensemble, options: SearchOptions, fixed_shapes: bool | None = None) -> list[list[Hypothesis]]:
@@ -29,13 +26,13 @@ def beam_search(ensemble: Ensemble, options: SearchOptions, fixed_shapes: bool |
     """
     if fixed_shapes is None:
         fixed_shapes = not ensemble.sources.is_cpu
+    if not fixed_shapes:
+        return with_narrowing(ensemble, options)
     beam, choice = first_step(ensemble, options.beam, options.max_len)
-    if fixed_shapes:
-        return with_fixed_shapes(partial(beam_step, ensemble, width=options.beam), beam, choice, options)
-    return _with_narrowing(ensemble, beam, choice, options)
+    return with_fixed_shapes(partial(beam_step, ensemble, width=options.beam), beam, choice, options)
 
 
-def with_fixed_shapes(step: Step, beam: Beam, choice: Choice[Tensor], options: SearchOptions) -> list[list[Hypothesis]]:
+def with_fixed_shapes(step: Step, beam: Beam, choice: Choice, options: SearchOptions) -> list[list[Hypothesis]]:
     """Go on from the first step's `beam` and `choice`. The beam changes shape only when it gets more room."""
     trail = Trail(len(choice.ids), options)
     unread = [choice]
@@ -53,28 +50,8 @@ def with_fixed_shapes(step: Step, beam: Beam, choice: Choice[Tensor], options: S
     return trail.results()
 
 
-def _read(choices: Sequence[Choice[Tensor]], trail: Trail) -> None:
+def _read(choices: Sequence[Choice], trail: Trail) -> None:
     """Bring several steps' choices to the host together. This waits for the device."""
     parts = [torch.stack(part).cpu().numpy() for part in zip(*choices, strict=True)]
     for choice in zip(*parts, strict=True):
         trail.add(Choice(*choice))
-
-
-def _with_narrowing(
-    ensemble: Ensemble, beam: Beam, choice: Choice[Tensor], options: SearchOptions
-) -> list[list[Hypothesis]]:
-    trail = Trail(len(choice.ids), options)
-    sources = np.arange(len(choice.ids))
-    for length in range(1, options.max_len + 1):
-        trail.add(Choice(*(part.numpy(force=True) for part in choice)), sources)
-        staying = np.flatnonzero(~trail.done[sources])
-        if length == options.max_len or len(staying) == 0:
-            break
-        if len(staying) < len(sources):
-            kept = torch.from_numpy(staying).to(beam.tokens.device)
-            rows = kept[:, None] * options.beam + torch.arange(options.beam, device=kept.device)
-            beam = select_rows(beam, rows.flatten(), len(beam.tokens))
-            ensemble.narrow(kept)
-            sources = sources[staying]
-        beam, choice = beam_step(ensemble, beam, options.beam)
-    return trail.results()

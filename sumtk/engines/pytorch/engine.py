@@ -12,7 +12,6 @@ from sumtk.engines.engine import Found, Replayed, Rules
 from sumtk.engines.pytorch.graphed import SearchGraphs
 from sumtk.engines.pytorch.language_model import Matched
 from sumtk.engines.pytorch.searching import replay, search
-from sumtk.engines.pytorch.torch_constraints import constraints_for
 from sumtk.models.base import Model
 from sumtk.models.contract import Memory
 from sumtk.models.nest import select_rows
@@ -54,11 +53,11 @@ class TorchEngine:
         with self._without_gradients():
             batch = Batch.from_arrays(arrays).to(self.device)
             memories = [model.encode(batch) for model in self.models]
-            constraints = constraints_for(rules, self.device)
-            if self._lm and options.lm_weight:
-                constraints.append(self._lm.constraint(batch, options.lm_weight))
-            hypotheses = search(self.models, memories, options, constraints, numbers, graphs=self._graphs)
-        return Found(hypotheses, partial(self._replay, memories))
+            extra = [self._lm.constraint(batch, options.lm_weight)] if self._lm and options.lm_weight else []
+            found = search(
+                self.models, memories, options, rules=rules, extra=extra, numbers=numbers, graphs=self._graphs
+            )
+        return Found(found, partial(self._replay, memories))
 
     def _replay(self, memories: Sequence[Memory], rows: Sequence[int], summaries: np.ndarray) -> Replayed:
         """Of an ensemble, the first member that has attention answers."""

@@ -4,25 +4,20 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from sumtk.data.vocabulary import BOS, FIRST_WORD, PAD, Vocabulary
-from sumtk.engines.search.constraints import Constraint, Prefix
+from sumtk.data.vocabulary import FIRST_WORD, PAD, Vocabulary
+from sumtk.engines.pytorch.top_k import best_extensions
+from sumtk.engines.search.decoding import Constraint, Decoding, States
 from sumtk.models.base import Model
 from sumtk.models.columns import Columns
 from sumtk.models.contract import Memory
 from sumtk.models.heads import HeadCache
+from sumtk.models.history import reorder
 from sumtk.models.nest import select_rows
-
-
-class States(NamedTuple):
-    """What each hypothesis carries from step to step, as a nest with one row for each."""
-
-    models: list[Any]
-    constraints: list[Any]
 
 
 @dataclass
@@ -46,12 +41,15 @@ def _choose_columns(models: Sequence[Model], memory: Memory, shortlist: int) -> 
     elif 0 < shortlist < len(vocabulary.words):
         shared = FIRST_WORD + shortlist
     else:
-        return Columns.whole(len(vocabulary), memory, any(model.head.copies for model in models))
-    return Columns.shortlist(len(vocabulary), memory, _most_frequent(vocabulary, shared, memory.ids.device))
+        return Columns.whole(len(vocabulary), memory.ids, any(model.head.copies for model in models))
+    source = memory.ids.masked_fill(~memory.mask, PAD)
+    return Columns.shortlist(len(vocabulary), source, _most_frequent(vocabulary, shared, source.device))
 
 
-class Ensemble:
+class Ensemble(Decoding):
     """It averages its members' probabilities. A single model is an ensemble of one."""
+
+    best_extensions = staticmethod(best_extensions)
 
     def __init__(
         self,
@@ -60,47 +58,27 @@ class Ensemble:
         constraints: Sequence[Constraint] = (),
         shortlist: int = 0,
     ) -> None:
-        ids = memories[0].ids
-        self.columns = _choose_columns(models, memories[0], shortlist)
-        self.sources = torch.arange(len(ids), device=ids.device)  # [B]: the places in the batch of those still here
-        self.constraints = constraints
+        columns = _choose_columns(models, memories[0], shortlist)
+        pairs = list(zip(models, memories, strict=True))
         self._members = [
-            _Member(model, memory._replace(initial=None), model.head.bind(memory, self.columns))
-            for model, memory in zip(models, memories, strict=True)
+            _Member(model, memory._replace(initial=None), model.head.bind(memory, columns)) for model, memory in pairs
         ]
-        self.first_states = States(  # with one row for each source
-            models=[model.start(memory) for model, memory in zip(models, memories, strict=True)],
-            constraints=[None] * len(constraints),
-        )
+        super().__init__(memories[0].ids, columns, constraints, [model.start(memory) for model, memory in pairs])
 
-    def next_log_probs(
-        self, tokens: Tensor, length: Tensor, states: States, last: Tensor | None = None
-    ) -> tuple[Tensor, States]:
-        """[N, columns.width], after the constraints. The arguments are those of `Prefix`."""
-        if last is None:
-            last = tokens.index_select(1, (length - 1).clamp(min=0).view(1)).masked_fill(length == 0, BOS)
+    def predict(self, last: Tensor, state: list[Any]) -> tuple[Tensor, list[Any]]:
         each = []
-        model_states = []
-        for member, state in zip(self._members, states.models, strict=True):
-            output, state = member.model.decode(last, member.memory, state)
+        states = []
+        for member, own in zip(self._members, state, strict=True):
+            output, own = member.model.decode(last, member.memory, own)
             each.append(member.model.head.log_probs(output, self.columns, member.bound))
-            model_states.append(state)
-        log_probs = each[0] if len(each) == 1 else torch.stack(each).logsumexp(0) - math.log(len(each))
+            states.append(own)
+        return each[0] if len(each) == 1 else torch.stack(each).logsumexp(0) - math.log(len(each)), states
 
-        sources = self.sources[:, None].expand(-1, len(tokens) // len(self.sources)).flatten()
-        prefix = Prefix(tokens, length, last, sources)
-        constraint_states = [
-            constraint.apply(log_probs, self.columns, prefix, state)
-            for constraint, state in zip(self.constraints, states.constraints, strict=True)
-        ]
-        log_probs[:, PAD : BOS + 1 : BOS - PAD].fill_(-torch.inf)  # just those two columns
-        return log_probs, States(model_states, constraint_states)
+    def select(self, states: States, rows: Tensor, count: int) -> States:
+        return reorder(states, rows) if len(rows) == count else select_rows(states, rows, count)
 
     def narrow(self, kept: Tensor) -> None:
-        """Go on with only these of the sources that are still here."""
         count = len(self.sources)
-        self.sources = self.sources[kept]
-        self.columns = self.columns.narrow(kept)
         for member in self._members:
             member.memory = select_rows(member.memory, kept, count)
             member.bound = member.bound._replace(per_source=select_rows(member.bound.per_source, kept, count))

@@ -1,15 +1,14 @@
 """Beam search by CUDA graphs: one for the first step, and one for all later steps with as much room in their caches."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
-from torch import Tensor
 
 from sumtk.engines.pytorch.beam import beam_search, with_fixed_shapes
 from sumtk.engines.pytorch.ensemble import Ensemble
-from sumtk.engines.pytorch.step import Beam, beam_step, first_step
-from sumtk.engines.search.constraints import Constraint
+from sumtk.engines.search.beam import Beam, beam_step, first_step
+from sumtk.engines.search.decoding import Constraint
 from sumtk.engines.search.hypothesis import Hypothesis
 from sumtk.engines.search.trail import Choice
 from sumtk.models.base import Model
@@ -19,24 +18,12 @@ from sumtk.models.runtime.cuda_graphs import Graph, Graphs, copy_into, report, s
 from sumtk.models.search_options import SearchOptions
 
 
-class _Parts(NamedTuple):
-    """A constraint as a nest, so that its tensors can be copied into a graph's buffers."""
-
-    kind: type[Constraint]
-    attributes: dict[str, Any]
-
-    def joined(self) -> Constraint:
-        constraint = object.__new__(self.kind)
-        vars(constraint).update(self.attributes)
-        return constraint
-
-
 class _Given(NamedTuple):
     """All that the first step depends on. Later steps also read it, through the ensemble."""
 
     models: Sequence[Model]
     memories: Sequence[Memory]
-    constraints: list[_Parts]
+    constraints: Sequence[Constraint]
     shortlist: int
     width: int
     max_len: int
@@ -45,15 +32,15 @@ class _Given(NamedTuple):
 class _Started(NamedTuple):
     ensemble: Ensemble
     beam: Beam
-    choice: Choice[Tensor]
+    choice: Choice
 
 
 def _start(given: _Given) -> _Started:
-    ensemble = Ensemble(given.models, given.memories, [each.joined() for each in given.constraints], given.shortlist)
+    ensemble = Ensemble(given.models, given.memories, given.constraints, given.shortlist)
     return _Started(ensemble, *first_step(ensemble, given.width, given.max_len))
 
 
-def _copied(choice: Choice[Tensor]) -> Choice[Tensor]:
+def _copied(choice: Choice) -> Choice:
     return Choice(*(part.clone() for part in choice))
 
 
@@ -76,8 +63,7 @@ class SearchGraphs:
         if self._graphs is None:
             self._graphs = Graphs(self._device)
         if not self._given_up:
-            parts = [_Parts(type(each), vars(each.padded())) for each in constraints]
-            given = _Given(models, memories, parts, options.shortlist, options.beam, options.max_len)
+            given = _Given(models, memories, constraints, options.shortlist, options.beam, options.max_len)
             try:
                 if start := self._graphs.find("start", _start, given):
                     ensemble, beam, choice = start(given)
@@ -96,9 +82,9 @@ class _LaterSteps:
         self._graphs = graphs
         self._ensemble = ensemble
         self._width = width
-        self._graph: Graph[Beam, Choice[Tensor]] | None = None
+        self._graph: Graph[Beam, Choice] | None = None
 
-    def __call__(self, beam: Beam) -> tuple[Beam, Choice[Tensor]]:
+    def __call__(self, beam: Beam) -> tuple[Beam, Choice]:
         if self._graph is None or beam is not self._graph.arguments:
             self._graph = self._graphs.find(self._ensemble, self._in_place, beam)
         if self._graph is None:
@@ -107,11 +93,11 @@ class _LaterSteps:
             return following, choice
         return self._graph.arguments, _copied(self._graph(beam))
 
-    def _in_place(self, beam: Beam) -> Choice[Tensor]:
+    def _in_place(self, beam: Beam) -> Choice:
         """The next beam goes where the next replay reads it."""
-        held = signature([vars(each) for each in self._ensemble.constraints])
+        held = signature(self._ensemble.constraints)
         following, choice = beam_step(self._ensemble, beam, self._width)
-        if signature([vars(each) for each in self._ensemble.constraints]) != held:
+        if signature(self._ensemble.constraints) != held:
             raise CannotCapture("a constraint changes its own attributes at every step")
         self._check_alike(beam, following)
         copy_into(beam, following)

@@ -6,6 +6,7 @@ that it expects at that place. So a copied name is treated as an ordinary word, 
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -14,7 +15,7 @@ from torch.nn import functional as F
 
 from sumtk.data.batch import Batch, pad, send
 from sumtk.data.vocabulary import FIRST_WORD, UNK, Vocabulary
-from sumtk.engines.search.constraints import Constraint, Prefix
+from sumtk.engines.search.decoding import Constraint, Step
 from sumtk.models.base import Model
 from sumtk.models.columns import Columns
 from sumtk.models.contract import Memory
@@ -37,25 +38,26 @@ class Matched:
         return LanguageModelBonus(self.model, self.ids, send(source_ids, self.ids.device), weight)
 
 
+@dataclass
 class LanguageModelBonus(Constraint):
     """Its state is the language model's, for each hypothesis."""
 
-    def __init__(self, model: Model, word_ids: Tensor, source_ids: Tensor, weight: float) -> None:
-        self.model = model
-        self.word_ids = word_ids  # [V]: the language model's id for each of the summarizer's
-        self.source_ids = source_ids  # [B, S]: and for each word of each source
-        self.weight = weight
+    model: Model
+    word_ids: Tensor  # [V]: the language model's id for each of the summarizer's
+    source_ids: Tensor  # [B, S]: and for each word of each source
+    weight: float
 
-    def apply(self, log_probs: Tensor, columns: Columns, prefix: Prefix, state: Any) -> Any:
-        source_ids = self.source_ids[prefix.sources]
-        scores, state = self._next_scores(self._translate(prefix.last, source_ids), state)
-        if columns.ids is None:  # the vocabulary and then, if a model copies, the source's positions
+    def apply(self, step: Step, state: Any) -> Any:
+        log_probs = step.log_probs
+        source_ids = self.source_ids[step.sources]
+        scores, state = self._next_scores(self._translate(step.last, source_ids), state)
+        if step.columns.ids is None:  # the vocabulary and then, if a model copies, the source's positions
             size = len(self.word_ids)
             log_probs[:, :size].add_(scores.gather(1, self.word_ids.expand(len(scores), -1)), alpha=self.weight)
-            if columns.width > size:
+            if step.columns.width > size:
                 log_probs[:, size:].add_(scores.gather(1, source_ids), alpha=self.weight)
         else:
-            candidates = columns.ids.repeat_interleave(len(scores) // len(columns.ids), dim=0)
+            candidates = step.columns.ids[step.sources]
             log_probs.add_(scores.gather(1, self._translate(candidates, source_ids)), alpha=self.weight)
         return state
 

@@ -1,1 +1,1 @@
-"""What a search is, whatever runs it: its constraints and its record. Nothing here imports torch."""
+"""Beam search, sampling and their constraints, written once for every engine. Nothing here imports torch."""

@@ -1,48 +1,56 @@
-"""The constraint that makes a summary end within a `Budget`, at a place where the model finds an end likely.
+"""The constraint that makes a summary end within a limit, at a place where the model finds an end likely.
+
+Length has M measures: words, characters or both. A closer is a token that brings a summary nearer to its end: a full
+stop, then a closing sentence mark, then EOS.
 
 A hypothesis that goes on carries a charge, which rises as its room runs out: the expected cost of having to end soon.
 A closer gets the charge back, and so enters the beam wherever the model gives it a fair chance. Finished hypotheses
 carry no charge, so they compete by the model's own log-probabilities. One that passes its limit is dropped.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from sumtk.data.budget import Budget
-from sumtk.engines.search.constraints import Constraint, Prefix, add_to
-from sumtk.models.columns import Columns
+from sumtk.engines.search.decoding import Constraint, Step
+from sumtk.models.runtime.namespace import Array, gather, masked, namespace
+
+
+class Budget(NamedTuple):
+    limits: Array  # [B, M]
+    costs: Array  # [B, V + S, M]: what each extended id adds to the length
+    charges: Array  # [M, R]: by the room that is left, from 0. More room than R - 1 counts as that
+    closers: Array  # [C] ids
+    ranks: Array  # [C]: from 1, the higher the nearer to the end. Every other token has rank 0
 
 
 class Account(NamedTuple):
     """Of each hypothesis, before its latest token."""
 
-    room: Tensor  # [N, M]
-    charge: Tensor  # [N, 1]
-    rank: Tensor  # [N, 1]: of the token before the latest
+    room: Array  # [N, M]
+    charge: Array  # [N, 1]
+    rank: Array  # [N, 1]: of the token before the latest
 
 
+@dataclass
 class WithinBudget(Constraint):
-    def __init__(self, budget: Budget, device: torch.device) -> None:
-        self.limits = torch.from_numpy(budget.limits).to(device)
-        self.costs = torch.from_numpy(budget.costs).to(device)
-        self.charges = torch.from_numpy(budget.charges).to(device)
-        self.closers = torch.from_numpy(budget.closers).to(device)
-        self.ranks = torch.from_numpy(budget.ranks).to(device)
+    budget: Budget
 
-    def apply(self, log_probs: Tensor, columns: Columns, prefix: Prefix, state: Account | None) -> Account:
-        rank = (self.ranks * (prefix.last == self.closers)).amax(1, keepdim=True)
+    def apply(self, step: Step, state: Account | None) -> Account:
+        xp = namespace(step.last)
+        limits, costs, charges, closers, ranks = self.budget
+        rank = xp.amax(ranks * (step.last == closers), 1)[:, None]
         if state is None:
-            room = self.limits[prefix.sources]
-            carried = self.charges.new_zeros(len(room), 1)
+            room = limits[step.sources]
+            carried = 0
         else:
-            room = state.room - self.costs[prefix.sources, prefix.last[:, 0]]
-            carried = state.charge.masked_fill(rank > state.rank, 0)
-        charge = self.charges.gather(1, room.clamp(0, self.charges.size(1) - 1).T).amax(0)[:, None]
+            room = state.room - costs[step.sources, step.last[:, 0]]
+            carried = masked(state.charge, rank > state.rank, 0)
+        charge = xp.amax(gather(charges, room.clip(0, charges.shape[1] - 1).T), 0)[:, None]
 
-        change = (carried - charge).masked_fill((room < 0).any(1, keepdim=True), -torch.inf)
-        log_probs += change.to(log_probs.dtype)
+        log_probs = step.log_probs
+        log_probs += masked(carried - charge, (room < 0).any(1)[:, None], -np.inf)
         # A closer that brings the end no nearer, such as a second full stop, is a token like any other.
-        add_to(log_probs, columns, self.closers.repeat(len(room), 1), charge * (self.ranks > rank))
+        step.add(xp.tile(closers, (len(room), 1)), charge * (ranks > rank))
         return Account(room, charge, rank)

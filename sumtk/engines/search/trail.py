@@ -1,17 +1,16 @@
-"""What a beam search has chosen so far, on the host: which sources are done, and their best hypotheses. No torch."""
+"""What a beam search has chosen so far, on the host: which sources are done, and their best hypotheses."""
 
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from sumtk.data.vocabulary import EOS
 from sumtk.engines.search.hypothesis import Hypothesis
+from sumtk.models.runtime.namespace import Array
 from sumtk.models.search_options import SearchOptions
 
-Array = TypeVar("Array")
 
-
-class Choice(NamedTuple, Generic[Array]):
+class Choice(NamedTuple):
     """What one step chose. Every part is [B, K], best first. A parent is a place in the step before's `ids`."""
 
     # The K best extensions. One that adds EOS finishes its hypothesis.
@@ -25,7 +24,7 @@ class Choice(NamedTuple, Generic[Array]):
 
 
 class _Entry(NamedTuple):
-    choice: Choice[np.ndarray]
+    choice: Choice
     scores: np.ndarray  # [B, K]: of the hypotheses that this step finished, after the length penalty; -inf elsewhere
 
 
@@ -42,7 +41,7 @@ class Trail:
         with np.errstate(over="ignore"):
             return log_probs / log_probs.dtype.type(self._options.penalty(length))
 
-    def add(self, choice: Choice[np.ndarray], sources: np.ndarray | None = None) -> None:
+    def add(self, choice: Choice, sources: np.ndarray | None = None) -> None:
         """Note the next step. If some sources have left the batch, `sources` names those that `choice` has rows for."""
         if sources is not None and len(sources) < len(self.done):
             rows = np.zeros(len(self.done), np.int64)  # those that left are done, so any row will do for them

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import torch
 from torch import Tensor, nn
 
-from sumtk.models.nest import map_nest
+from sumtk.models.nest import attributes, map_nest
 from sumtk.models.runtime.capture import CannotCapture, Recorder, Watch
 
 log = logging.getLogger("sumtk")
@@ -31,7 +31,7 @@ def signature(nest: Any) -> Hashable:
     if isinstance(nest, Mapping):
         return tuple((key, signature(part)) for key, part in nest.items())
     if dataclasses.is_dataclass(nest):
-        return type(nest).__qualname__, signature([getattr(nest, field.name) for field in dataclasses.fields(nest)])
+        return type(nest).__qualname__, signature([getattr(nest, name) for name in attributes(nest)])
     raise CannotCapture(f"a step depends on a {type(nest).__name__}, which is neither a tensor nor a constant")
 
 

@@ -11,9 +11,9 @@ import numpy as np
 from sumtk.core.errors import SumtkError
 from sumtk.core.options import Field, fields
 from sumtk.data.arrays import Arrays, bucketed, pad_rows
-from sumtk.data.budget import Budget
 from sumtk.data.example import Example
 from sumtk.engines.engine import Engine, Rules
+from sumtk.engines.search.budget import Budget
 from sumtk.engines.search.hypothesis import Hypothesis
 from sumtk.summarizing.backend import Passage, Request
 from sumtk.summarizing.limits import within_limit

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from sumtk.data.arrays import Arrays
-from sumtk.data.budget import Budget
 from sumtk.data.vocabulary import EOS, FIRST_WORD, UNK, Vocabulary
+from sumtk.engines.search.budget import Budget
 from sumtk.text import bpe
 from sumtk.text.pipeline import Pipeline
 from sumtk.text.sentences import SENTENCE_END, SENTENCE_MARKS, has_final_stop

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from sumtk.data.vocabulary import PAD
 from sumtk.engines.pytorch.ensemble import Ensemble
-from sumtk.engines.pytorch.sampling import sample
 from sumtk.engines.pytorch.searching import replay
+from sumtk.engines.search.sampling import sample
 from sumtk.models.search_options import SearchOptions
 from sumtk.training.criteria.base import Step
 

@@ -1,6 +1,7 @@
 """`export --to onnx` and `--precision`, as users call them."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from sumtk import Summarizer
 from sumtk.apps.cli.main import main
 
 pytest.importorskip("onnxruntime")
+DECIMAL = re.compile(r"(\d\.\d+)")  # such as an attention weight, which a page rounds
 WITHOUT_TORCH = """
 import sys
 from sumtk.apps.cli.main import main
@@ -42,8 +44,11 @@ def without_torch(*arguments):
 
 def test_an_export_writes_what_its_model_does_without_torch(sumtk, trained, export, source):
     flags = "--input", source, "--nbest", 2
-    assert without_torch("generate", export, *flags, "--report", "page.html") == sumtk("generate", trained, *flags).out
-    assert Path("page.html").stat().st_size
+    ours = without_torch("generate", export, *flags, "--report", "export.html")
+    assert ours == sumtk("generate", trained, *flags, "--report", "model.html").out
+    ours, theirs = (DECIMAL.split(Path(name).read_text()) for name in ("export.html", "model.html"))
+    assert ours[::2] == theirs[::2] and len(ours) > 20 * len(source.read_text().splitlines())
+    assert list(map(float, ours[1::2])) == pytest.approx(list(map(float, theirs[1::2])), abs=0.011)
 
 
 @pytest.mark.parametrize("options", [{"max_words": 2}, {"max_chars": 7}, {"bare": True}, {"sampling": True}], ids=str)

@@ -9,18 +9,20 @@ import torch
 from recording import DEVICES, count_graphs, variants_on_devices
 from toys import EXAMPLES, batch_of, example, tiny_model, variants
 
-from sumtk.data.arrays import bucketed
+from sumtk.data.arrays import bucketed, pad_rows
 from sumtk.data.automaton import Automaton
-from sumtk.data.batch import Batch, pad
+from sumtk.data.batch import Batch
 from sumtk.data.plan import bucket
 from sumtk.data.vocabulary import EOS
+from sumtk.engines.engine import Rules
 from sumtk.engines.pytorch.ensemble import Ensemble
 from sumtk.engines.pytorch.graphed import SearchGraphs
 from sumtk.engines.pytorch.language_model import Matched
 from sumtk.engines.pytorch.searching import search
-from sumtk.engines.pytorch.step import beam_step, first_step
-from sumtk.engines.search.constraints import Barred, Constraint, FollowAutomaton, MinimumLength, NoRepeatedNgram
-from sumtk.engines.search.extractive import Extractive, WordsAndBigrams
+from sumtk.engines.search.beam import beam_step, first_step
+from sumtk.engines.search.budget import Budget
+from sumtk.engines.search.constraints import MinimumLength, NoRepeatedNgram, constraints_for
+from sumtk.engines.search.decoding import Constraint
 from sumtk.models.history import reserve
 from sumtk.models.runtime import cuda_graphs as graphs
 from sumtk.models.runtime.cuda_graphs import signature
@@ -46,15 +48,18 @@ def test_a_beam_step_keeps_its_shapes_and_reads_no_value(arch, changes):
     """Tensors on the meta device have shapes and no values, so reading one is an error."""
     model = tiny_model(arch, **changes).float().to("meta")
     memory = model.encode(batch_of(model))
-    constraints = [MinimumLength(2), NoRepeatedNgram(2), Barred(memory.ids), Extractive(memory.ids, (1, 1, 1, 1))]
-    constraints.append(WordsAndBigrams(memory.ids, 0.5, 0.5))
+    options = SearchOptions(min_len=2, unkpen=1, no_repeat_ngram_size=2, extractive_weights=(1, 1, 1, 1))
+    table = np.ones((3, 3), np.int64)
+    budget = Budget(table, np.ones((3, 99, 3), np.int64), np.ones((3, 9), np.float32), table[0], table[0])
+    rules = Rules(table, Automaton(table[0], table, table[0]), budget)
+    constraints = constraints_for(options, rules, model.vocabulary, memory.ids)
     ensemble = Ensemble([model], [memory], constraints)
     before = reserve(first_step(ensemble, 2, 6)[0], 5)
     assert signature(beam_step(ensemble, before, 2)[0]) == signature(before)
 
 
 @torch.inference_mode()
-def compare(models, device, batches=BATCHES, constraints=lambda number: [], **options):
+def compare(models, device, batches=BATCHES, constraints=lambda number: [], rules=lambda number: None, **options):
     """Search each batch with one cache of graphs, and without."""
     models = [model.to(device) for model in models]
     cache = SearchGraphs(torch.device(device))
@@ -66,9 +71,8 @@ def compare(models, device, batches=BATCHES, constraints=lambda number: [], **op
             batch = Batch.from_arrays(bucketed(arrays) if graphed else arrays).to(device)
             memories = [model.encode(batch) for model in models]
             chosen = SearchOptions(**options, cuda_graphs=graphed)
-            found.append(
-                [each for own in search(models, memories, chosen, constraints(number), graphs=cache) for each in own]
-            )
+            hypotheses = search(models, memories, chosen, rules=rules(number), extra=constraints(number), graphs=cache)
+            found.append([each for own in hypotheses for each in own])
         assert [(each.ids, each.cut) for each in found[1]] == [(each.ids, each.cut) for each in found[0]]
         assert [each.score for each in found[1]] == pytest.approx([each.score for each in found[0]], abs=1e-5)
 
@@ -83,19 +87,18 @@ def test_graphs_find_what_the_plain_search_does(arch, changes, device, monkeypat
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("shortlist", [0, 3])
 def test_each_batch_brings_its_own_constraints_to_the_same_graphs(shortlist, device, monkeypatch):
-    def constraints(number):
+    def rules(number):
         transitions = np.ones((5 + number, 13), np.int32)
         transitions[:, 8 + number] = 0
         automaton = Automaton(np.arange(13), transitions, np.array([1, 2]))
-        barred = pad([[4, 5, 6, 7][: 3 + number % 2], [4 + number]])
-        return [Barred(barred.to(device)), FollowAutomaton(automaton, torch.device(device))]
+        return Rules(pad_rows([[4, 5, 6, 7][: 3 + number % 2], [4 + number]]), automaton)
 
     replays = count_graphs(monkeypatch, device)
     models = [tiny_model("cross_s2s", copy=True, stir=0.6), tiny_model("transformer")]
     for model in models:
         model.head.bias.data[EOS] += 1.5  # so that sources finish at different steps
-    rules = {"no_repeat_ngram_size": 2, "extractive_weights": (1, 1, 1, -1), "unkpen": 1, "min_len": 2}
-    compare(models, device, constraints=constraints, shortlist=shortlist, **rules)
+    options = {"no_repeat_ngram_size": 2, "extractive_weights": (1, 1, 1, -1), "unkpen": 1, "min_len": 2}
+    compare(models, device, rules=rules, shortlist=shortlist, **options)
     assert len(replays) == 2 and replays[0] == 2
 
 
@@ -129,24 +132,32 @@ class Counting(Constraint):
     def __init__(self):
         self.steps = 0
 
-    def apply(self, log_probs, columns, prefix, state):
+    def apply(self, step, state):
         self.steps += 1
-        log_probs[:, 4 + self.steps % 3] = -torch.inf
+        step.log_probs[:, 4 + self.steps % 3] = -torch.inf
 
 
 class Growing(Constraint):
-    def apply(self, log_probs, columns, prefix, state):
-        return prefix.last if state is None else torch.cat([state, prefix.last], dim=1)
+    def apply(self, step, state):
+        return step.last if state is None else torch.cat([state, step.last], dim=1)
 
 
 class Reading(Constraint):
-    def apply(self, log_probs, columns, prefix, state):
-        log_probs[:, 4 + int(prefix.length)] = -torch.inf
+    def apply(self, step, state):
+        step.log_probs[:, 4 + int(step.length)] = -torch.inf
+
+
+class Calling(Constraint):
+    def __init__(self, function):
+        self.function = function
+
+    def apply(self, step, state):
+        step.log_probs[:, 4] -= self.function(1)
 
 
 class Copying(Constraint):
-    def apply(self, log_probs, columns, prefix, state):
-        log_probs[:, 4:6] += log_probs.new_tensor([1.0, 2.0])
+    def apply(self, step, state):
+        step.log_probs[:, 4:6] += step.log_probs.new_tensor([1.0, 2.0])
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -157,7 +168,7 @@ class Copying(Constraint):
         (Growing, "changes shape"),
         (Reading, "reads values back"),
         (Copying, "copies between the host and the device"),
-        (lambda: lambda tokens, sources: None, "depends on a function"),
+        (lambda: Calling(abs), "depends on a builtin_function"),
     ],
 )
 def test_what_cannot_be_captured_falls_back_with_one_notice(make, reason, device, monkeypatch, caplog):

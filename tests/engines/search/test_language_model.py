@@ -16,7 +16,7 @@ from sumtk.engines.pytorch.beam import beam_search
 from sumtk.engines.pytorch.ensemble import Ensemble
 from sumtk.engines.pytorch.language_model import Matched
 from sumtk.engines.pytorch.searching import search
-from sumtk.engines.pytorch.step import beam_step, first_step
+from sumtk.engines.search.beam import beam_step, first_step
 from sumtk.models.nest import map_nest
 from sumtk.models.search_options import SearchOptions
 from sumtk.training import mert
@@ -60,7 +60,7 @@ def test_each_summary_gains_its_weighted_log_probability(members, settings):
     options = SearchOptions(beam=12, nbest=12, min_len=2, max_len=4, **settings)
     bonus = Matched(lm, models[0].vocabulary, CPU).constraint(batch, 0.3)
     written = set()
-    for row, found in enumerate(search(models, memories, options, [bonus])):
+    for row, found in enumerate(search(models, memories, options, extra=[bonus])):
         for hypothesis in found:
             ids = hypothesis.ids + ([] if hypothesis.cut else [EOS])
             alone = Ensemble(models, memories, shortlist=options.shortlist)
@@ -69,7 +69,8 @@ def test_each_summary_gains_its_weighted_log_probability(members, settings):
             own = 0.0
             for at in range(len(ids)):
                 readable = tokens.masked_fill(torch.arange(len(batch))[:, None] != row, UNK)
-                log_probs, states = alone.next_log_probs(readable, torch.tensor(at), states)
+                last = readable[:, at - 1, None] if at else torch.full((len(batch), 1), BOS)
+                log_probs, states = alone.next_log_probs(readable, torch.tensor(at), last, states)
                 own += float(log_probs.gather(1, alone.columns.of(tokens[:, at, None]))[row])
             words = batch.words(row, hypothesis.ids)[0]
             assert hypothesis.log_prob == pytest.approx(own + 0.3 * lm_total(lm, words, not hypothesis.cut))

@@ -12,10 +12,12 @@ from sumtk.data.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
 from sumtk.engines.pytorch.beam import beam_search
 from sumtk.engines.pytorch.ensemble import Ensemble
 from sumtk.engines.pytorch.searching import replay, search
-from sumtk.engines.pytorch.step import top_k
+from sumtk.engines.pytorch.top_k import top_k
 from sumtk.engines.search.constraints import Barred, MinimumLength, NoRepeatedNgram
+from sumtk.engines.search.decoding import Step
 from sumtk.engines.search.extractive import Extractive
 from sumtk.models.base import Model
+from sumtk.models.columns import Columns
 from sumtk.models.contract import Memory, Output
 from sumtk.models.heads import SoftmaxHead
 from sumtk.models.search_options import SearchOptions
@@ -42,10 +44,10 @@ class Scripted(Model):
         return Output(self.table[tokens]), None
 
 
-def find(models, examples=EXAMPLES, scorers=(), **options):
+def find(models, examples=EXAMPLES, extra=(), **options):
     models = models if isinstance(models, list) else [models]
     batch = batch_of(models[0], examples)
-    return search(models, [model.encode(batch) for model in models], SearchOptions(**options), scorers)
+    return search(models, [model.encode(batch) for model in models], SearchOptions(**options), extra=extra)
 
 
 def texts(model, **options):
@@ -117,18 +119,6 @@ def test_blocking_lets_sentence_marks_recur():
     assert texts(model, no_repeat_ngram_size=3, max_len=9) == [" ".join(["<t> a </t>"] * 3)]
 
 
-def test_a_callers_own_scorer_sees_the_ids_so_far():
-    seen = []
-
-    def bar_a_at_first(tokens, sources):
-        seen.append(tokens.tolist())
-        return None if tokens.size(1) else (torch.full((len(tokens), 1), 4), -torch.inf)
-
-    model = Scripted({"^": {"a": 0.6, "b": 0.4}, "b": {"a": 1}})
-    assert texts(model, scorers=[bar_a_at_first], beam=1) == ["b a"]
-    assert seen == [[[]], [[5]], [[5, 4]]]
-
-
 def test_an_unfinished_summary_is_compared_after_its_length_penalty():
     # When "a" and "a b" have ended, "a b c" is behind "a" in log-probability, and ahead of it for each token.
     model = Scripted({"^": {"a": 1}, "a": {"b": 0.55, "$": 0.45}, "b": {"c": 0.7, "$": 0.3}})
@@ -152,7 +142,7 @@ def test_fixed_shapes_reserve_more_room_and_leave_finished_sources_alone(arch):
 
 
 def test_barred_words_go_by_source():
-    found = find(Scripted({"^": {"a": 0.5, "b": 0.3, "c": 0.2}}), scorers=[Barred(pad([[], [4], [4, 5]]))])
+    found = find(Scripted({"^": {"a": 0.5, "b": 0.3, "c": 0.2}}), extra=[Barred(pad([[], [4], [4, 5]]))])
     assert [own[0].ids for own in found] == [[4], [5], [6]]
 
 
@@ -229,11 +219,11 @@ class TestSampling:
 class TestExtractive:
     def test_features_by_hand(self):
         a, b, c, d = range(4, 8)
-        extractive = Extractive(torch.tensor([[d, a, b, c, b, a, UNK, PAD]]), (1, 10, 100, -1000))
-        words, bonus = extractive.bonuses(torch.tensor([[a, b]]), torch.tensor([0]))
-        totals = torch.zeros(8).scatter_add(0, words[0], bonus[0])
-        assert totals.tolist() == [0, 0, 0, 0, 1 + 10 - 1000, 1 - 1000, 1 + 10 + 100 - 1000, 1 - 1000]
-        assert extractive.totals(torch.tensor([[a, b, c, UNK]]), torch.tensor([0])).tolist() == [[3, 2, 1, 2]]
+        extractive = Extractive(np.array([[d, a, b, c, b, a, UNK, PAD]]), (1, 10, 100, -1000))
+        step = Step(np.zeros((1, 8), np.float32), Columns(8), *map(np.array, ([[a, b, PAD]], 2, [[b]], [0])))
+        extractive.apply(step, None)
+        assert step.log_probs.tolist() == [[0, 0, 0, 0, 1 + 10 - 1000, 1 - 1000, 1 + 10 + 100 - 1000, 1 - 1000]]
+        assert extractive.totals(np.array([[a, b, c, UNK]]), np.array([0])).tolist() == [[3, 2, 1, 2]]
 
     def test_zero_weights_give_the_plain_model_and_bonuses_come_before_pruning(self):
         model = Scripted({"^": {"h": 0.9, "a": 0.1}}, "ah")
