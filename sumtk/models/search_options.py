@@ -2,12 +2,29 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from sumtk.core.errors import SumtkError
 from sumtk.core.options import Needs, option
 
 _SAMPLING: Needs = ("--sampling", lambda options: options.sampling)
 _BEAM: Needs = ("beam search, which --sampling replaces", lambda options: not options.sampling)
+# A search is stored only in part, so every option that shapes a model's summaries has a meaning where it is absent:
+# the value that gives what sumtk did before it had the option. Never change one.
+IF_ABSENT: dict[str, Any] = {
+    "beam": 5,
+    "lenpen": 1.0,
+    "lenpen_offset": 0.0,
+    "no_repeat_ngram_size": 0,
+    "shortlist": 0,
+    "extractive_weights": (),
+    "sampling": False,
+    "temperature": 1.0,
+    "sampling_topk": 0,
+    "sampling_topp": 1.0,
+    "early_stopping": False,
+    "unkpen": 0.0,
+}
 
 
 @dataclass(frozen=True, kw_only=True)

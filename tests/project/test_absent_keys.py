@@ -13,7 +13,7 @@ from sumtk.core.options import fields
 from sumtk.core.registry import ARCHITECTURES
 from sumtk.models import absent
 from sumtk.models.checkpoint import Checkpoint
-from sumtk.models.search_options import SearchOptions
+from sumtk.models.search_options import IF_ABSENT, SearchOptions
 from sumtk.summarizing.options import GenerateOptions
 from sumtk.training.settings.options import TrainOptions
 from sumtk.training.settings.resolving import fine_tuning_settings, resolve, resumed_settings
@@ -44,7 +44,7 @@ def test_every_key_that_a_release_left_out_has_a_meaning():
         lacking |= resolve({}, stored).values().keys() - stored.keys()
     assert lacking - absent.OPTIONS.keys() == set(), "add them to OPTIONS in sumtk/models/absent.py"
     lacking = fields(SearchOptions).keys() - ALWAYS_STORED - NOT_THE_MODELS
-    assert lacking - absent.SEARCH.keys() == set(), "add them to SEARCH in sumtk/models/absent.py"
+    assert lacking - IF_ABSENT.keys() == set(), "add them to IF_ABSENT in sumtk/models/search_options.py"
 
 
 def test_a_new_default_leaves_a_stored_network_and_run_as_they_were(change_default):
