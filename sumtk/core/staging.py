@@ -10,43 +10,29 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-if sys.platform != "win32":
-    import fcntl
-
 PATTERN = ".sumtk-*.partial"
 _LOCK = "lock"
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
 _in_use: dict[Path, int] = {}  # each with the id of its process, since a forked worker inherits this
 
 
-def _lock(descriptor: int, wait: bool) -> bool:
-    """False if another process has the lock, or if this file system has no locks."""
-    if sys.platform == "win32":
-        return False
+def lock(descriptor: int, wait: bool) -> bool | None:
+    """Lock an open file until it is closed. False if another process has it, and None if there are no locks here."""
+    from filelock import lock_descriptor  # slow to import, for a command that writes no file
+
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return lock_descriptor(descriptor, blocking=wait)
     except OSError:
-        return False
-    return True
-
-
-def claim(descriptor: int) -> bool:
-    """Lock an open file until it is closed. False only if another process is known to have it."""
-    if sys.platform != "win32":
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            return not isinstance(error, BlockingIOError)
-    return True
+        return None
 
 
 def _is_abandoned(folder: Path) -> bool:
     """A writer takes its lock before it adds anything else, and holds it for as long as it lives."""
-    lock = folder / _LOCK
-    if folder.is_symlink() or not stat.S_ISREG(lock.lstat().st_mode) or len(list(folder.iterdir())) < 2:
+    path = folder / _LOCK
+    if folder.is_symlink() or not stat.S_ISREG(path.lstat().st_mode) or len(list(folder.iterdir())) < 2:
         return False
-    with lock.open("r+b") as file:
-        return _lock(file.fileno(), wait=False)
+    with path.open("r+b") as file:
+        return lock(file.fileno(), wait=False) is True
 
 
 def remove_abandoned(parent: Path) -> None:
@@ -66,8 +52,8 @@ def staging(parent: Path) -> Iterator[Path]:
     folder = Path(tempfile.mkdtemp(suffix, prefix, parent))
     _in_use[folder] = os.getpid()
     try:
-        with (folder / _LOCK).open("wb") as lock:
-            _lock(lock.fileno(), wait=True)
+        with (folder / _LOCK).open("wb") as file:
+            lock(file.fileno(), wait=True)
             yield folder / "new"
     finally:
         shutil.rmtree(folder, ignore_errors=True)
@@ -84,12 +70,12 @@ def remove_in_use() -> None:
 @contextmanager
 def one_at_a_time(folder: Path) -> Iterator[None]:
     """Wait for any other process that is moving files into `folder`, where the file system has locks."""
-    if sys.platform == "win32":
+    if sys.platform == "win32":  # it cannot open a folder
         yield
         return
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        _lock(descriptor, wait=True)
+        lock(descriptor, wait=True)
         yield
     finally:
         os.close(descriptor)

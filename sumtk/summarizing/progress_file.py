@@ -132,7 +132,7 @@ def open_progress(output: Path, run: Mapping[str, Any]) -> Iterator[ProgressFile
     except OSError as error:
         raise write_error(path, error) from error
     with file:
-        if not staging.claim(file.fileno()):
+        if staging.lock(file.fileno(), wait=False) is False:
             raise SumtkError(f"Another command is writing {path}. Let it end, or name another --output.")
         file.seek(0)
         progress = ProgressFile(path, file)
