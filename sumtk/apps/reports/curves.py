@@ -4,24 +4,17 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from sumtk.apps.reports.runs import Event, Run
+from sumtk.apps.reports.runs import Run
+from sumtk.apps.reports.score_tables import title
 from sumtk.apps.reports.systems import run_label
+from sumtk.scoring.rouge.measures import DEFAULT_MEASURES
 
 MOST_POINTS = 1000  # of one run in one chart
 Point = tuple[int, float | None]  # an update and its figure. None, for one that was not finite, breaks the line
-_MAIN = [
-    ("train", "loss"),
-    ("valid", "loss"),
-    ("valid", "perplexity"),
-    ("valid", "rouge1"),
-    ("valid", "rouge2"),
-    ("valid", "rougeL"),
-]
+_MAIN = [("train", "loss"), *(("valid", name) for name in ("loss", "perplexity", *DEFAULT_MEASURES))]
 _KINDS = {"train": "Training", "valid": "Validation"}
 _TITLES = {
-    "rouge1": "ROUGE-1",
-    "rouge2": "ROUGE-2",
-    "rougeL": "ROUGE-L",
+    **{measure: title(measure) for measure in DEFAULT_MEASURES},
     "nll": "negative log-likelihood",
     "lr": "learning rate",
     "grad_norm": "gradient norm",
@@ -38,7 +31,7 @@ def charts(runs: Sequence[Run]) -> list[dict[str, Any]]:
         (kind, name)
         for kind in _KINDS
         for run in runs
-        for event in _events(run, kind)
+        for event in getattr(run, kind)
         for name, value in event.items()
         if is_figure(value) and name not in _NOT_CURVES and not name.startswith(_LEAD)
     )
@@ -50,15 +43,11 @@ def is_figure(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < 1e300  # which NaN is not
 
 
-def _events(run: Run, kind: str) -> list[Event]:
-    return run.train if kind == "train" else run.valid
-
-
 def _chart(runs: Sequence[Run], kind: str, name: str) -> dict[str, Any]:
     lines = []
     leads = set()
     for run in runs:
-        events = [event for event in _events(run, kind) if name in event]
+        events = [event for event in getattr(run, kind) if name in event]
         if not events:
             continue
         points = _thinned([(event["update"], _rounded(event[name])) for event in events])
@@ -66,8 +55,8 @@ def _chart(runs: Sequence[Run], kind: str, name: str) -> dict[str, Any]:
         lines.append({"system": run.name, "label": run_label(run, runs), "points": points, "best": best})
         if is_figure(events[-1].get(_LEAD + name)):
             leads.add(round(events[-1][_LEAD + name], 2))
-    title = f"{_KINDS[kind]} {_TITLES.get(name, name)}"
-    return {"title": title, "main": (kind, name) in _MAIN, "lines": lines, "leads": sorted(leads)}
+    heading = f"{_KINDS[kind]} {_TITLES.get(name, name)}"
+    return {"title": heading, "main": (kind, name) in _MAIN, "lines": lines, "leads": sorted(leads)}
 
 
 def _rounded(value: Any) -> float | None:

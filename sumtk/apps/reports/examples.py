@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from statistics import fmean
 from typing import Any
 
@@ -43,13 +44,9 @@ class Marker:
                 marks[word.start() : word.end()] = ["word"] * len(word[0])
         for span in unsupported_numbers(summary, self._source):
             marks[span] = ["number"] * len(summary[span])
-        pieces: list[Piece] = []
-        start = 0
-        for mark, characters in itertools.groupby(marks):
-            text = summary[start : start + len(list(characters))]
-            pieces.append((mark, text) if mark else text)
-            start += len(text)
-        return pieces
+        stretches = itertools.groupby(zip(marks, summary, strict=True), key=itemgetter(0))
+        texts = ((mark, "".join(character for _, character in stretch)) for mark, stretch in stretches)
+        return [(mark, text) if mark else text for mark, text in texts]
 
 
 def side_by_side(

@@ -5,75 +5,88 @@ import json
 import logging
 import secrets
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.responses import HTMLResponse
+from fastapi.security import HTTPBearer
 from starlette.requests import ClientDisconnect
 
-from sumtk.apps.serving import page
+from sumtk import __version__
+from sumtk.apps.pages.rendering import render
+from sumtk.apps.serving import replies
 from sumtk.apps.serving.batching import Batcher, Record, refusal_for
-from sumtk.apps.serving.description import describe
 from sumtk.apps.serving.requests import Checker, Refusal
 
 log = logging.getLogger("sumtk")
 _BODY_SECONDS = 30  # so that a stalled upload cannot keep the server from stopping
 _CLIENT_LEFT = 499  # nginx's status for it. Only the log sees this
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
+_ROUTES = [
+    ("summarize", "Summarize texts.", replies.ResultList),
+    ("explain", "Summarize texts, and trace each summary's words.", replies.ExplainedList),
+]
+_BEARER = HTTPBearer(scheme_name="token", auto_error=False)
+_SCHEMAS = "#/components/schemas/{model}"
+_REQUEST = {"$ref": _SCHEMAS.format(model="Request")}
+# Only the page's own script and style run, and it can reach only its own server.
+_POLICY = (
+    "default-src 'none'; connect-src 'self'; img-src data:; form-action 'none'; base-uri 'none'; "
+    "script-src 'nonce-{0}'; style-src 'nonce-{0}'"
+)
 
 
 def build_app(checker: Checker, batcher: Batcher, token: str | None) -> FastAPI:
-    html = page.render(checker, needs_token=token is not None)
-    policy = {"Content-Security-Policy": page.content_security_policy(html)}
-    description = describe(checker, needs_token=token is not None)
+    # FastAPI's pages of docs are left out, since they load scripts from other hosts.
+    app = FastAPI(title="sumtk", version=__version__, openapi_url=None)
 
-    @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        batching = asyncio.create_task(batcher.run())
-        yield
-        batching.cancel()
-
-    # FastAPI's own description would not have the server's options, and its pages load scripts from other hosts.
-    app = FastAPI(lifespan=lifespan, openapi_url=None)
-
-    async def respond(request: Request, path: str) -> Response:
+    async def respond(request: Request) -> Response:
+        path = request.scope["path"]
         start = time.monotonic()
         count = 0
         try:
-            _require_access(request, token)
+            await _require_access(request, token)
             order = checker.order(await _body(request, checker.limits.max_body_bytes), explain=path == "/explain")
             count = len(order.texts)
             response = _json({"results": await _unless_client_leaves(request, batcher.submit(order))})
         except ClientDisconnect:
             response = Response(status_code=_CLIENT_LEFT)
         except Exception as error:
-            refusal = error if isinstance(error, Refusal) else refusal_for(error)
+            refusal = refusal_for(error)
             response = _json({"detail": str(refusal)}, refusal.status)
         # Nothing that the client wrote is logged: not the reason for a refusal, nor the address's query.
         log.info("POST %s %d texts=%d %.0f ms", path, response.status_code, count, 1000 * (time.monotonic() - start))
         return response
 
-    @app.post("/summarize")
-    async def summarize(request: Request) -> Response:
-        return await respond(request, "/summarize")
+    refusals = {status: meaning for status, meaning in replies.REFUSALS.items() if token or status != 401}
+    for name, summary, reply in _ROUTES:
+        app.post(
+            f"/{name}",
+            operation_id=name,
+            summary=summary,
+            response_model=reply,
+            responses={status: {"model": replies.Refusal, "description": why} for status, why in refusals.items()},
+            dependencies=[Depends(_BEARER)] if token else [],
+            # The route reads the body itself: FastAPI would read one of any size, and before it looked at the token.
+            openapi_extra={"requestBody": {"required": True, "content": {"application/json": {"schema": _REQUEST}}}},
+        )(respond)
 
-    @app.post("/explain")
-    async def explain(request: Request) -> Response:
-        return await respond(request, "/explain")
+    @app.head("/health", include_in_schema=False)
+    @app.get("/health", operation_id="health", summary="Whether the model is ready.")
+    async def health() -> replies.Health:
+        return replies.Health(status="ok", waiting=batcher.waiting)
 
-    @app.api_route("/health", methods=["GET", "HEAD"])
-    async def health() -> Response:
-        return _json({"status": "ok", "waiting": batcher.waiting})
-
-    @app.get("/openapi.json")
+    @app.get("/openapi.json", include_in_schema=False)
     async def openapi() -> Response:
-        return _json(description)
+        request = checker.body.model_json_schema(ref_template=_SCHEMAS)
+        app.openapi()["components"]["schemas"] |= request.pop("$defs") | {"Request": request}
+        return _json(app.openapi())
 
-    @app.api_route("/", methods=["GET", "HEAD"])
+    @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
     async def front_page() -> Response:
-        return HTMLResponse(html, headers=policy)
+        nonce = secrets.token_urlsafe()
+        html = render("serve.html", defaults=checker.defaults, needs_token=token is not None, nonce=nonce)
+        return HTMLResponse(html, headers={"Content-Security-Policy": _POLICY.format(nonce)})
 
     return app
 
@@ -83,15 +96,15 @@ def _json(content: Any, status: int = 200) -> Response:
     return Response(body, status, _HEADERS.get(status), media_type="application/json")
 
 
-def _require_access(request: Request, token: str | None) -> None:
+async def _require_access(request: Request, token: str | None) -> None:
     # A browser lets any site's page post to localhost, and says so in this header. Other clients do not send it.
     if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
         raise Refusal(403, "Another site's page may not call this server. Call it from that site's own server.")
     if token is not None:
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
+        given = await _BEARER(request)
+        if given is None:
             raise Refusal(401, "This server needs its token, in the header Authorization: Bearer TOKEN.")
-        if not secrets.compare_digest(given.strip().encode(), token.encode()):
+        if not secrets.compare_digest(given.credentials.strip().encode(), token.encode()):
             raise Refusal(401, "The token is wrong.")
 
 

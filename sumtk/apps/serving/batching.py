@@ -1,16 +1,16 @@
 """The queue: requests that arrive together and have the same options go through the model as one batch.
 
-All of it runs in the event loop, so it needs no locks. Only `answer` runs elsewhere, on the executor.
+All of it runs in the event loop, so it needs no locks. Only the model runs elsewhere.
 """
 
 import asyncio
 import logging
+import re
 import time
 import traceback
-from collections.abc import Callable
-from concurrent.futures import Executor
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from sumtk.apps.serving.requests import Order, Refusal
 from sumtk.core.errors import SumtkError, is_out_of_memory
@@ -18,12 +18,13 @@ from sumtk.core.errors import SumtkError, is_out_of_memory
 log = logging.getLogger("sumtk")
 Record = dict[str, Any]
 # It takes the texts of a batch as one order, and each text's place in its own request. It gives a record for each.
-Answer = Callable[[Order, list[int]], list[Record]]
+Answer = Callable[[Order, list[int]], Awaitable[list[Record]]]
 
 # A batch that is not full waits until no request has come for a moment, and never for long.
 _QUIET_SECONDS = 0.003
 _LONGEST_WAIT_SECONDS = 0.05
 _CHARACTERS_IN_A_TOKEN = 5
+_FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]*[a-z])")
 
 
 @dataclass(eq=False)
@@ -32,6 +33,11 @@ class _Job:
     outcome: asyncio.Future[list[Record]]
     waiting: list[int]  # the places of the texts that have not gone to the model
     records: dict[int, Record] = field(default_factory=dict)
+
+    def take(self, records: dict[int, Record]) -> None:
+        self.records |= records
+        if len(self.records) == len(self.order.texts) and not self.outcome.done():
+            self.outcome.set_result([self.records[place] for place in sorted(self.records)])
 
     def can_join(self, other: "_Job") -> bool:
         return self.order.options == other.order.options and self.order.explain == other.order.explain
@@ -44,20 +50,15 @@ class _Job:
         return 1 + len(self.order.texts[place]) // (_CHARACTERS_IN_A_TOKEN * options.max_source_len)
 
 
-class _Share(NamedTuple):
-    """One request's part of a batch."""
-
-    job: _Job
-    places: list[int]
+_Batch = dict[_Job, list[int]]  # the places of each request's texts in it
 
 
 class Batcher:
-    def __init__(self, answer: Answer, executor: Executor, max_queue: int) -> None:
+    def __init__(self, answer: Answer, max_queue: int) -> None:
         self._answer = answer
-        self._executor = executor
         self._max_queue = max_queue
-        self._jobs: list[_Job] = []  # those with texts that wait, in the order of their turns
-        self._arrived = asyncio.Event()
+        self._jobs: list[_Job] = []  # the unanswered ones, in the order of their turns
+        self._working: asyncio.Task[None] | None = None
 
     @property
     def waiting(self) -> int:
@@ -71,82 +72,59 @@ class Batcher:
         # Texts of like length go together if the request needs several batches, which saves padding.
         places = sorted(range(len(order.texts)), key=lambda place: len(order.texts[place]))
         job = _Job(order, asyncio.get_running_loop().create_future(), places)
-        if not places:
-            job.outcome.set_result([])
-            return job.outcome
-        job.outcome.add_done_callback(lambda _: self._leave(job))
+        job.outcome.add_done_callback(lambda _: self._jobs.remove(job))
         self._jobs.append(job)
-        self._arrived.set()
+        job.take({})  # which answers a request of no texts
+        if self._working is None or self._working.done():
+            self._working = asyncio.create_task(self._work())
         return job.outcome
 
-    def _leave(self, job: _Job) -> None:
-        if job in self._jobs:
-            self._jobs.remove(job)
+    async def _work(self) -> None:
+        while await self._wait_for_company():
+            batch = _take_batch([job for job in self._jobs if job.waiting])
+            await self._work_on(batch)
+            # A large request goes to the back after each batch, so that it holds up nobody for long.
+            self._jobs.sort(key=batch.__contains__)
 
-    async def run(self) -> None:
-        while True:
-            while not self._jobs:
-                self._arrived.clear()
-                await self._arrived.wait()
-            await self._wait_for_company()
-            if self._jobs:
-                await self._work_on(self._take_batch())
-
-    async def _wait_for_company(self) -> None:
+    async def _wait_for_company(self) -> bool:
+        """False if no text waits."""
         deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
-        while self._jobs and self.waiting < _batch_size(self._jobs[0]) and time.monotonic() < deadline:
-            self._arrived.clear()
+        before = 0
+        while before < self.waiting < _batch_size(self._jobs[0]) and time.monotonic() < deadline:
+            before = self.waiting
             await asyncio.sleep(_QUIET_SECONDS)
-            if not self._arrived.is_set():
-                return
+        return self.waiting > 0
 
-    def _take_batch(self) -> list[_Share]:
-        """The texts of the first request, and of those with its options, until there is no more room."""
-        first = self._jobs[0]
-        room = _batch_size(first)
-        shares: list[_Share] = []
-        for job in self._jobs:
-            places = []
-            if job.can_join(first):
-                while job.waiting and room > 0:
-                    places.append(job.waiting.pop(0))
-                    room -= job.rows(places[-1])
-            if places:
-                shares.append(_Share(job, places))
-        self._jobs = [job for job in self._jobs if job.waiting]
-        return shares
-
-    async def _work_on(self, shares: list[_Share]) -> None:
-        if not await self._attempt(shares):
-            for share in shares:  # find the request that is to blame, so that its neighbours are still answered
-                if not share.job.outcome.done():
-                    await self._attempt([share])
-        for job, _ in shares:  # a large request goes to the back after each batch, so that it holds up nobody for long
-            if job in self._jobs:
-                self._jobs.remove(job)
-                if not job.outcome.done():
-                    self._jobs.append(job)
-
-    async def _attempt(self, shares: list[_Share]) -> bool:
-        """False if the batch failed and had several requests, none of which is then answered."""
-        texts = [job.order.texts[place] for job, places in shares for place in places]
-        numbers = [place for _, places in shares for place in places]
-        order = shares[0].job.order._replace(texts=texts)
+    async def _work_on(self, batch: _Batch) -> None:
+        texts = [job.order.texts[place] for job, places in batch.items() for place in places]
+        numbers = [place for places in batch.values() for place in places]
+        order = next(iter(batch)).order._replace(texts=texts)
         try:
-            records = await asyncio.get_running_loop().run_in_executor(self._executor, self._answer, order, numbers)
+            records = await self._answer(order, numbers)
         except Exception as error:
-            if len(shares) > 1:
-                return False
-            if not shares[0].job.outcome.done():
-                shares[0].job.outcome.set_exception(refusal_for(error))
-            return True
-        in_turn = iter(records)
-        for job, places in shares:
-            for place in places:
-                job.records[place] = next(in_turn)
-            if len(job.records) == len(job.order.texts) and not job.outcome.done():
-                job.outcome.set_result([job.records[place] for place in sorted(job.records)])
-        return True
+            for job, places in batch.items():
+                if job.outcome.done():
+                    continue
+                if len(batch) > 1:  # find the request that is to blame, so that its neighbours are still answered
+                    await self._work_on({job: places})
+                else:
+                    job.waiting.clear()
+                    job.outcome.set_exception(refusal_for(error))
+        else:
+            in_turn = iter(records)
+            for job, places in batch.items():
+                job.take(dict(zip(places, in_turn, strict=False)))
+
+
+def _take_batch(jobs: list[_Job]) -> _Batch:
+    """The texts of the first request, and of those with its options, until there is no more room."""
+    room = _batch_size(jobs[0])
+    batch: _Batch = {}
+    for job in filter(jobs[0].can_join, jobs):
+        while job.waiting and room > 0:
+            batch.setdefault(job, []).append(job.waiting.pop(0))
+            room -= job.rows(batch[job][-1])
+    return batch
 
 
 def _batch_size(job: _Job) -> int:
@@ -154,8 +132,10 @@ def _batch_size(job: _Job) -> int:
 
 
 def refusal_for(error: Exception) -> Refusal:
-    if isinstance(error, SumtkError):
-        return Refusal.of_mistake(error)
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, SumtkError):  # its flags are spelt as a request spells them: max_len for --max-len
+        return Refusal(422, _FLAG.sub(lambda found: found[1].replace("-", "_"), str(error)))
     if is_out_of_memory(error):
         log.error("Out of memory. Use a lower --max-tokens, --batch-size or --max-beam.")
         return Refusal(413, "The server ran out of memory on this request. Send fewer texts, or ask for a lower beam.")

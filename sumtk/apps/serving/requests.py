@@ -1,16 +1,17 @@
 """From a request's body to texts and options that are safe to give the model, or to a refusal that says why not."""
 
 import json
-import re
+import math
 import reprlib
 from collections import Counter
-from dataclasses import replace
 from difflib import get_close_matches
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+import pydantic
+from pydantic_core import ErrorDetails
 
 from sumtk.apps.serving.options import Limits
-from sumtk.core.errors import SumtkError
-from sumtk.core.options import Field, fields
+from sumtk.core.options import Field, fields, flag
 from sumtk.summarizing import Summarizer
 from sumtk.summarizing.options import GenerateOptions
 
@@ -19,7 +20,9 @@ _LARGEST_NUMBER = 1000  # for a weight or a temperature with no bound of its own
 _LARGEST_SHORTLIST = 10_000  # the model keeps a copy of its output layer for each of the last few shortlists
 _ONLY_LOWERED = ("max_source_len", "batch_size", "max_tokens")  # together they decide the memory of a batch
 _LIMITED_BY = {"beam": "max_beam", "nbest": "max_beam", "min_len": "max_summary_len", "max_len": "max_summary_len"}
-_FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]*[a-z])")
+_STRICT = pydantic.ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+# After a function, pydantic counts a length in Python. That lets in half of an emoji, where a client has cut a text.
+_Text = Annotated[str, pydantic.AfterValidator(lambda text: text)]
 
 
 class Refusal(Exception):
@@ -28,11 +31,6 @@ class Refusal(Exception):
     def __init__(self, status: int, reason: str) -> None:
         super().__init__(reason)
         self.status = status
-
-    @classmethod
-    def of_mistake(cls, error: SumtkError) -> "Refusal":
-        """With the message's flags spelt as a request spells them: max_len for --max-len."""
-        return cls(422, _FLAG.sub(lambda found: found[1].replace("-", "_"), str(error)))
 
 
 class Order(NamedTuple):
@@ -49,84 +47,83 @@ class Checker:
     def __init__(self, summarizer: Summarizer, defaults: GenerateOptions, limits: Limits) -> None:
         self.limits = limits
         self.defaults = defaults
-        self.accepted = {name: self._limited(field) for name, field in fields(GenerateOptions).items()}
+        self.accepted = fields(GenerateOptions)
         self._summarizer = summarizer
+        declared: dict[str, Any] = {name: self._declared(field) for name, field in self.accepted.items()}
+        options: Any = pydantic.create_model("Options", __config__=_STRICT, **declared)
+        text = Annotated[_Text, pydantic.Field(max_length=limits.max_text_chars)]
+        self.body: Any = pydantic.create_model(
+            "Request",
+            __config__=_STRICT,
+            __doc__=f"At most {limits.max_body_bytes:,} bytes.",
+            texts=(list[text], pydantic.Field(max_length=limits.max_texts)),
+            options=(options | None, None),
+        )
 
-    def _limited(self, field: Field) -> Field:
-        """The option with the server's default, and with the bounds that hold for a request."""
+    def _declared(self, field: Field) -> tuple[Any, Any]:
+        """An option's type, with the bounds that hold for a request, and the server's default."""
+        lowest, highest = self._bounds(field)
+        kind: Any = Annotated[field.kind, pydantic.Field(ge=lowest, le=highest)]
+        if field.repeated:
+            kind = list[kind]
+        if field.optional:
+            kind = kind | None
+        return kind, pydantic.Field(getattr(self.defaults, field.name), description=field.help)
+
+    def _bounds(self, field: Field) -> tuple[float | None, float | None]:
         default = getattr(self.defaults, field.name)
-        field = replace(field, default=default)
         if field.name in _ONLY_LOWERED:
-            return replace(field, max=default)
+            return field.min, default
         if field.name in _LIMITED_BY:
-            return replace(field, max=max(default, getattr(self.limits, _LIMITED_BY[field.name])))
+            return field.min, max(default, getattr(self.limits, _LIMITED_BY[field.name]))
         if field.name == "shortlist":
-            return replace(field, max=max(default, _LARGEST_SHORTLIST))
+            return field.min, max(default, _LARGEST_SHORTLIST)
         if field.kind is float:
             own = default if field.repeated else [default or 0]
             largest = max([_LARGEST_NUMBER, *map(abs, own)])
-            lowest = -largest if field.min is None else field.min
-            return replace(field, min=lowest, max=largest if field.max is None else field.max)
-        return field
+            return -largest if field.min is None else field.min, largest if field.max is None else field.max
+        return field.min, None if field.max == math.inf else field.max
 
     def order(self, body: bytes, explain: bool) -> Order:
-        content = _parse(body)
-        if not isinstance(content, dict):
-            raise Refusal(422, f"The body must be an object, as in {_EXAMPLE}.")
-        if unknown := content.keys() - {"texts", "options"}:
-            raise Refusal(422, f"The body has no field {reprlib.repr(min(unknown))}. Write it as in {_EXAMPLE}.")
-        return Order(self._texts(content.get("texts")), self._options(content.get("options")), explain)
-
-    def _texts(self, texts: Any) -> list[str]:
-        if not isinstance(texts, list):
-            raise Refusal(422, f"texts must be a list of strings, as in {_EXAMPLE}.")
-        if len(texts) > self.limits.max_texts:
-            limit = f"{self.limits.max_texts:,} (the server's --max-texts)"
-            raise Refusal(413, f"The request has {len(texts):,} texts, over the limit of {limit}. Send fewer at once.")
-        for at, text in enumerate(texts):
-            if not isinstance(text, str):
-                raise Refusal(422, f"texts[{at}] must be a string, not {_json_kind(text)}.")
-            if len(text) > self.limits.max_text_chars:
-                limit = f"{self.limits.max_text_chars:,} (the server's --max-text-chars)"
-                raise Refusal(413, f"texts[{at}] has {len(text):,} characters, over the limit of {limit}. Shorten it.")
-        return texts
-
-    def _options(self, given: Any) -> GenerateOptions:
-        if given is None or given == {}:
-            return self.defaults
-        if not isinstance(given, dict):
-            raise Refusal(422, f"options must be an object, as in {_EXAMPLE}.")
-        for name, value in given.items():
-            if name not in self.accepted:
-                raise Refusal(422, f"There is no option {reprlib.repr(name)}. {self._hint(name)}")
-            self._require_allowed(name, value)
         try:
-            options = self._summarizer.options(given, over=self.defaults)
-        except SumtkError as error:
-            raise Refusal.of_mistake(error) from None
-        for name in _LIMITED_BY:  # one option can raise another, as nbest does the beam
-            if getattr(options, name) > self.accepted[name].max:
-                reason = f"These options need a {name} of {getattr(options, name):,}, over {self._limit_on(name)}."
-                raise Refusal(422, reason)
+            request = self.body.model_validate(_parse(body))
+        except pydantic.ValidationError as error:
+            raise self._refusal(error.errors()[0]) from None
+        given = request.options.model_dump(exclude_unset=True) if request.options else {}
+        options = self._summarizer.options(given, over=self.defaults) if given else self.defaults
         if options.long and options.max_source_len < self.defaults.max_source_len:  # tiny pieces would be countless
             raise Refusal(422, "With long, the size of a piece is the server's to set. Leave out max_source_len.")
-        return options
+        return Order(request.texts, options, explain)
 
-    def _require_allowed(self, name: str, value: Any) -> None:
-        if wanted := fields(GenerateOptions)[name].wanted(value):
-            raise Refusal(422, f"{name} must be {wanted}.")
-        if wanted := self.accepted[name].wanted(value):
-            if name in _LIMITED_BY or name in _ONLY_LOWERED:
-                raise Refusal(422, f"{name} is {value:,}, over {self._limit_on(name)}.")
-            raise Refusal(422, f"On this server, {name} must be {wanted}.")
+    def _refusal(self, error: ErrorDetails) -> Refusal:
+        value = error["input"]
+        match error["type"], error["loc"]:
+            case "too_long", ["texts"]:
+                limit = _limit(self.limits.max_texts, "max_texts")
+                return Refusal(413, f"The request has {len(value):,} texts, over {limit}. Send fewer at once.")
+            case "too_long" | "string_too_long", ["texts", at]:
+                limit = _limit(self.limits.max_text_chars, "max_text_chars")
+                return Refusal(413, f"texts[{at}] has {len(value):,} characters, over {limit}. Shorten it.")
+            case "less_than_equal", ["options", str(name)] if name in _LIMITED_BY or name in _ONLY_LOWERED:
+                limit = _limit(error["ctx"]["le"], _LIMITED_BY.get(name, name))
+                return Refusal(422, f"{name} is {value:,}, over {limit}.")
+            case "extra_forbidden", ["options", str(name)]:
+                close = get_close_matches(name[:100], list(self.accepted), n=1)
+                hint = f"Did you mean {close[0]}?" if close else f"The options are {', '.join(self.accepted)}."
+                return Refusal(422, f"There is no option {reprlib.repr(name)}. {hint}")
+            case "extra_forbidden", [name]:
+                return Refusal(422, f"The body has no field {reprlib.repr(name)}. Write it as in {_EXAMPLE}.")
+            case _, ["texts", at]:
+                return Refusal(422, f"texts[{at}] must be a string.")
+            case _, ["options"]:
+                return Refusal(422, f"options must be an object. The options are {', '.join(self.accepted)}.")
+            case _, ["options", name, *_]:
+                return Refusal(422, f"{name} {error['msg'].replace('Input should', 'must')}.")
+        return Refusal(422, f"The body must be an object, with a list of texts and any options, as in {_EXAMPLE}.")
 
-    def _limit_on(self, name: str) -> str:
-        setting = _LIMITED_BY.get(name, name).replace("_", "-")
-        return f"the limit of {self.accepted[name].max:,} (the server's --{setting})"
 
-    def _hint(self, name: str) -> str:
-        close = get_close_matches(name[:100], list(self.accepted), n=1)
-        return f"Did you mean {close[0]}?" if close else f"The options are {', '.join(self.accepted)}."
+def _limit(size: int, setting: str) -> str:
+    return f"the limit of {size:,} (the server's {flag(setting)})"
 
 
 def _parse(body: bytes) -> Any:
@@ -147,7 +144,3 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         repeated = Counter(name for name, _ in pairs).most_common(1)[0][0]
         raise Refusal(422, f"The body gives {reprlib.repr(repeated)} twice. Give it once.")
     return content
-
-
-def _json_kind(value: Any) -> str:
-    return {dict: "an object", list: "a list", bool: "true or false", type(None): "null"}.get(type(value), "a number")

@@ -1,18 +1,17 @@
-"""The running server: HTTP on a thread of its own, and the model on the thread that loaded it."""
+"""The running server: HTTP on a thread of its own, and the model on the thread that loaded it.
 
+OpenMP keeps a team of threads for each thread that uses it, and lets them sleep between operations once they
+outnumber the cores. So the model does not move.
+"""
+
+import asyncio
 import ipaddress
 import logging
 import os
-import queue
 import socket
-import threading
-from collections.abc import Callable
-from concurrent.futures import Executor, Future
-from contextlib import suppress
-from functools import partial
-from typing import Any
 
 import uvicorn
+from anyio.from_thread import BlockingPortal
 
 from sumtk.apps.serving.app import build_app
 from sumtk.apps.serving.batching import Batcher, Record
@@ -24,7 +23,6 @@ from sumtk.summarizing import Summarizer
 from sumtk.summarizing.options import GenerateOptions
 
 log = logging.getLogger("sumtk")
-_SECONDS_BETWEEN_LOOKS = 0.1
 _IDLE_CONNECTION_SECONDS = 75  # longer than a proxy usually keeps one, so that it never reuses one that is closing
 
 
@@ -46,51 +44,25 @@ def reserve(address: Address) -> socket.socket:
     return listener
 
 
-class _CallingThread(Executor):
-    """Runs calls on the thread that calls `work_while`.
-
-    OpenMP keeps a team of threads for each thread that uses it, and lets them sleep between operations once they
-    outnumber the cores. So the model stays on the thread that loaded it.
-    """
-
-    def __init__(self) -> None:
-        self._calls: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = queue.SimpleQueue()
-
-    def submit(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future[Any]:
-        future: Future[Any] = Future()
-        self._calls.put((future, partial(function, *arguments, **keywords)))
-        return future
-
-    def work_while(self, condition: Callable[[], bool]) -> None:
-        while condition():
-            with suppress(queue.Empty):
-                self._call(*self._calls.get(timeout=_SECONDS_BETWEEN_LOOKS))
-
-    def _call(self, future: Future[Any], call: Callable[[], Any]) -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(call())
-            except Exception as error:
-                future.set_exception(error)
+class _Http(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        log.info("Finishing the requests in flight. A second signal stops at once.")
+        await super().shutdown(sockets)
 
 
 class Server:
     def __init__(self, summarizer: Summarizer, defaults: GenerateOptions, limits: Limits, token: str | None) -> None:
         self._summarizer = summarizer
         self._needs_token = token is not None
-        self._executor = _CallingThread()
-        app = build_app(
-            Checker(summarizer, defaults, limits), Batcher(self._answer, self._executor, limits.max_queue), token
-        )
+        app = build_app(Checker(summarizer, defaults, limits), Batcher(self._ask_model, limits.max_queue), token)
         config = uvicorn.Config(
             app,
-            lifespan="on",
             ws="none",
             log_config=None,
             access_log=False,  # it would write each request's address, which may hold a text
             timeout_keep_alive=_IDLE_CONNECTION_SECONDS,
         )
-        self._http = uvicorn.Server(config)
+        self._http = _Http(config)
         # Whatever is prepared on first use is prepared now, and a model that cannot run fails before it is announced.
         brief = {"max_len": 2} if "max_len" in summarizer.backend.accepted else {}
         self._answer(Order(["Ready to start."], summarizer.options(brief, over=defaults), False), [0])
@@ -107,13 +79,14 @@ class Server:
         """Answer requests until `stop`, and then finish those that have arrived."""
         listener.listen()
         self._announce(*listener.getsockname()[:2])
-        http = threading.Thread(target=self._http.run, args=([listener],), name="http", daemon=True)
-        http.start()
-        self._executor.work_while(lambda: http.is_alive() and not self.stopping)
-        if not self.stopping:
-            raise RuntimeError("The HTTP server ended unasked.")
-        log.info("Finishing the requests in flight. A second signal stops at once.")
-        self._executor.work_while(http.is_alive)
+        asyncio.run(self._serve(listener))
+
+    async def _serve(self, listener: socket.socket) -> None:
+        async with BlockingPortal() as self._model_thread:
+            await asyncio.to_thread(self._http.run, [listener])
+
+    def _ask_model(self, order: Order, numbers: list[int]) -> asyncio.Future[list[Record]]:
+        return asyncio.wrap_future(self._model_thread.start_task_soon(self._answer, order, numbers))
 
     def _announce(self, host: str, port: int) -> None:
         if not self._needs_token and not ipaddress.ip_address(host).is_loopback:

@@ -197,3 +197,10 @@ def test_a_mistake_is_named_and_writes_nothing(sumtk, logged, arguments, message
     write("two", "a", "b")
     assert message in sumtk("report", *arguments.split(), fails=True).err
     assert not Path("report.html").exists() and Path("two").read_text() == "a\nb\n"
+
+
+def test_a_command_that_writes_no_page_imports_no_templates(trained, tmp_path):
+    texts = write(tmp_path / "texts", "ab cd")
+    script = "import sys; sys.modules['jinja2'] = None; from sumtk.apps.cli.main import main; main()"
+    for arguments in (["--help"], ["score", "--hyp", texts, "--ref", texts], ["generate", trained, "--input", texts]):
+        subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, check=True)

@@ -192,13 +192,13 @@ REFUSED = [
     (b'{"texts": ["caf\xe9"]}', 400, "not UTF-8"),
     ("[" * 3000, 400, "nested too deeply"),
     ('["a"]', 422, "must be an object"),
-    ("{}", 422, "texts must be a list"),
-    ('{"texts": "a"}', 422, "texts must be a list"),
+    ("{}", 422, "with a list of texts"),
+    ('{"texts": "a"}', 422, "with a list of texts"),
     ('{"texts": ["a"], "max_len": 3}', 422, "no field 'max_len'"),
     ('{"texts": ["a"], "texts": ["b"]}', 422, "'texts' twice"),
-    ('{"texts": ["a", 5]}', 422, "texts[1] must be a string, not a number"),
-    ('{"texts": [null]}', 422, "texts[0] must be a string, not null"),
-    ('{"texts": [["a"]]}', 422, "not a list"),
+    ('{"texts": ["a", 5]}', 422, "texts[1] must be a string"),
+    ('{"texts": [null]}', 422, "texts[0] must be a string"),
+    ('{"texts": [["a"]]}', 422, "texts[0] must be a string"),
     ('{"texts": ["a", "b", "c"]}', 413, "3 texts, over the limit of 2 (the server's --max-texts)"),
     (f'{{"texts": ["{"a" * 51}"]}}', 413, "51 characters, over the limit of 50"),
     (" " * 4001, 413, "limit of 4,000 bytes"),
@@ -206,10 +206,10 @@ REFUSED = [
     (with_options("[]"), 422, "options must be an object"),
     (with_options('{"max-len": 3}'), 422, "Did you mean max_len?"),
     (with_options('{"\\ud800": 3}'), 422, "The options are beam, nbest"),
-    (with_options('{"beam": "3"}'), 422, "beam must be a whole number"),
-    (with_options('{"beam": true}'), 422, "beam must be a whole number"),
-    (with_options('{"beam": null}'), 422, "beam must be a whole number"),
-    (with_options('{"lenpen": NaN}'), 422, "lenpen must be a number"),
+    (with_options('{"beam": "3"}'), 422, "beam must be a valid integer"),
+    (with_options('{"beam": true}'), 422, "beam must be a valid integer"),
+    (with_options('{"beam": null}'), 422, "beam must be a valid integer"),
+    (with_options('{"lenpen": NaN}'), 422, "lenpen must be a finite number"),
     (with_options('{"beam": 17}'), 422, "beam is 17, over the limit of 16 (the server's --max-beam)"),
     (with_options('{"sampling": true, "nbest": 17}'), 422, "--max-beam"),
     (with_options('{"max_len": 513}'), 422, "limit of 512 (the server's --max-summary-len)"),
@@ -218,8 +218,8 @@ REFUSED = [
     (with_options('{"max_tokens": 9000}'), 422, "--max-tokens"),
     (with_options('{"max_source_len": 401}'), 422, "--max-source-len"),
     (with_options('{"long": "chunks", "max_source_len": 1}'), 422, "Leave out max_source_len"),
-    (with_options('{"shortlist": 10001}'), 422, "shortlist must be at most 10000"),
-    (with_options('{"extractive_weights": [1e300, 0, 0, 0]}'), 422, "at most 1000"),
+    (with_options('{"shortlist": 10001}'), 422, "shortlist must be less than or equal to 10000"),
+    (with_options('{"extractive_weights": [1e300, 0, 0, 0]}'), 422, "extractive_weights must be less than or equal to 1000"),
     (with_options('{"min_len": 9, "max_len": 3}'), 422, "min_len 9 is above max_len 3"),
     (with_options('{"temperature": 2}'), 422, "temperature has no effect without sampling"),
 ]
@@ -281,5 +281,5 @@ def test_the_description_is_of_this_server(serve):
     for path, name in (("/summarize", "Result"), ("/explain", "Explained")):
         (result,) = client.post(path, json={"texts": ["a"]}).json()["results"]
         assert set(result) == set(schemas[name]["properties"])
-    assert set(result["explanation"]) == set(schemas["Explained"]["properties"]["explanation"]["properties"])
+    assert set(result["explanation"]) == set(schemas["Explanation"]["properties"])
     assert [client.get(path).status_code for path in ("/docs", "/redoc")] == [404, 404]  # they load outside scripts

@@ -28,15 +28,9 @@ function startFigure(svg, width, height, title) {
   draw(svg, "rect", { width, height, fill: "#fff" });
 }
 
-function download(name, type, content) {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([content], { type }));
-  link.download = name;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60000);
-}
-
 function saveFigure(svg, name) {
   const content = '<?xml version="1.0" encoding="UTF-8"?>\n' + new XMLSerializer().serializeToString(svg);
-  download(`${name}.svg`, "image/svg+xml", content);
+  const href = URL.createObjectURL(new Blob([content], { type: "image/svg+xml" }));
+  create("a", { href, download: `${name}.svg` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
 }

@@ -1,6 +1,5 @@
 // The report's data, each system's colour, and the buttons that copy the table of scores.
-// Users' text reaches the page only through textContent and attributes, never as HTML.
-const report = JSON.parse(document.getElementById("data").textContent);
+const report = JSON.parse(byId("data").textContent);
 const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#444444", "#8c564b"];
 const DASHES = ["none", "7 3", "2 2"]; // for when the colours run out
 
@@ -12,16 +11,12 @@ function styleOf(system) {
   };
 }
 
-function add(parent, tag, properties = {}) {
-  return parent.appendChild(Object.assign(document.createElement(tag), properties));
-}
-
 for (const button of document.querySelectorAll("button[data-copy]")) {
   button.onclick = async () => {
-    const area = document.getElementById(button.dataset.copy);
+    const area = byId(button.dataset.copy);
     for (const other of document.querySelectorAll("#scores textarea")) other.hidden = other !== area;
     area.select();
-    const status = document.getElementById("copied");
+    const status = byId("copied");
     try {
       await navigator.clipboard.writeText(area.value);
       status.textContent = "Copied.";

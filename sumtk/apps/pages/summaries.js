@@ -3,7 +3,6 @@ const PAGE_SIZE = 20;
 const MARK_TITLES = { word: "The input lacks this word", number: "The input lacks this number" };
 
 function startSummaries({ columns, inputs, measure }) {
-  const control = id => document.getElementById(id);
   const systems = [...new Set(columns.map(column => column.system))];
   const columnsOf = systems.map(system => [...columns.keys()].filter(at => columns[at].system === system));
   const mean = values => values.reduce((sum, value) => sum + value, 0) / values.length;
@@ -37,7 +36,7 @@ function startSummaries({ columns, inputs, measure }) {
   if (measure && systems.length > 1) {
     orders.set("pair", {
       title: "One system beats another most",
-      key: input => input.means[control("winner").value] - input.means[control("loser").value],
+      key: input => input.means[byId("winner").value] - input.means[byId("loser").value],
       note: key => `a gain of ${key.toFixed(1)}`,
     });
   }
@@ -71,7 +70,7 @@ function startSummaries({ columns, inputs, measure }) {
   }
 
   function showInput({ input, key }) {
-    const article = add(control("inputs"), "article");
+    const article = add(byId("inputs"), "article");
     article.dataset.number = input.number;
     const given = add(article, "div", { className: "given" });
     add(given, "small", { textContent: `Input ${input.number}` });
@@ -82,13 +81,13 @@ function startSummaries({ columns, inputs, measure }) {
     }
     const outputs = add(article, "div", { className: "outputs" });
     for (const at of systems.keys()) showSystem(outputs, input, at);
-    add(article, "small", { textContent: orders.get(control("order").value).note(key) });
+    add(article, "small", { textContent: orders.get(byId("order").value).note(key) });
   }
 
   function showPage() {
     const first = page * PAGE_SIZE;
     const shown = listed.slice(first, first + PAGE_SIZE);
-    control("inputs").replaceChildren();
+    byId("inputs").replaceChildren();
     shown.forEach(showInput);
     for (const pager of document.querySelectorAll(".pager")) {
       const range = `${first + 1} to ${first + shown.length} of ${listed.length.toLocaleString("en")}`;
@@ -104,23 +103,23 @@ function startSummaries({ columns, inputs, measure }) {
   }
 
   function list() {
-    const wanted = control("find").value.trim().toLowerCase();
-    const order = orders.get(control("order").value);
+    const wanted = byId("find").value.trim().toLowerCase();
+    const order = orders.get(byId("order").value);
     listed = inputs
       .filter(input => !wanted || matches(input, wanted))
       .map(input => ({ input, key: order.key(input) }))
       .sort((one, other) => other.key - one.key);
-    control("pair").hidden = control("order").value !== "pair";
+    byId("pair").hidden = byId("order").value !== "pair";
     page = 0;
     showPage();
   }
 
-  for (const [value, order] of orders) add(control("order"), "option", { value, textContent: order.title });
+  for (const [value, order] of orders) add(byId("order"), "option", { value, textContent: order.title });
   systems.forEach((system, at) => {
-    add(control("winner"), "option", { value: at, textContent: system, selected: at === 1 });
-    add(control("loser"), "option", { value: at, textContent: system });
+    add(byId("winner"), "option", { value: at, textContent: system, selected: at === 1 });
+    add(byId("loser"), "option", { value: at, textContent: system });
   });
-  for (const id of ["order", "winner", "loser", "find"]) control(id).oninput = list;
+  for (const id of ["order", "winner", "loser", "find"]) byId(id).oninput = list;
   for (const button of document.querySelectorAll("[data-turn]")) {
     button.onclick = () => {
       page += Number(button.dataset.turn);

@@ -139,7 +139,7 @@ function showCharts() {
 
 function startCurves() {
   for (const system of report.systems) {
-    const label = add(document.getElementById("legend"), "label");
+    const label = add(byId("legend"), "label");
     const box = add(label, "input", { type: "checkbox", checked: true });
     const swatch = draw(label, "svg", { width: 26, height: 10 });
     draw(swatch, "line", { x1: 1, x2: 25, y1: 5, y2: 5, "stroke-width": 3, ...styleOf(system) });
@@ -152,11 +152,11 @@ function startCurves() {
     label.onpointerenter = () => highlight(view.hidden.has(system) ? null : system);
     label.onpointerleave = () => highlight(null);
   }
-  document.getElementById("from").oninput = event => {
+  byId("from").oninput = event => {
     view.from = Number(event.target.value);
     showCharts();
   };
-  document.getElementById("logarithmic").onchange = event => {
+  byId("logarithmic").onchange = event => {
     view.logarithmic = event.target.checked;
     showCharts();
   };
