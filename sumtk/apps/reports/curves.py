@@ -7,7 +7,7 @@ from typing import Any
 from sumtk.apps.reports.runs import Run
 from sumtk.apps.reports.score_tables import title
 from sumtk.apps.reports.systems import run_label
-from sumtk.scoring.rouge.measures import DEFAULT_MEASURES
+from sumtk.scoring.rouge.counting import DEFAULT_MEASURES
 
 MOST_POINTS = 1000  # of one run in one chart
 Point = tuple[int, float | None]  # an update and its figure. None, for one that was not finite, breaks the line

@@ -85,7 +85,7 @@ def build_app(checker: Checker, batcher: Batcher, token: str | None) -> FastAPI:
     @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
     async def front_page() -> Response:
         nonce = secrets.token_urlsafe()
-        html = render("serve.html", defaults=checker.defaults, needs_token=token is not None, nonce=nonce)
+        html = render("serve.html", checker=checker, needs_token=token is not None, nonce=nonce)
         return HTMLResponse(html, headers={"Content-Security-Policy": _POLICY.format(nonce)})
 
     return app

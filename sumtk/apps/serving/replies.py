@@ -25,6 +25,7 @@ class Summary(BaseModel):
 class Result(Summary):
     source_truncated: bool = Field(description="Whether the text was longer than the model reads.")
     nbest: list[Summary]
+    error: str = Field("", description="Why this text has no summary. The other texts have no such key.")
 
 
 class Part(BaseModel):

@@ -11,7 +11,7 @@ import pydantic
 from pydantic_core import ErrorDetails
 
 from sumtk.apps.serving.options import Limits
-from sumtk.core.options import Field, fields, flag
+from sumtk.core.options import Field, flag
 from sumtk.summarizing import Summarizer
 from sumtk.summarizing.options import GenerateOptions
 
@@ -47,7 +47,7 @@ class Checker:
     def __init__(self, summarizer: Summarizer, defaults: GenerateOptions, limits: Limits) -> None:
         self.limits = limits
         self.defaults = defaults
-        self.accepted = fields(GenerateOptions)
+        self.accepted = summarizer.backend.accepted
         self._summarizer = summarizer
         declared: dict[str, Any] = {name: self._declared(field) for name, field in self.accepted.items()}
         options: Any = pydantic.create_model("Options", __config__=_STRICT, **declared)

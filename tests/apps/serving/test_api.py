@@ -219,7 +219,11 @@ REFUSED = [
     (with_options('{"max_source_len": 401}'), 422, "--max-source-len"),
     (with_options('{"long": "chunks", "max_source_len": 1}'), 422, "Leave out max_source_len"),
     (with_options('{"shortlist": 10001}'), 422, "shortlist must be less than or equal to 10000"),
-    (with_options('{"extractive_weights": [1e300, 0, 0, 0]}'), 422, "extractive_weights must be less than or equal to 1000"),
+    (
+        with_options('{"extractive_weights": [1e300, 0, 0, 0]}'),
+        422,
+        "extractive_weights must be less than or equal to 1000",
+    ),
     (with_options('{"min_len": 9, "max_len": 3}'), 422, "min_len 9 is above max_len 3"),
     (with_options('{"temperature": 2}'), 422, "temperature has no effect without sampling"),
 ]
@@ -276,10 +280,10 @@ def test_the_description_is_of_this_server(serve):
     schemas = response.json()["components"]["schemas"]
     assert set(re.findall(r"#/components/schemas/(\w+)", response.text)) == set(schemas)
     options = schemas["Options"]["properties"]
-    assert list(options) == list(fields(GenerateOptions))
+    assert list(options) == [name for name in fields(GenerateOptions) if name != "sentences"]
     assert (options["max_len"]["default"], options["beam"]["maximum"]) == (7, 9)
     for path, name in (("/summarize", "Result"), ("/explain", "Explained")):
         (result,) = client.post(path, json={"texts": ["a"]}).json()["results"]
-        assert set(result) == set(schemas[name]["properties"])
+        assert set(result) == set(schemas[name]["required"]) == set(schemas[name]["properties"]) - {"error"}
     assert set(result["explanation"]) == set(schemas["Explanation"]["properties"])
     assert [client.get(path).status_code for path in ("/docs", "/redoc")] == [404, 404]  # they load outside scripts

@@ -12,3 +12,5 @@ def test_a_baseline_is_served_with_its_own_options(serve):
     assert post("/explain").json()["results"][0]["explanation"]["basis"] == "same_words"
     refused = post(beam=2)
     assert refused.status_code == 422 and "beam" in refused.json()["detail"]
+    offered = client.get("/openapi.json").json()["components"]["schemas"]["Options"]["properties"]
+    assert offered["sentences"]["default"] == 2 and "max_words" in offered and "beam" not in offered
