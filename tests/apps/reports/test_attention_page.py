@@ -13,7 +13,7 @@ SVG = {"": "http://www.w3.org/2000/svg"}
 def result(source, summary, attention):
     words = Source(source, [0] * len(source), source, source, [True] * len(source), " ".join(source))
     trace = Trace(summary, None if attention is None else np.array(attention), None)
-    return Summarized(words, False, [Summary(" ".join(summary), 0.0, 0.0, False, [], trace)])
+    return Summarized(words.text, words, False, [Summary(" ".join(summary), 0.0, 0.0, False, [], trace)])
 
 
 def write(path, results):
