@@ -21,7 +21,7 @@ from sumtk.models.contract import Memory, Output
 from sumtk.models.history import History, key_positions, next_positions
 from sumtk.models.layers.adapters import AdaptableLinear, train_adapters_only
 from sumtk.models.layers.dropout import drop
-from sumtk.models.layers.multi_head import MultiHeadAttention, Source
+from sumtk.models.layers.multi_head import KeyValue, MultiHeadAttention
 from sumtk.models.layers.unpadding import Unpadding
 from sumtk.models.pretrained.model import OUTPUT_BIAS, PretrainedModel, PretrainedOptions, Shape
 from sumtk.models.pretrained.pieces import Controls
@@ -132,7 +132,7 @@ class DecoderLayer(nn.Module):
         self.shows_attention = shows_attention
 
     def forward(
-        self, states: Tensor, past: History | None, visible: Tensor, source: Source, mask: Tensor, dropouts: Dropouts
+        self, states: Tensor, past: History | None, visible: Tensor, source: KeyValue, mask: Tensor, dropouts: Dropouts
     ) -> tuple[Tensor, History, Tensor | None]:
         mixed, past = self.own.to_past(states, past, visible, dropouts.attention)
         states = self.own_norm(states + drop(mixed, dropouts.residual))

@@ -13,11 +13,15 @@ from sumtk.models.layers.unpadding import Unpadding
 from sumtk.models.runtime.packing import Freezable
 
 
-class Source(NamedTuple):
+class KeyValue(NamedTuple):
     """The encoder's output as one decoder layer reads it."""
 
     keys: Tensor  # [B, heads, S, head_dim]
     values: Tensor
+
+    def weights(self, queries: Tensor, allowed: Tensor, scale: float) -> Tensor:
+        """Each head's attention, which the fused kernel does not give."""
+        return (at_least_float32(queries @ self.keys.mT) * scale).masked_fill(~allowed, -torch.inf).softmax(-1)
 
 
 class MultiHeadAttention(Freezable):
@@ -70,7 +74,7 @@ class MultiHeadAttention(Freezable):
             mixed.append(self._mix(queries, keys, values, visible, 0.0).transpose(1, 2).flatten(2)[0])
         return torch.cat(mixed)
 
-    def _to_each(self, queries: Tensor, source: Source, mask: Tensor) -> Tensor:
+    def _to_each(self, queries: Tensor, source: KeyValue, mask: Tensor) -> Tensor:
         mixed = []
         for row, length in enumerate(mask.sum(1).tolist()):
             keys, values = (each[row : row + 1, :, :length] for each in source)
@@ -85,20 +89,17 @@ class MultiHeadAttention(Freezable):
         keys, values = past.steps.chunk(2, dim=1)
         return self._join(self._mix(self._split(self.query(states)), keys, values, mask, dropout), states), past
 
-    def read(self, encoded: Tensor, unpadding: Unpadding) -> Source:
+    def read(self, encoded: Tensor, unpadding: Unpadding) -> KeyValue:
         maps = (self.key, self.value)
-        return Source(*(self._split(unpadding.restore(layer(encoded))).contiguous() for layer in maps))
+        return KeyValue(*(self._split(unpadding.restore(layer(encoded))).contiguous() for layer in maps))
 
     def to_source(
-        self, states: Tensor, source: Source, mask: Tensor, dropout: float, show: bool
+        self, states: Tensor, source: KeyValue, mask: Tensor, dropout: float, show: bool
     ) -> tuple[Tensor, Tensor | None]:
-        """With `show`, also the heads' mean weights [N, T, S], which the fused kernel does not give."""
+        """With `show`, also the heads' mean weights [N, T, S]."""
         queries = self._split(by_source(self.query(states), len(mask)))
         allowed = mask[:, None, None]
-        weights = None
-        if show:
-            scores = at_least_float32(queries @ source.keys.mT) * self.scale
-            weights = scores.masked_fill(~allowed, -torch.inf).softmax(-1)
+        weights = source.weights(queries, allowed, self.scale) if show else None
         if self._each_alone:
             mixed = self._to_each(queries, source, mask)
         elif weights is None:

@@ -2,16 +2,14 @@
 
 from typing import Any, NamedTuple
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sumtk.core.errors import SumtkError
-from sumtk.models.attention.base import at_least_float32, by_source
+from sumtk.models.attention.base import by_source
 from sumtk.models.history import History, extended, next_positions
 from sumtk.models.layers.embedding import add_sinusoids
-
-KeysAndValues = tuple[Tensor, Tensor]  # [rows, heads, length, width / heads] each
+from sumtk.models.layers.multi_head import KeyValue
 
 
 class Shape(NamedTuple):
@@ -21,7 +19,9 @@ class Shape(NamedTuple):
     dropout: float
 
 
-class MultiHead(nn.Module):
+class AttentionBlock(nn.Module):
+    """Multi-head attention with its norm and its residual."""
+
     def __init__(self, shape: Shape, memory_dim: int | None = None) -> None:
         super().__init__()
         if shape.width % shape.heads:
@@ -39,9 +39,9 @@ class MultiHead(nn.Module):
     def _add(self, states: Tensor, mixed: Tensor) -> Tensor:
         return states + self.dropout(self.output(mixed.transpose(1, 2).reshape(states.shape)))
 
-    def project(self, states: Tensor) -> KeysAndValues:
+    def project(self, states: Tensor) -> KeyValue:
         keys, values = self.key_value(states).chunk(2, dim=-1)
-        return self._split(keys), self._split(values)
+        return KeyValue(self._split(keys), self._split(values))
 
     def attend_to_self(self, states: Tensor, mask: Tensor) -> Tensor:
         normed = self.norm(states)
@@ -56,15 +56,15 @@ class MultiHead(nn.Module):
         mixed = F.scaled_dot_product_attention(self._split(self.query(normed)), keys, values, past.visible(positions))
         return self._add(states, mixed), past
 
-    def attend_to_source(self, states: Tensor, source: KeysAndValues, mask: Tensor, show: bool) -> tuple[Tensor, Any]:
-        """With `show`, also the heads' mean weights [N, T, S], which the fused kernel does not give."""
+    def attend_to_source(self, states: Tensor, source: KeyValue, mask: Tensor, show: bool) -> tuple[Tensor, Any]:
+        """With `show`, also the heads' mean weights [N, T, S]."""
         queries = self._split(by_source(self.query(self.norm(states)), len(mask)))
         allowed = mask[:, None, None]
         if not show:
             return self._add(states, F.scaled_dot_product_attention(queries, *source, allowed)), None
-        scores = at_least_float32(queries @ source[0].mT) * queries.size(-1) ** -0.5
-        weights = scores.masked_fill(~allowed, -torch.inf).softmax(-1)
-        return self._add(states, weights.to(source[1].dtype) @ source[1]), weights.mean(1).view(*states.shape[:2], -1)
+        weights = source.weights(queries, allowed, queries.size(-1) ** -0.5)
+        mixed = weights.to(source.values.dtype) @ source.values
+        return self._add(states, mixed), weights.mean(1).view(*states.shape[:2], -1)
 
 
 def _feed_forward(shape: Shape) -> nn.Module:
@@ -90,7 +90,7 @@ class SourceConvolution(nn.Module):
 class EncoderLayer(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.own = MultiHead(shape)
+        self.own = AttentionBlock(shape)
         self.feed_forward = _feed_forward(shape)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
@@ -101,8 +101,8 @@ class EncoderLayer(nn.Module):
 class _DecoderLayer(nn.Module):
     def __init__(self, shape: Shape, memory_dim: int) -> None:
         super().__init__()
-        self.own = MultiHead(shape)
-        self.source = MultiHead(shape, memory_dim)
+        self.own = AttentionBlock(shape)
+        self.source = AttentionBlock(shape, memory_dim)
         self.feed_forward = _feed_forward(shape)
 
 
@@ -121,11 +121,11 @@ class TransformerDecoder(nn.Module):
         """A tied output layer would start out predicting each input word again, with logits of sqrt(width)."""
         nn.init.constant_(self.norm.weight, 0.3)
 
-    def project(self, encoded: Tensor) -> list[KeysAndValues]:
-        return [tuple(part.contiguous() for part in layer.source.project(encoded)) for layer in self.layers]
+    def project(self, encoded: Tensor) -> list[KeyValue]:
+        return [KeyValue(*map(Tensor.contiguous, layer.source.project(encoded))) for layer in self.layers]
 
     def forward(
-        self, embedded: Tensor, source: list[KeysAndValues], mask: Tensor, past: list[History] | None
+        self, embedded: Tensor, source: list[KeyValue], mask: Tensor, past: list[History] | None
     ) -> tuple[Tensor, Tensor, list[History]]:
         """Hidden vectors as wide as the embeddings, the last layer's attention, and the new state."""
         positions = next_positions(past[0] if past else None, embedded.size(1), embedded.device)

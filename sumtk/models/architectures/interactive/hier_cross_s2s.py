@@ -36,8 +36,7 @@ from torch import Tensor, nn
 from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.models.architectures.interactive.attending import LayerState
-from sumtk.models.architectures.interactive.stacked import StackedModel, StackedOptions
+from sumtk.models.architectures.interactive.stacked import LayerState, StackedModel, StackedOptions
 from sumtk.models.attention.additive import Additive
 from sumtk.models.attention.base import Attended, Keys, attend, by_source
 from sumtk.models.contract import Memory, Output

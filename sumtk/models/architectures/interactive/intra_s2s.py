@@ -5,8 +5,7 @@ from torch import Tensor, nn
 
 from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.models.architectures.interactive.attending import InteractiveModel, LayerState
-from sumtk.models.architectures.interactive.stacked import StackedOptions
+from sumtk.models.architectures.interactive.stacked import InteractiveModel, LayerState, StackedOptions
 from sumtk.models.contract import Memory, Output
 
 
