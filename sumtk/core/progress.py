@@ -8,7 +8,7 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -86,42 +86,29 @@ def shown_by_default() -> Iterator[None]:
         _output_of_call.reset(token)
 
 
-def progress(title: str, total: int | None, unit: str, done: int = 0) -> AbstractContextManager[Advance]:
+@contextmanager
+def progress(title: str, total: int | None, unit: str, done: int = 0) -> Iterator[Advance]:
     """Yield a function to call with each further amount of work."""
     task = _Task(title, total, unit, done, done)
     by_default = _output_of_call.get() is not None and log.level == logging.NOTSET
-    if log.isEnabledFor(logging.INFO) or by_default:
-        if _in_notebook():
-            return _notebook_bar(task)
-        if sys.stderr is not None and sys.stderr.isatty():
-            return _terminal_bar(task)
-    return _lines(task)
+    wanted = log.isEnabledFor(logging.INFO) or by_default
+    if wanted and _in_notebook():
+        output = _output_of_call.get() or _NotebookOutput()
+        output.draw(task)
+        yield task.advancing(lambda: output.draw(task), _SECONDS_BETWEEN_DRAWINGS)
+        output.draw(task, finished=True)
+    elif wanted and sys.stderr is not None and sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TextColumn
+
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TextColumn("{task.fields[status]}")
+        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            row = bar.add_task(printable(title), total=total, completed=done, status="")
+            yield task.advancing(lambda: bar.update(row, completed=task.done, status=task.status()), 0)
+    else:
+        yield task.advancing(lambda: log.info("%s: %s", title, task.status()), SECONDS_BETWEEN_LINES)
 
 
 def _in_notebook() -> bool:
     ipython = sys.modules.get("IPython")
     return ipython is not None and getattr(ipython.get_ipython(), "kernel", None) is not None
-
-
-@contextmanager
-def _lines(task: _Task) -> Iterator[Advance]:
-    yield task.advancing(lambda: log.info("%s: %s", task.title, task.status()), SECONDS_BETWEEN_LINES)
-
-
-@contextmanager
-def _notebook_bar(task: _Task) -> Iterator[Advance]:
-    output = _output_of_call.get() or _NotebookOutput()
-    output.draw(task)
-    yield task.advancing(lambda: output.draw(task), _SECONDS_BETWEEN_DRAWINGS)
-    output.draw(task, finished=True)
-
-
-@contextmanager
-def _terminal_bar(task: _Task) -> Iterator[Advance]:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn
-
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TextColumn("{task.fields[status]}")
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        row = bar.add_task(printable(task.title), total=task.total, completed=task.done, status="")
-        yield task.advancing(lambda: bar.update(row, completed=task.done, status=task.status()), 0)

@@ -36,13 +36,9 @@ NAME = Matching(r"\w[\w.-]*", "a plain name, not a path")
 INNER_PATH = Matching(r"(?!(.*/)?\.\.(/|$))[^/\\:\0\n]+(/[^/\\:\0\n]+)*", "the name of a file within the folder")
 
 
-class _Misfit(Exception):
-    pass
-
-
 def _expect(fits: object, value: Any, key: str, wanted: str) -> None:
     if not fits:
-        raise _Misfit(f"{key or 'it'} must be {wanted}, not {reprlib.repr(value)}")
+        raise ValueError(f"{key or 'it'} must be {wanted}, not {reprlib.repr(value)}")
 
 
 def _check_object(value: Any, shape: Mapping[str, Any], key: str) -> None:
@@ -50,10 +46,10 @@ def _check_object(value: Any, shape: Mapping[str, Any], key: str) -> None:
     prefix = f"{key}." if key else ""
     for name in value:
         if name not in shape:
-            raise _Misfit(f"it has the unknown key {prefix}{name}")
+            raise ValueError(f"it has the unknown key {prefix}{name}")
     for name in shape:
         if name not in value:
-            raise _Misfit(f"it lacks the key {prefix}{name}")
+            raise ValueError(f"it lacks the key {prefix}{name}")
         _check(value[name], shape[name], prefix + name)
 
 
@@ -83,5 +79,5 @@ def check_shape(value: Any, shape: Any, path: Path, cure: str) -> None:
     """A shape is a type (`object` for any), a dict of all keys' shapes, `[shape]` for a list, or a class above."""
     try:
         _check(value, shape, "")
-    except _Misfit as misfit:
+    except ValueError as misfit:
         raise SumtkError(f"{path} is damaged: {misfit}. {cure}") from None

@@ -26,10 +26,7 @@ class Batch(Padded[Tensor]):
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Batch":
-        parts: dict[str, Any] = vars(arrays) | {
-            "mask": arrays.source != PAD,
-            "real": np.flatnonzero(arrays.targets != PAD),
-        }
+        parts: Any = dict(vars(arrays), mask=arrays.source != PAD, real=np.flatnonzero(arrays.targets != PAD))
         parts["features"] = {name: torch.from_numpy(feature) for name, feature in arrays.features.items()}
         tensors = {name: torch.from_numpy(part) for name, part in parts.items() if isinstance(part, np.ndarray)}
         return cls(**{**parts, **tensors})

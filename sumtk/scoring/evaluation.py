@@ -25,9 +25,9 @@ from sumtk.scoring.other_measures import (
 from sumtk.scoring.pitfalls import find_pitfalls
 from sumtk.scoring.result import Result
 from sumtk.scoring.rouge import batched
-from sumtk.scoring.rouge.counting import DEFAULT_MEASURES, Counts, find_measure
+from sumtk.scoring.rouge.counting import DEFAULT_MEASURES, find_measure
 from sumtk.scoring.rouge.scorer import Figures, Scorer
-from sumtk.scoring.rouge.tokens import Text, tokenize
+from sumtk.scoring.rouge.tokens import Text
 from sumtk.scoring.signature import hash_references, sign
 
 log = logging.getLogger("sumtk")
@@ -191,21 +191,11 @@ def _score_natively(
             counted = batched.count_together(offered, wanted, measures, ids)
             for hypothesis, row, counts in zip(offered, wanted, counted, strict=True):
                 try:
-                    examples.append(_figures(scorer, hypothesis, row, measures, counts))
+                    examples.append(scorer.figures(hypothesis, row, measures, counts))
                 except SumtkError as error:
                     raise SumtkError(f"Example {len(examples) + 1:,}: {error}") from None
                 advance(1)
     return np.array(examples)
-
-
-def _figures(
-    scorer: Scorer, hypothesis: Text, references: list[Text], measures: Sequence[str], counts: dict[str, list[Counts]]
-) -> list[Figures]:
-    """One example's figures. `counts` holds those measures that its batch could count."""
-    if len(counts) < len(measures):
-        offered, *wanted = (tokenize(text, scorer.settings) for text in (hypothesis, *references))
-        counts = counts | {each: scorer.counts(offered, wanted, each) for each in measures if each not in counts}
-    return [scorer.combine(counts[measure], measure) for measure in measures]
 
 
 def _checked_list(items: Iterable[Any]) -> list[Any]:

@@ -1,6 +1,7 @@
 """A text on its way into a model, with what is needed to give its words back."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -17,13 +18,5 @@ class Source:
     starts: list[int] = field(default_factory=list)  # where its word starts in `text`
 
     def cut(self, length: int) -> "Source":
-        return replace(
-            self,
-            tokens=self.tokens[:length],
-            sentences=self.sentences[:length],
-            surface=self.surface[:length],
-            whole_surface=self.whole_surface[:length],
-            spaced=self.spaced[:length],
-            tags={kind: tags[:length] for kind, tags in self.tags.items()},
-            starts=self.starts[:length],
-        )
+        lists: Any = {name: part[:length] for name, part in vars(self).items() if isinstance(part, list)}
+        return replace(self, **lists, tags={kind: tags[:length] for kind, tags in self.tags.items()})

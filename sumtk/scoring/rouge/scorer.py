@@ -7,7 +7,7 @@ from typing import Any
 from sumtk.core.errors import SumtkError
 from sumtk.scoring.rouge.counting import Counts, find_measure, ratio
 from sumtk.scoring.rouge.protocols import resolve
-from sumtk.scoring.rouge.tokens import Tokens, tokenize
+from sumtk.scoring.rouge.tokens import Text, tokenize
 from sumtk.text.sentences import sentences_of
 
 FIGURES = ("precision", "recall", "f1")
@@ -25,17 +25,23 @@ class Scorer:
         """The protocol's reported figure for one measure, from 0 to 1."""
         if not references and not isinstance(references, str):
             raise SumtkError("A summary needs at least one reference.")
-        texts = [hypothesis, references] if isinstance(references, str) else [hypothesis, *references]
-        offered, *wanted = (tokenize(self.sentences(text), self.settings) for text in texts)
-        return self.combine(self.counts(offered, wanted, measure), measure)[FIGURES.index(self.settings.report)]
+        wanted = list(map(self.sentences, [references] if isinstance(references, str) else references))
+        return self.figures(self.sentences(hypothesis), wanted, [measure], {})[0][FIGURES.index(self.settings.report)]
 
     def sentences(self, text: str) -> list[str]:
         return sentences_of(text, self.settings.split_sentences, self.settings.language)
 
-    def counts(self, hypothesis: Tokens, references: Sequence[Tokens], measure: str) -> list[Counts]:
-        return [find_measure(measure).compare(hypothesis, reference) for reference in references]
+    def figures(
+        self, hypothesis: Text, references: list[Text], measures: Sequence[str], counts: dict[str, list[Counts]]
+    ) -> list[Figures]:
+        """For each of the `measures`. `counts` holds those that a batch has counted already, and gains the others."""
+        if missing := [measure for measure in measures if measure not in counts]:
+            offered, *wanted = (tokenize(text, self.settings) for text in (hypothesis, *references))
+            for measure in missing:
+                counts[measure] = [find_measure(measure).compare(offered, reference) for reference in wanted]
+        return [self._combine(counts[measure], measure) for measure in measures]
 
-    def combine(self, counts: list[Counts], measure: str) -> Figures:
+    def _combine(self, counts: list[Counts], measure: str) -> Figures:
         """From a hypothesis's counts against each of its references."""
         exponent = find_measure(measure).exponent
         if self.settings.multi_ref == "mean":
