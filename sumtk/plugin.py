@@ -6,8 +6,7 @@ from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import BOS, EOS, FIRST_WORD, PAD, UNK, Vocabulary
 from sumtk.engines.pytorch.searching import search
 from sumtk.models.attention.base import Attention
-from sumtk.models.base import AttentionOptions, CopyOptions, Model, ModelOptions
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import AttentionOptions, CopyOptions, Memory, Model, ModelOptions, Output
 from sumtk.models.heads import PointerHead, make_head
 from sumtk.models.layers.embedding import Embedding
 from sumtk.models.layers.pointer import PointerCore

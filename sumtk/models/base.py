@@ -1,9 +1,10 @@
-"""The base of every architecture, and the options that architectures share."""
+"""The base of every architecture: the options that they share, and what each hands to the head and the search."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from torch import Tensor, nn
 
@@ -14,8 +15,9 @@ from sumtk.data.corpus import Corpus
 from sumtk.data.segmenter import Segmenter
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.models.attention.base import Attention
-from sumtk.models.contract import Memory, Output
-from sumtk.models.heads import Head
+
+if TYPE_CHECKING:
+    from sumtk.models.heads import Head
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,23 @@ class QueryOptions(AttentionOptions):
         return self.query == "current" if self.query else self.copy
 
 
+class Memory(NamedTuple):
+    """The encoded sources. Every tensor has B rows, is read-only, and is never repeated for a beam."""
+
+    ids: Tensor  # [B, S] extended ids
+    mask: Tensor  # [B, S], true where the decoder may look
+    keys: Any  # the model's own nest: what each step reads
+    initial: Any = None  # the model's own nest: what `start` reads
+
+
+class Output(NamedTuple):
+    hidden: Tensor  # [N, T, width]: what the head reads. Never logits
+    attention: Tensor | None = None  # [N, T, S] in float32: what copying and UNK replacement go by
+    gate_input: Tensor | None = None  # [N, T, width]: what the copy gate reads, if not `hidden`
+    facts: Mapping[str, Tensor] = MappingProxyType({})  # [N, T, ...] each, for criteria
+    layers: tuple[Tensor, ...] = ()  # the attention of every layer, from the bottom, if there are several
+
+
 class Group(NamedTuple):
     """Parameters that train at `lr_scale` times the run's rate, and with their own warm-up if one is given."""
 
@@ -81,7 +100,7 @@ class Model(nn.Module):
     reads_tags: ClassVar[bool] = False  # whether generate should look for the input's tag files
     reads_source: ClassVar[bool] = True  # False for a language model, which guides a search and cannot lead one
     overflows_in_fp16: ClassVar[bool] = False
-    head: Head
+    head: "Head"
 
     def __init__(self, options: Any, vocabulary: Vocabulary) -> None:
         super().__init__()

@@ -10,8 +10,8 @@ from torch.nn import functional as F
 
 from sumtk.data.vocabulary import EOS, PAD, UNK, Vocabulary
 from sumtk.models.attention.base import at_least_float32, by_source
+from sumtk.models.base import Memory, Output
 from sumtk.models.columns import Columns
-from sumtk.models.contract import Memory, Output
 from sumtk.models.runtime.packing import Freezable, fixed_linear
 from sumtk.models.softmax import target_log_probs
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sumtk.scoring.rouge.counting import ngrams, ratio
 from sumtk.scoring.rouge.scorer import Scorer
 from sumtk.scoring.rouge.tokens import UNKNOWN_WORD, characters, unicode_words, word_ends
-from sumtk.text.normalizing import normalize
+from sumtk.text.cleaning import normalize
 from sumtk.text.numerals import DASHES, NUMERAL, SPACED_NUMERAL, link
 from sumtk.text.sentences import unmarked
 

@@ -10,9 +10,8 @@ from sumtk.core.registry import CRITERIA
 from sumtk.data.batch import Batch
 from sumtk.data.example import Example
 from sumtk.data.vocabulary import BOS, PAD
-from sumtk.models.base import Model
+from sumtk.models.base import Memory, Model
 from sumtk.models.columns import Columns
-from sumtk.models.contract import Memory
 from sumtk.models.heads import TargetScores
 from sumtk.text.pipeline import Pipeline
 from sumtk.training.criteria.base import Statistics, Step

@@ -12,8 +12,7 @@ from sumtk.engines.engine import Found, Replayed, Rules
 from sumtk.engines.pytorch.graphed import SearchGraphs
 from sumtk.engines.pytorch.language_model import Matched
 from sumtk.engines.pytorch.searching import replay, search
-from sumtk.models.base import Model
-from sumtk.models.contract import Memory
+from sumtk.models.base import Memory, Model
 from sumtk.models.nest import select_rows
 from sumtk.models.runtime.devices import check_precision, decoding
 from sumtk.models.runtime.packing import freeze

@@ -12,9 +12,8 @@ from torch import Tensor
 from sumtk.data.vocabulary import FIRST_WORD, PAD, Vocabulary
 from sumtk.engines.pytorch.top_k import best_extensions
 from sumtk.engines.search.decoding import Constraint, Decoding, States
-from sumtk.models.base import Model
+from sumtk.models.base import Memory, Model
 from sumtk.models.columns import Columns
-from sumtk.models.contract import Memory
 from sumtk.models.heads import HeadCache
 from sumtk.models.history import reorder
 from sumtk.models.nest import select_rows

@@ -11,8 +11,7 @@ from sumtk.engines.search.beam import Beam, beam_step, first_step
 from sumtk.engines.search.decoding import Constraint
 from sumtk.engines.search.hypothesis import Hypothesis
 from sumtk.engines.search.trail import Choice
-from sumtk.models.base import Model
-from sumtk.models.contract import Memory
+from sumtk.models.base import Memory, Model
 from sumtk.models.runtime.capture import CannotCapture
 from sumtk.models.runtime.cuda_graphs import Graph, Graphs, copy_into, report, signature
 from sumtk.models.search_options import SearchOptions

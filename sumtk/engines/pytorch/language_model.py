@@ -16,9 +16,8 @@ from torch.nn import functional as F
 from sumtk.data.batch import Batch, pad, send
 from sumtk.data.vocabulary import FIRST_WORD, UNK, Vocabulary
 from sumtk.engines.search.decoding import Constraint, Step
-from sumtk.models.base import Model
+from sumtk.models.base import Memory, Model
 from sumtk.models.columns import Columns
-from sumtk.models.contract import Memory
 
 
 class Matched:

@@ -14,8 +14,7 @@ from sumtk.engines.search.constraints import constraints_for
 from sumtk.engines.search.decoding import Constraint
 from sumtk.engines.search.hypothesis import Hypothesis
 from sumtk.engines.search.sampling import drawn_hypotheses
-from sumtk.models.base import Model
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import Memory, Model, Output
 from sumtk.models.nest import select_rows
 from sumtk.models.search_options import SearchOptions
 

@@ -6,8 +6,7 @@ import torch
 
 from sumtk.core.errors import SumtkError, is_out_of_memory
 from sumtk.data.vocabulary import BOS, UNK
-from sumtk.models.base import Model
-from sumtk.models.contract import Memory
+from sumtk.models.base import Memory, Model
 from sumtk.models.nest import select_rows
 
 _passed: WeakSet[Model] = WeakSet()

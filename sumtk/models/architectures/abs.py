@@ -18,8 +18,7 @@ from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import BOS, Vocabulary
 from sumtk.models.attention.base import Keys, attend, dot_scores
-from sumtk.models.base import Model, ModelOptions
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import Memory, Model, ModelOptions, Output
 from sumtk.models.heads import make_head
 from sumtk.models.layers.embedding import Embedding
 

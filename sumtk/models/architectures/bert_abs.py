@@ -19,8 +19,7 @@ from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.batch import Batch
 from sumtk.data.corpus import Corpus
 from sumtk.data.vocabulary import FIRST_WORD, Vocabulary
-from sumtk.models.base import CopyOptions, Group, Model
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import CopyOptions, Group, Memory, Model, Output
 from sumtk.models.heads import make_head
 from sumtk.models.layers.embedding import Embedding
 from sumtk.models.layers.initialise import initialise_matrices

@@ -16,8 +16,7 @@ from sumtk.core.options import option
 from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.models.base import AttentionOptions, Model
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import AttentionOptions, Memory, Model, Output
 from sumtk.models.heads import make_head
 from sumtk.models.layers.embedding import Embedding
 from sumtk.models.layers.masked_norm import MaskedBatchNorm

@@ -19,8 +19,7 @@ from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.models.attention.base import Keys, attend, dot_scores
-from sumtk.models.base import CopyOptions, Model
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import CopyOptions, Memory, Model, Output
 from sumtk.models.heads import make_head
 from sumtk.models.layers.embedding import Embedding, LearnedPositions
 

@@ -21,8 +21,7 @@ from sumtk.data.corpus import Corpus
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.data.word_vectors import read_word_vectors
 from sumtk.models.attention.base import Attended, Keys, by_source
-from sumtk.models.base import Model, QueryOptions
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import Memory, Model, Output, QueryOptions
 from sumtk.models.heads import make_head
 from sumtk.models.layers.embedding import Embedding, LearnedPositions
 from sumtk.models.layers.feeding import FeedingDecoder

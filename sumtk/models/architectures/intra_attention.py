@@ -15,8 +15,7 @@ from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.models.attention.base import at_least_float32
-from sumtk.models.base import AttentionOptions, Model
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import AttentionOptions, Memory, Model, Output
 from sumtk.models.heads import make_head
 from sumtk.models.history import History, extended, next_positions
 from sumtk.models.layers.embedding import Embedding

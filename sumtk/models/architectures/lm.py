@@ -23,8 +23,7 @@ from sumtk.data.corpus import Corpus, Split
 from sumtk.data.example import Example
 from sumtk.data.segmenter import Lengths, Segmenter
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.models.base import Model, ModelOptions
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import Memory, Model, ModelOptions, Output
 from sumtk.models.heads import SoftmaxHead
 from sumtk.models.layers.embedding import Embedding
 from sumtk.models.layers.recurrent import LSTMStack, LSTMState

@@ -14,8 +14,7 @@ from torch import Tensor, nn
 from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.models.base import Model, ModelOptions
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import Memory, Model, ModelOptions, Output
 from sumtk.models.heads import PointerHead
 from sumtk.models.layers.embedding import Embedding, add_sinusoids
 from sumtk.models.layers.pointer import PointerCore

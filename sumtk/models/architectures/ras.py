@@ -15,8 +15,7 @@ from sumtk.core.options import option
 from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.models.base import Model, QueryOptions
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import Memory, Model, Output, QueryOptions
 from sumtk.models.heads import make_head
 from sumtk.models.layers.embedding import Embedding, LearnedPositions
 from sumtk.models.layers.feeding import FeedingDecoder

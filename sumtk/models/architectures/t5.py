@@ -19,7 +19,7 @@ from sumtk.core.options import option
 from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import Memory, Output
 from sumtk.models.history import History, key_positions, next_positions
 from sumtk.models.layers.adapters import AdaptableLinear, train_adapters_only
 from sumtk.models.layers.dropout import drop

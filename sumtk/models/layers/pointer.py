@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from sumtk.core.registry import ATTENTION
 from sumtk.data.vocabulary import BOS
 from sumtk.models.attention.base import by_source
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import Memory, Output
 from sumtk.models.layers.initialise import initialise_uniform
 from sumtk.models.layers.recurrent import LSTM, Encoder
 

@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 
 from sumtk.data.automaton import BARRED, Automaton
-from sumtk.text.normalizing import normalize
+from sumtk.text.cleaning import normalize
 from sumtk.text.numerals import FRACTION, NUMERAL
 
 _LONGEST_NUMBER = 100  # characters. A longer one cannot be written

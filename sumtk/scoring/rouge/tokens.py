@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sumtk.scoring.rouge.protocols import RougeSettings
 from sumtk.scoring.rouge.stemmer import stem
-from sumtk.text.normalizing import normalize
+from sumtk.text.cleaning import normalize
 from sumtk.text.sentences import unicode_pattern
 
 UNKNOWN_WORD = re.compile(r"<unk>|<UNK>|(?<![A-Za-z0-9])UNK(?![A-Za-z0-9])")

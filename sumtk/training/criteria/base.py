@@ -9,8 +9,7 @@ from torch import Tensor, nn
 
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.models.base import Model
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import Memory, Model, Output
 from sumtk.models.heads import TargetScores
 from sumtk.text.pipeline import Pipeline
 

@@ -16,9 +16,8 @@ from sumtk.engines.pytorch.top_k import top_k
 from sumtk.engines.search.constraints import Barred, MinimumLength, NoRepeatedNgram
 from sumtk.engines.search.decoding import Step
 from sumtk.engines.search.extractive import Extractive
-from sumtk.models.base import Model
+from sumtk.models.base import Memory, Model, Output
 from sumtk.models.columns import Columns
-from sumtk.models.contract import Memory, Output
 from sumtk.models.heads import SoftmaxHead
 from sumtk.models.search_options import SearchOptions
 from sumtk.training import mert

@@ -5,7 +5,7 @@ from torch import Tensor
 from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.models.architectures.interactive.stacked import InteractiveModel, LayerState, StackedOptions
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import Memory, Output
 
 
 @ARCHITECTURES.register("cross_s2s")

@@ -39,7 +39,7 @@ from sumtk.data.vocabulary import Vocabulary
 from sumtk.models.architectures.interactive.stacked import LayerState, StackedModel, StackedOptions
 from sumtk.models.attention.additive import Additive
 from sumtk.models.attention.base import Attended, Keys, attend, by_source
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import Memory, Output
 from sumtk.models.layers.embedding import LearnedPositions
 from sumtk.models.layers.recurrent import LSTM, Encoder, direction_width, shifted
 

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.models.architectures.interactive.stacked import InteractiveModel, LayerState, StackedOptions
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import Memory, Output
 
 
 @ARCHITECTURES.register("intra_s2s")

@@ -9,7 +9,7 @@ from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.models.architectures.interactive.stacked import StackedModel, StackedOptions
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import Memory, Output
 from sumtk.models.layers.feeding import FeedingDecoder
 from sumtk.models.layers.recurrent import LSTMStack
 

@@ -14,8 +14,7 @@ from sumtk.core.options import option
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.models.attention.base import Attended, Keys
-from sumtk.models.base import Model, QueryOptions
-from sumtk.models.contract import Memory, Output
+from sumtk.models.base import Memory, Model, Output, QueryOptions
 from sumtk.models.heads import make_head
 from sumtk.models.layers.embedding import Embedding
 from sumtk.models.layers.gaussian import Gaussian
