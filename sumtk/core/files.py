@@ -62,6 +62,17 @@ def atomic_file(path: Path) -> Iterator[Path]:
         staging.flush(target.parent)
 
 
+@contextmanager
+def text_output(path: Path | None) -> Iterator[IO[str]]:
+    """A command's output in UTF-8, which appears only once it is whole. None is standard output."""
+    if path is None:
+        yield sys.stdout
+        return
+    mode = "a" if is_stream(path) else "w"
+    with atomic_file(path) as new, new.open(mode, encoding="utf-8", errors="backslashreplace", newline="\n") as file:
+        yield file
+
+
 def _names_in(folder: Path) -> list[str]:
     """The files and links in `folder` and below it. Links are not followed."""
     names = []

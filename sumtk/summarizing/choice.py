@@ -13,7 +13,6 @@ from sumtk.core.hub import CONFIG, locate
 from sumtk.core.options import Needs, build, flag, option
 from sumtk.core.registry import import_user_dir
 from sumtk.models.header import HEADER, is_export, model_folder, stored_files
-from sumtk.models.runtime.precision import Precision
 from sumtk.summarizing.backend import Backend
 from sumtk.summarizing.baselines.backend import Baseline
 
@@ -41,7 +40,7 @@ class ModelChoice:
         "en", "The texts' language code, for finding sentences.", needs=("--baseline", lambda choice: choice.baseline)
     )
     lm: str | None = option(None, "A language model's folder, weighted by --lm-weight.")
-    precision: Precision | None = option(
+    precision: Literal["float32", "int8", "bf16", "fp16"] | None = option(
         None, "float32 unless given. int8 is faster on a CPU; bf16 and fp16 are for a GPU."
     )
     device: str = option("auto", "auto, cpu, cuda or cuda:N.")

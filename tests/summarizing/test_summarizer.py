@@ -7,7 +7,7 @@ import pytest
 from runs import events
 from toys import tiny_flags
 
-from sumtk import Summarizer
+from sumtk import Summarizer, SumtkError
 from sumtk.engines.engine import Rules
 from sumtk.summarizing.neural.tracing import trace
 
@@ -81,3 +81,8 @@ def test_records_are_those_of_the_command(sumtk, trained):
     lines = sumtk("generate", trained, "--input", "texts", "--format", "jsonl", "--nbest", 2).out.splitlines()
     records = Summarizer.load(trained).records(["ab cd ef .", ""], nbest=2)
     assert records == list(map(json.loads, lines)) and len(records[0]["nbest"]) == 2
+
+
+def test_an_unknown_precision_is_refused(trained):
+    with pytest.raises(SumtkError, match="--precision must be one of float32, int8"):
+        Summarizer.load(trained, precision="int4")

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
-from typing import Annotated, Any, Literal, TextIO
+from typing import Annotated, Any
 
 import typer
 
@@ -18,7 +18,7 @@ from sumtk.apps.cli.generating.outputs import Format, check_format, writer
 from sumtk.apps.cli.generating.resuming import check_resume, describe_run
 from sumtk.apps.reports.attention_page import open_report
 from sumtk.core.errors import SumtkError
-from sumtk.core.files import atomic_file, is_stream
+from sumtk.core.files import is_stream, text_output
 from sumtk.core.options import fields
 from sumtk.core.progress import progress
 from sumtk.summarizing.backend import Request
@@ -67,11 +67,7 @@ def command(
         kept = None
         if output and resume:  # opened first, so that it goes only once the output is in its place
             kept = stack.enter_context(open_progress(output, describe_run(inputs, choice.describe(), format, options)))
-        file: TextIO = sys.stdout
-        if output:
-            mode: Literal["a", "w"] = "a" if is_stream(output) else "w"
-            partial = stack.enter_context(atomic_file(output))
-            file = stack.enter_context(partial.open(mode, encoding="utf-8", errors="backslashreplace", newline="\n"))
+        file = stack.enter_context(text_output(output))
         write = writer(format, file, options.nbest, is_saved=output is not None and not is_stream(output))
         add_to_report = stack.enter_context(open_report(report)) if report else None
         bar: AbstractContextManager[Callable[[int], None]] = nullcontext(lambda count: None)

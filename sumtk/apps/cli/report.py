@@ -1,7 +1,6 @@
 """`sumtk report`: one page about several runs. It imports torch only to decode."""
 
 import logging
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,7 +11,7 @@ import typer
 
 from sumtk.apps.cli.common.flags import with_flags
 from sumtk.apps.cli.common.model_flags import SEARCH, open_summarizer
-from sumtk.apps.cli.common.score_input import AlignedFiles, ScoreReading, check_count
+from sumtk.apps.cli.common.score_input import AlignedFiles, ScoreReading, as_one_text, check_count
 from sumtk.apps.cli.common.sources import with_tags
 from sumtk.apps.cli.score import Protocol
 from sumtk.apps.reports.comparison import Scoring, compare
@@ -21,7 +20,7 @@ from sumtk.apps.reports.run_page import run_page
 from sumtk.apps.reports.runs import read_run
 from sumtk.apps.reports.systems import name_runs
 from sumtk.core.errors import SumtkError
-from sumtk.core.files import atomic_file, is_stream, require_separate
+from sumtk.core.files import require_separate, text_output
 from sumtk.core.options import build, fields, flag
 from sumtk.documents.lines import or_stdin
 from sumtk.scoring.other_measures import OTHER_MEASURES, MeasureOptions
@@ -109,7 +108,7 @@ def command(
             settings["device"] = device
         scoring = Scoring(protocol, measure or DEFAULT_MEASURES, settings, group_seeds)
         # A source may come as a list of sentences, which the lead baseline must know as such.
-        sources = [each if isinstance(each, str) else " ".join(map("<t> {} </t>".format, each)) for each in values]
+        sources = list(map(as_one_text, values))
         page.write(run_page(runs, compare(runs, outputs, sources, references, scoring)))
 
 
@@ -129,11 +128,8 @@ def _refuse_idle_flags(typed: Sequence[str], has_input: bool) -> None:
 @contextmanager
 def _opened(output: Path, inputs: Sequence[Path | None]) -> Iterator[IO[str]]:
     """Opened before the work, so that an output that cannot be written costs no decoding."""
-    if output == Path("-"):
-        yield sys.stdout
-        return
-    require_separate(inputs, [output])
-    mode = "a" if is_stream(output) else "w"
-    with atomic_file(output) as partial, partial.open(mode, encoding="utf-8", errors="backslashreplace") as file:
+    path = or_stdin(output)
+    require_separate(inputs, [path])
+    with text_output(path) as file:
         yield file
     logging.getLogger("sumtk").info("Wrote %s", output)

@@ -14,7 +14,7 @@ from sumtk.apps.cli.common.score_input import AlignedFiles, ScoreReading, check_
 from sumtk.apps.reports import score_tables
 from sumtk.apps.reports.score_tables import System
 from sumtk.core.errors import SumtkError
-from sumtk.core.files import atomic_file
+from sumtk.core.files import text_output
 from sumtk.core.options import build, fields
 from sumtk.scoring import Result
 from sumtk.scoring.evaluation import Evaluation
@@ -175,7 +175,7 @@ def _note_doubtful_groups(names: list[str], paths: list[Path], outputs: list[lis
 
 def _write_examples(path: Path, names: list[str], results: list[Result], number_runs: bool) -> None:
     runs: Counter[str] = Counter()
-    with atomic_file(path) as partial, partial.open("w", encoding="utf-8", errors="backslashreplace") as file:
+    with text_output(path) as file:
         for name, result in zip(names, results, strict=True):
             runs[name] += 1
             label = {"system": name, "run": runs[name]} if number_runs else {"system": name}

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sumtk.apps.pages.rendering import render
-from sumtk.core.files import atomic_file
+from sumtk.core.files import text_output
 from sumtk.summarizing.results import Summarized, Trace
 
 _FAINTEST = 0.01  # lower weights are left out, which keeps the page small for long articles
@@ -30,7 +30,7 @@ def _section(result: Summarized) -> str:
 def open_report(path: Path) -> Iterator[Callable[[Summarized], object]]:
     """Yield a function that adds one result to the page."""
     head, tail = render("attention.html").split("<!-- sections -->")
-    with atomic_file(path) as partial, partial.open("w", encoding="utf-8", errors="backslashreplace") as file:
+    with text_output(path) as file:
         file.write(head)
         yield lambda result: file.write(_section(result))
         file.write(tail)

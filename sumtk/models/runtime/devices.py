@@ -7,7 +7,6 @@ from contextlib import contextmanager
 import torch
 
 from sumtk.core.errors import SumtkError, import_extra
-from sumtk.models.runtime.precision import check_name
 
 HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -36,7 +35,6 @@ def training_dtype(precision: str, device: torch.device) -> torch.dtype:
 
 def check_precision(precision: str, device: torch.device, overflows_in_fp16: bool) -> None:
     """Refuse a precision that the device or the model cannot decode well in."""
-    check_name(precision)
     if precision == "int8" and device.type != "cpu":
         raise SumtkError("--precision int8 is for a CPU. Add --device cpu, or use bf16 or fp16 on a GPU.")
     if precision == "int8":

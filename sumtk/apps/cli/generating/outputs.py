@@ -6,7 +6,7 @@ import logging
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Literal, TextIO
+from typing import IO, Any, Literal
 
 from sumtk.apps.cli.generating.inputs import Item
 from sumtk.documents.fields import MISSING, plain_name
@@ -24,7 +24,7 @@ def check_format(format: Format, output: Path | None) -> None:
         logging.getLogger("sumtk").warning("%s gets plain lines. Add --format %s for that format.", output, named)
 
 
-def writer(format: Format, file: TextIO, nbest: int, is_saved: bool) -> Callable[[Item, Summarized], object]:
+def writer(format: Format, file: IO[str], nbest: int, is_saved: bool) -> Callable[[Item, Summarized], object]:
     """A function that writes one result. `is_saved` tells a file from a stream."""
     if format == "csv":
         return _Table(file, nbest, is_saved).write
@@ -39,7 +39,7 @@ def _record(item: Item, result: Summarized) -> dict[str, Any]:
 
 
 class _Table:
-    def __init__(self, file: TextIO, nbest: int, is_saved: bool) -> None:
+    def __init__(self, file: IO[str], nbest: int, is_saved: bool) -> None:
         self._file = file
         self._rows = csv.writer(file, lineterminator="\n")
         self._nbest = nbest
