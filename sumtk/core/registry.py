@@ -1,4 +1,4 @@
-"""Names for architectures, attention mechanisms and criteria, built in or plugged in."""
+"""Names for architectures, attention mechanisms, criteria and readers, built in or plugged in."""
 
 import importlib
 import importlib.util
@@ -11,8 +11,7 @@ from typing import Any, TypeVar
 
 from sumtk.core.errors import SumtkError
 
-T = TypeVar("T", bound=type)
-ENTRY_POINT_GROUP = "sumtk.plugins"
+T = TypeVar("T", bound=Callable[..., Any])
 
 
 class Registry:
@@ -21,9 +20,10 @@ class Registry:
     A plug-in's class hides a built-in one of the same name, since its stored models know it by that name.
     """
 
-    def __init__(self, kind: str, package: str) -> None:
+    def __init__(self, kind: str, package: str, entry_points: str = "sumtk.plugins") -> None:
         self.kind = kind
         self._package = package
+        self._entry_points = entry_points
         self._built_in: dict[str, Any] = {}
         self._plugged_in: dict[str, Any] = {}
         self._discovered = False
@@ -44,7 +44,7 @@ class Registry:
         self._discovered = True
         for module in pkgutil.walk_packages(importlib.import_module(self._package).__path__, f"{self._package}."):
             importlib.import_module(module.name)
-        for plugin in entry_points(group=ENTRY_POINT_GROUP):
+        for plugin in entry_points(group=self._entry_points):
             plugin.load()
 
     def all(self) -> dict[str, Any]:
@@ -71,6 +71,8 @@ class Registry:
 ARCHITECTURES = Registry("architecture", "sumtk.models.architectures")
 ATTENTION = Registry("attention mechanism", "sumtk.models.attention")
 CRITERIA = Registry("criterion", "sumtk.training.criteria")
+# By suffix. They have a group of their own, since loading an installed architecture would import torch.
+READERS = Registry("reader", "sumtk.documents.filetypes", "sumtk.readers")
 
 
 def import_user_dir(folder: str | Path) -> None:

@@ -9,9 +9,9 @@ from sumtk.core.errors import SumtkError
 from sumtk.documents.cells import Row, split_rows
 from sumtk.documents.fields import MISSING, Request, TableRows
 from sumtk.documents.layout import DELIMITERS, find_layout
-from sumtk.documents.lines import CR_ALONE
 
 _SAMPLE_LINES = 200
+_QUOTED = re.compile(r'"[^"]*"?')
 _DECLARED = re.compile(r'"?sep=([^"])"?', re.IGNORECASE)  # Excel's own first line
 
 
@@ -19,8 +19,9 @@ def read_delimited(request: Request, lines: Iterator[str], own_delimiter: str) -
     top = list(islice(lines, _SAMPLE_LINES))
     if not top:
         return
-    if "\r" in top[0].rstrip() and request.options.header is not False:
-        raise SumtkError(f"{request.name} {CR_ALONE}")
+    if "\r" in _QUOTED.sub("x", top[0]).rstrip():  # rows end in CR, though a field may hold an LF
+        lines = (part for line in chain(top, lines) for part in line.split("\r"))
+        top = list(islice(lines, _SAMPLE_LINES))
     delimiters = own_delimiter + DELIMITERS.replace(own_delimiter, "")
     start = 1
     if declared := _DECLARED.fullmatch(top[0].rstrip(" ")):

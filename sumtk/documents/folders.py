@@ -2,49 +2,72 @@
 
 import logging
 import os
-import re
-from collections.abc import Sequence
-from itertools import groupby, pairwise
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from sumtk.core.errors import SumtkError
-from sumtk.documents.lines import MAX_DOCUMENT, name_of, read_lines
-from sumtk.documents.markdown import prose_of
-from sumtk.text.sentences import has_final_stop
+from sumtk.core.errors import OptionError, SumtkError
+from sumtk.core.files import is_stream
+from sumtk.documents.document import Document
+from sumtk.documents.reading import IMAGES, PLAIN, is_document, read_document, refusal, suffix_of
 
 log = logging.getLogger("sumtk")
-_MARKDOWN = (".md", ".markdown")
-_SUFFIXES = (".txt", ".text", *_MARKDOWN)
-_BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)])\s")
-_FULL_LINE = 0.7  # of the paragraph's longest. An editor that wraps lines leaves none much shorter
-_WIDEST_WRAPPING = 130
-_BINARY_STARTS = ("%PDF-", "{\\rtf")
 
 
-class Listing(NamedTuple):
-    documents: dict[str, Path]  # by their ids, in order. A subfolder that cannot be listed is among them
-    others: list[str]
+class Outcome(NamedTuple):
+    document: Document  # empty if there is an error
+    error: str | None = None
 
 
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+@dataclass(frozen=True)
+class Documents:
+    paths: Mapping[str, Path | None]  # by their ids, in order. None is standard input
+    folder: Path | None = None
+
+    @classmethod
+    def at(cls, path: Path | None, quiet: bool = False) -> "Documents":
+        """The file, whatever its name, or the documents in the folder."""
+        if path is None or not path.is_dir():
+            return cls({id_of(Path(path.name)) if path else "stdin": path})
+        documents, others = list_folder(path)
+        # Pictures are in most folders, and are seldom meant to be read. So they get a word, but are no failure.
+        pictures = [id for id, each in documents.items() if suffix_of(each) in IMAGES and refusal(each)]
+        for id in pictures:
+            picture = documents.pop(id)
+            if not quiet:
+                log.warning("%s", refusal(picture))
+        if not documents:
+            formats = "PDF, Word, HTML, EPUB, e-mail, subtitle, .txt, .md or .story"
+            raise SumtkError(f"{path} holds no {formats} files. Name a file, or a prefix such as {path}/train.")
+        if not quiet:
+            note_skipped(path, others, "documents that are not hidden")
+        return cls(documents, path)
+
+    def read(self, encoding: str, quiet: bool = False) -> Iterator[Outcome]:
+        """In a folder, a file that cannot be read is logged and keeps its place."""
+        for id, path in self.paths.items():
+            try:
+                if self.folder and path and is_stream(path) and not path.is_dir():  # a pipe could wait for ever
+                    raise SumtkError(f"{path} is not an ordinary file.")
+                document = read_document(path, id, encoding)
+            except (SumtkError, OSError) as error:
+                if not self.folder:
+                    raise
+                cause = cause_of(error, path)
+                if isinstance(error, OptionError) and error.flag == "--encoding":
+                    cause = f"{error.problem} Save it as UTF-8. --encoding would apply to every file of the folder."
+                if not quiet:
+                    log.error("%s", cause)
+                yield Outcome(Document(id, "", ()), cause.encode("utf-8", "backslashreplace").decode())
+                continue
+            for warning in () if quiet else document.warnings:
+                log.warning("%s: %s", path, warning)
+            yield Outcome(document)
 
 
-def is_markdown(path: Path | None) -> bool:
-    return path is not None and _suffix(path) in _MARKDOWN
-
-
-def is_document(path: Path) -> bool:
-    return _suffix(path) in _SUFFIXES and not path.name.startswith(".")
-
-
-def seems_wrapped(lines: Sequence[str]) -> bool:
-    """Whether these first lines of a file are more likely one wrapped text than a text each."""
-    pairs = [(line, following) for line, following in pairwise(lines) if line and following]
-    running_on = [line for line, following in pairs if following[0].islower() and not has_final_stop(line)]
-    is_cased = any(line[:1].isupper() for line in lines)
-    return is_cased and 3 * len(running_on) > len(pairs) and max(map(len, lines)) <= _WIDEST_WRAPPING
+def cause_of(error: Exception, path: Path | None) -> str:
+    return f"{path}: {error.strerror}." if isinstance(error, OSError) else str(error)
 
 
 def id_of(path: Path) -> str:
@@ -52,8 +75,21 @@ def id_of(path: Path) -> str:
     return os.fsencode(path.as_posix()).decode("utf-8", "backslashreplace")
 
 
-def list_documents(folder: Path) -> Listing:
-    """Hidden files and folders, and links to folders, are among the others."""
+def is_listed(path: Path) -> bool:
+    """Whether a file of this name counts as a document in a folder."""
+    return (suffix_of(path) in PLAIN or is_document(path)) and not _is_hidden(path)
+
+
+def _is_hidden(path: Path) -> bool:
+    """Word marks an open file with one named ~$..., and a browser saves a page's parts in NAME_files."""
+    is_parts = path.name.endswith("_files") and any(
+        path.with_name(path.name.removesuffix("_files") + suffix).exists() for suffix in (".html", ".htm")
+    )
+    return path.name.startswith((".", "~$")) or path.name == "__MACOSX" or is_parts
+
+
+def list_folder(folder: Path) -> tuple[dict[str, Path], list[str]]:
+    """The documents by their ids, and the names of the rest. A subfolder that cannot be listed is among the first."""
     documents = {}
     others = []
     waiting = list(folder.iterdir())
@@ -61,53 +97,19 @@ def list_documents(folder: Path) -> Listing:
         path = waiting.pop()
         name = id_of(path.relative_to(folder))
         try:
-            if path.name.startswith("."):
+            if _is_hidden(path):
                 others.append(name)
             elif path.is_dir() and not path.is_symlink():
                 waiting += list(path.iterdir())
-            elif is_document(path) and not path.is_dir():
+            elif is_listed(path) and not path.is_dir():
                 documents[name] = path
             else:
                 others.append(name)
         except OSError:  # reading it will tell the cause, in its place
             documents[name] = path
-    return Listing(dict(sorted(documents.items())), sorted(others))
+    return dict(sorted(documents.items())), sorted(others)
 
 
-def read_document(path: Path | None, encoding: str) -> str:
-    """Its paragraphs, one on each line. None is standard input."""
-    lines: list[str] = []
-    size = 0
-    for line in read_lines(path, encoding, limit=MAX_DOCUMENT):
-        size += len(line) + 1
-        if size > MAX_DOCUMENT + 1:
-            raise SumtkError(f"{name_of(path)} is over the limit of {MAX_DOCUMENT:,} characters. Split it.")
-        if "\0" in line or (not lines and line.startswith(_BINARY_STARTS)):
-            raise SumtkError(f"{name_of(path)} is not plain text. Save it as that, in UTF-8.")
-        lines.append(line)
-    if not is_markdown(path):
-        groups = groupby((line.strip() for line in lines), key=bool)
-        return "\n".join(_unwrapped(list(group)) for is_filled, group in groups if is_filled)
-    prose = prose_of("\n".join(lines))
-    if prose.code_blocks:
-        log.info("%s: left out %d block(s) of code or indented text.", path, prose.code_blocks)
-    return "\n".join(prose.paragraphs)
-
-
-def _unwrapped(lines: Sequence[str]) -> str:
-    """A line break ends a sentence, so those that only wrap a paragraph go. One after a title or list item stays."""
-    full = _FULL_LINE * max(map(len, lines))
-    parts = [lines[0]]
-    for line, following in pairwise(lines):
-        had_no_room = len(line) + len(following.split(maxsplit=1)[0]) >= full
-        if _BULLET.match(following) or not (had_no_room or following[0].islower()):
-            parts.append("\n")
-        elif not (_is_wide(line[-1]) and _is_wide(following[0])):
-            parts.append(" ")
-        parts.append(following)
-    return "".join(parts)
-
-
-def _is_wide(character: str) -> bool:
-    """Han, kana and their punctuation, which are wrapped anywhere."""
-    return "\u2e80" <= character <= "\u9fff" or "\uff00" <= character <= "\uff9f"
+def note_skipped(folder: Path, names: Sequence[str], kept: str) -> None:
+    if names:
+        log.warning("%s: skipped %d other file(s), first %s. Only %s are read.", folder, len(names), names[0], kept)

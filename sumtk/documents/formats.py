@@ -12,6 +12,8 @@ from sumtk.core.errors import SumtkError
 from sumtk.documents import lcsts
 from sumtk.documents.fields import SAMPLE_ROWS, Request
 from sumtk.documents.options import ReadOptions
+from sumtk.documents.reading import is_document, suffix_of
+from sumtk.documents.stories import is_story
 
 TABLES = ".csv, .tsv, .jsonl, .json or .parquet"
 _EXTENSIONS = {
@@ -31,8 +33,10 @@ def format_by_name(path: Path | None) -> str | None:
     if path is None:
         return None
     if path.is_dir():
-        return "story"
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+        return "story" if any(map(is_story, path.iterdir())) else "documents"
+    suffix = suffix_of(path)
+    if suffix not in _EXTENSIONS and is_document(path):
+        return "documents"
     if suffix in _UNREAD:
         raise SumtkError(f"{path}: sumtk does not read {suffix} files. Save it as CSV, or unpack it.")
     return _EXTENSIONS.get(suffix)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from sumtk.core.errors import SumtkError
 from sumtk.core.options import option
 from sumtk.documents.fields import Request, Wanted
+from sumtk.documents.folders import Documents
 from sumtk.documents.formats import TABLES
 from sumtk.documents.lines import STDIN, or_stdin, plain_or_gzipped, read_lines
 from sumtk.documents.options import ReadOptions
@@ -52,12 +53,14 @@ class Input:
         suffixes = _USUAL_SUFFIXES if own == _USUAL_SUFFIXES[0] else (own,)
         if path != STDIN and not path.is_file():
             for source_suffix, target_suffix in suffixes:
+                if Path(f"{path}.{source_suffix}").is_dir():
+                    return cls.find(Path(f"{path}.{source_suffix}"), options)
                 if source := plain_or_gzipped(Path(f"{path}.{source_suffix}")):
                     return cls(source, _targets(Path(f"{path}.{target_suffix}")), options)
             if not path.exists():
                 raise SumtkError(f"Neither {path} nor {path}.{own[0]} exists. Check the path, or give --source-suffix.")
         table = cls(path, (), options, shares_fields)
-        if table.format != "lines":
+        if table.format not in ("lines", "documents"):
             return table
         name = path.name.removesuffix(".gz")
         for source_suffix, target_suffix in suffixes:
@@ -65,6 +68,11 @@ class Input:
                 return cls(path, _targets(path.with_name(found[1] + target_suffix + found[2])), options)
         if name == "input.txt" and (references := _duc_references(path.parent)):
             return cls(path, references, options)
+        if table.format == "documents":
+            raise SumtkError(
+                f"{path} has texts but no summaries. Put the documents in a folder NAME.{own[0]}, and a summary of "
+                f"each under the same name in a folder NAME.{own[1]}. Or give --only-source."
+            )
         raise SumtkError(
             f"{path} is not a table ({TABLES}), and its name does not lead to a file of summaries. Give a table's "
             "--input-format, or the parts in which the two names differ as --source-suffix and --target-suffix."
@@ -97,9 +105,17 @@ class Input:
 
     def _from_lines(self, quiet: bool) -> Iterator[Pair]:
         paths = [self.source, *self.targets]
-        readers = [read_prose(self._request(path, quiet), read_lines(path, self.options.encoding)) for path in paths]
+        if all(path.is_dir() for path in paths):
+            _require_same_names(*paths)
+        readers = [self._texts(path, quiet) for path in paths]
         for number, lines in enumerate(_aligned(paths, readers), 1):
             yield Pair(number, lines[0], lines[1:])
+
+    def _texts(self, path: Path, quiet: bool) -> Iterator[str]:
+        if not path.is_dir():
+            return read_prose(self._request(path, quiet), read_lines(path, self.options.encoding))
+        documents = (outcome.document for outcome in Documents.at(path, quiet).read(self.options.encoding, quiet))
+        return (document.prose().text if path == self.source else document.text for document in documents)
 
     def _from_table(self, quiet: bool) -> Iterator[Pair]:
         for number, ([source], targets) in enumerate(read_records(self._request(self.source, quiet)), 1):
@@ -119,6 +135,16 @@ class Input:
         return list(self._from_table(quiet=False))
 
 
+def _require_same_names(*folders: Path) -> None:
+    stems = [[id.removesuffix(".gz").rpartition(".")[0] for id in Documents.at(each, True).paths] for each in folders]
+    for source, target in zip_longest(*stems, fillvalue=""):
+        if source != target:
+            raise SumtkError(
+                f"{folders[0]} and {folders[1]} differ at {min(filter(None, (source, target)))!r}. "
+                "Give each document one summary, with the same name before its suffix."
+            )
+
+
 def _duc_references(folder: Path) -> tuple[Path, ...]:
     paths = [*folder.glob("task1_ref*.txt"), *folder.glob("task1_ref*.txt.gz")]
     names = sorted({path.name.removesuffix(".gz") for path in paths})
@@ -127,6 +153,8 @@ def _duc_references(folder: Path) -> tuple[Path, ...]:
 
 def _targets(path: Path) -> tuple[Path, ...]:
     """The file itself and its numbered fellows: P.tgt, P.tgt.0, P.tgt.1..."""
+    if path.is_dir():
+        return (path,)
     names = (
         each.name[len(path.name) + 1 :].removesuffix(".gz") for each in path.parent.glob(glob.escape(path.name) + ".*")
     )

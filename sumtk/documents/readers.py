@@ -11,6 +11,7 @@ from sumtk.core.errors import SumtkError
 from sumtk.documents import formats, records
 from sumtk.documents.delimited import read_delimited
 from sumtk.documents.fields import MISSING, SAMPLE_ROWS, Fields, Request, Role, TableRows, Wanted
+from sumtk.documents.folders import Documents
 from sumtk.documents.lcsts import read_lcsts
 from sumtk.documents.lines import MAX_ROW, MAX_TEXT, read_lines, too_long
 from sumtk.documents.options import ReadOptions
@@ -21,7 +22,7 @@ Record = list[list[Value]]  # for each `Wanted` of the request, the values of it
 
 
 def format_of(request: Request) -> str:
-    """One of lines, csv, tsv, jsonl, json, parquet, lcsts and story. A pipe is not looked into."""
+    """One of lines, csv, tsv, jsonl, json, parquet, lcsts, story and documents. A pipe is not looked into."""
     if stated := formats.stated_format(request.path, request.options):
         return stated
     if request.path is None or not request.path.is_file():
@@ -54,6 +55,8 @@ def read_rows(request: Request, *, beside_others: bool = False) -> Iterator[tupl
     path = request.path
     kind = formats.stated_format(path, request.options)
     may_be_plain = beside_others and not request.fields and not formats.format_by_name(path)
+    if kind == "documents":
+        return _documents(request)
     if kind == "story" and path:
         return _texts(request, read_stories(request, path))
     if kind == "parquet":
@@ -90,6 +93,15 @@ def read_prose(request: Request, lines: Iterable[str]) -> Iterator[str]:
         if len(line) > MAX_TEXT:
             raise too_long(request.name, number, MAX_TEXT)
         yield line
+
+
+def _documents(request: Request) -> Iterator[tuple[Record, Fields]]:
+    """Each is a row. Of a source only the prose is given, but all of a summary counts."""
+    if request.fields:
+        raise SumtkError(f"{request.wanted[0].flag} has no effect on documents, which are read whole. Leave it out.")
+    for document, _ in Documents.at(request.path, request.quiet).read(request.options.encoding, request.quiet):
+        text = document.prose().text if request.wanted[0].role == "source" else document.text
+        yield [[text]], [("id", document.id)] if request.all_fields else ()
 
 
 def _is_parquet(path: Path) -> bool:

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from sumtk.core.errors import SumtkError
 from sumtk.documents.fields import Request, TableRows
 from sumtk.documents.lines import read_lines
 from sumtk.documents.records import select_fields
@@ -15,8 +14,6 @@ _CLOSING_MARKS = ("'", "`", '"', "’", "”", ")")  # See et al. (2017) accept 
 def read_stories(request: Request, path: Path) -> TableRows:
     """`path` is a folder of stories, or one story."""
     paths = sorted(filter(is_story, path.iterdir())) if path.is_dir() else [path]
-    if not paths:
-        raise SumtkError(f"{path} holds no .story files. Name a table, or a prefix such as {path}/train.")
     return select_fields(request, ((each.name, _story(each, request.options.encoding)) for each in paths))
 
 

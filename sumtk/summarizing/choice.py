@@ -44,7 +44,7 @@ class ModelChoice:
         None, "float32 unless given. int8 is faster on a CPU; bf16 and fp16 are for a GPU."
     )
     device: str = option("auto", "auto, cpu, cuda or cuda:N.")
-    user_dir: str | None = option(None, "A folder of plug-ins: architectures, attention, criteria.")
+    user_dir: str | None = option(None, "A folder of plug-ins: architectures, attention, criteria, readers.")
 
     def __post_init__(self) -> None:
         if file := next(filter(os.path.isfile, self.models), None):
@@ -52,7 +52,7 @@ class ModelChoice:
         if self.models and (self.baseline or self.pretrained is not None):
             other = "--baseline" if self.baseline else "--pretrained"
             raise SumtkError(f"Give a model's folder ({self.models[0]}) or {other}, not both.")
-        unused = [name for name in ("pretrained", "lm", "precision", "user_dir") if getattr(self, name) is not None]
+        unused = [name for name in ("pretrained", "lm", "precision") if getattr(self, name) is not None]
         if self.baseline and unused:
             raise SumtkError(f"{flag(unused[0])} has no effect with {Baseline.name}. Leave it out.")
 

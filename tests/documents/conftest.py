@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+from sumtk.documents.reading import read_document
+
 
 def _encoded(content):
     return content if isinstance(content, bytes) else content.encode()
@@ -20,3 +22,19 @@ def saved(tmp_path):
 @pytest.fixture
 def piped(monkeypatch):
     return lambda content: monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(_encoded(content))))
+
+
+@pytest.fixture
+def read(saved):
+    return lambda name, content: read_document(saved(name, content), name)
+
+
+@pytest.fixture
+def blocks(read):
+    """The kind and text of each block of a file."""
+
+    def listed(name, content):
+        document = read(name, content)
+        return [(block.kind, document.text[block.start : block.end]) for block in document.blocks]
+
+    return listed

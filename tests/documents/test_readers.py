@@ -134,8 +134,6 @@ MISTAKES = {
     "two.csv": ("text,title,summary\na,b,c\n", "'title' and 'summary' could each be the target"),
     "ragged.csv": ("text,title\na,b\nc, and d,e\n", "line 3: 3 fields"),
     "open.csv": ('text,title\na,b\n"c,d\ne,f\n', "line 3: a quotation mark"),
-    "mac.csv": ('text,title\r"a\nb",c\r', "CR alone"),
-    "mac.txt": ("a\rb\rc\r", "CR alone"),
     "long.csv": (f"text,title\n{'a' * (MAX_TEXT + 1)},b\n", "line 2.*limit of 1,000,000"),
     "long.jsonl": (json.dumps({"text": "a" * (MAX_TEXT + 1)}), "line 1.*limit of 1,000,000"),
     "long.txt": ("a\n" + "a" * (MAX_TEXT + 1), "line 2.*limit of 1,000,000"),

@@ -50,7 +50,7 @@ def test_every_page_can_be_reached_from_the_readme():
 
 def test_every_import_path_in_the_manual_resolves():
     text = "".join(page.read_text() for page in PAGES)
-    names = set(re.findall(r"\bsumtk(?:\.[A-Za-z_]+)+", text)) - {"sumtk.plugins"}  # that one is an entry point group
+    names = set(re.findall(r"\bsumtk(?:\.[A-Za-z_]+)+", text)) - {"sumtk.plugins", "sumtk.readers"}  # entry points
     assert "sumtk.scoring.Scorer" in names
     for name in names:
         pkgutil.resolve_name(name)

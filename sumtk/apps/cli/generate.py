@@ -35,7 +35,7 @@ def command(
     given: dict[str, Any],
     models: Models = None,
     input: Annotated[
-        Path | None, typer.Option(help="One text a line, a table, or a folder of documents.", show_default="stdin")
+        Path | None, typer.Option(help="One text a line, a table, a document or a folder.", show_default="stdin")
     ] = None,
     output: Annotated[Path | None, typer.Option(help="One line or row for each input.", show_default="stdout")] = None,
     format: Annotated[

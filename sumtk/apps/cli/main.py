@@ -21,6 +21,7 @@ COMMANDS = {
     "binarize": "Turn a text folder into a memory-mapped corpus.",
     "train": "Train a model on a binarized corpus.",
     "generate": "Summarize texts with a model or an ensemble.",
+    "extract": "Print the text of PDF, Word, HTML, EPUB, e-mail and subtitle files.",
     "score": "Score summaries with ROUGE and other measures.",
     "serve": "Answer requests for summaries over HTTP, and show a page to try a model.",
     "report": "Compare runs on one HTML page: curves, options, scores and summaries.",

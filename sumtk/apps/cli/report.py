@@ -22,6 +22,7 @@ from sumtk.apps.reports.systems import name_runs
 from sumtk.core.errors import SumtkError
 from sumtk.core.files import require_separate, text_output
 from sumtk.core.options import build, fields, flag
+from sumtk.core.registry import import_user_dir
 from sumtk.documents.lines import or_stdin
 from sumtk.scoring.other_measures import OTHER_MEASURES, MeasureOptions
 from sumtk.scoring.rouge.counting import DEFAULT_MEASURES
@@ -45,7 +46,9 @@ def command(
     given: dict[str, Any],
     paths: Annotated[list[Path], typer.Argument(help="The folders of runs, or of models.", metavar="RUN")],
     output: Annotated[Path, typer.Option(help="The HTML page to write.")] = Path("report.html"),
-    input: Annotated[Path | None, typer.Option(help="Texts for each run to summarize: lines, or a table.")] = None,
+    input: Annotated[
+        Path | None, typer.Option(help="Texts for each run to summarize: lines, a table, or documents.")
+    ] = None,
     ref: Annotated[list[Path] | None, typer.Option(help="Their references. Repeat it for several.")] = None,
     hyp: Annotated[
         list[Path] | None, typer.Option(help="Summaries of --input, one file for each run, in place of decoding.")
@@ -71,8 +74,8 @@ def command(
     _refuse_idle_flags([*given, *(key for key, value in typed.items() if value)], input is not None)
     if hyp and len(hyp) != len(paths):
         raise SumtkError(f"Give one --hyp for each run: there are {len(hyp)} and {len(paths)}.")
-    if input and input.is_dir() and not any(input.glob("*.story*")):
-        raise SumtkError(f"{input} is a folder. report takes one file of texts: a line or a table's row for each.")
+    if user_dir:  # it may add readers
+        import_user_dir(user_dir)
     runs = [read_run(path) for path in paths]
     name_runs(runs, name, group_seeds)
     texts = [input, *(ref or []), *(hyp or [])] if input else []

@@ -13,6 +13,7 @@ from sumtk.apps.cli.common.sources import with_tags
 from sumtk.core.errors import SumtkError
 from sumtk.core.files import require_new
 from sumtk.core.options import build, fields
+from sumtk.core.registry import import_user_dir
 from sumtk.documents.lines import or_stdin
 from sumtk.models.checkpoint import Checkpoint
 from sumtk.scoring.rouge.scorer import scorer_for
@@ -40,7 +41,7 @@ _SEARCH = (
 )
 def command(
     given: dict[str, Any],
-    input: Annotated[Path, typer.Option(help="The tuning set's texts: one a line, or a table. Never a test set.")],
+    input: Annotated[Path, typer.Option(help="The tuning set's texts: lines, a table or documents. Never a test set.")],
     ref: Annotated[list[Path], typer.Option(help="Their references, one per line or row. Repeat it for several.")],
     model: Annotated[Path, typer.Argument(help="A model's or a run's folder.")] = Path("checkpoints"),
     output: Annotated[Path, typer.Option(help="Where to write the model with its weights.")] = Path("tuned"),
@@ -51,6 +52,8 @@ def command(
 ) -> None:
     """Fit the weights of the extractive features by MERT, which makes ABS+ of abs, or choose --lm-weight."""
     require_new(output)
+    if given.get("user_dir"):  # it may add readers
+        import_user_dir(given["user_dir"])
     reading = build(ReferenceReading, given)
     files = AlignedFiles([input, *ref], reading)
     references = files.references(ref)

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from sumtk.documents import folders as documents
+from sumtk.documents import file
+from sumtk.documents.reading import read_document
 
 LEAD = ["generate", "--baseline", "lead"]
 
@@ -30,7 +31,7 @@ def rows(text):
 
 def test_a_folder_gives_one_summary_for_each_document_in_name_order(sumtk):
     write({"in/b.TXT": "Two\nlines.", "in/a/z.md": "# *Deep*", "in/a.txt": "", "in/c.txt.gz": gzip.compress(b"Zip.")})
-    write({"in/logo.png": b"\x89PNG", "in/.git/notes.txt": "Hidden.", "in/._b.txt": b"\0"})
+    write({"in/style.css": "p {}", "in/.git/notes.txt": "Hidden.", "in/._b.txt": b"\0"})
     Path("in/loop").symlink_to(".")
     result = sumtk(*LEAD, "--input", "in", "--format", "jsonl")
     found = [(each["id"], each["summary"]) for each in records(result.out)]
@@ -40,7 +41,7 @@ def test_a_folder_gives_one_summary_for_each_document_in_name_order(sumtk):
 
 
 def test_a_file_that_cannot_be_read_is_named_and_keeps_its_place(sumtk, monkeypatch):
-    monkeypatch.setattr(documents, "MAX_DOCUMENT", 20)
+    monkeypatch.setattr(file, "MAX_DOCUMENT", 20)
     write({"in/1.txt": b"caf\xe9", "in/2.txt": "Fine.", "in/3.txt": b"a\0b", "in/4.txt": "Long.\n" * 9})
     Path("in/5.txt").symlink_to("nowhere")
     os.mkfifo("in/6.txt")
@@ -60,7 +61,7 @@ def test_a_folder_of_stories_reads_as_stories(sumtk):
 
 def test_whole_file_reads_a_file_or_stdin_however_it_was_saved(sumtk, monkeypatch):
     text = "A title\nThe first sentence is wrapped after Mr.\nSmith, and it goes on for a long while.\n\n- Two\n- Three"
-    expected = "A title The first sentence is wrapped after Mr. Smith, and it goes on for a long while. - Two\n"
+    expected = "The first sentence is wrapped after Mr. Smith, and it goes on for a long while. Two. Three.\n"
     for saved in (text.encode(), text.replace("\n", "\r\n").encode("utf-8-sig"), text.encode("utf-16")):
         write({"report": saved})
         assert sumtk(*LEAD, "--input", "report", "--whole-file").out == expected
@@ -74,18 +75,20 @@ def test_markdown_gives_its_prose(tmp_path):
         "<b>more</b>\n\n```\ncode()\n```\n\n<!-- a note -->\n\n<details>Also</details>\n\n"
         "- one\n- two!\n\n| a | b |\n|---|---|\n| 1 | 2 |\n"
     )
-    assert documents.read_document(tmp_path / "a.md", "utf-8").split("\n") == [
-        "Sales of x.", "Acme <IBM> grew by 5 & more", "Also", "one.", "two!", "a, b.", "1, 2.",
+    document = read_document(tmp_path / "a.md", "a.md")
+    assert document.text.split("\n\n") == [
+        "Sales of x", "Acme <IBM> grew by 5 & more", "code()", "Also", "one", "two!", "a | b", "1 | 2",
     ]  # fmt: skip
+    assert document.prose().text.split("\n\n") == ["Acme <IBM> grew by 5 & more", "Also.", "one.", "two!"]
 
 
 def test_markdown_lists_end_their_sentences(tmp_path):
     (tmp_path / "a.md").write_text(
         "Steps[^1]\n1. Install\n\n   Restart\n2. Systems\n   - [x] Linux\n\n[^1]: A note here.\n"
     )
-    assert documents.read_document(tmp_path / "a.md", "utf-8").split() == [
-        "Steps.", "Install.", "Restart.", "Systems.", "Linux.", "A", "note", "here.",
-    ]  # fmt: skip
+    document = read_document(tmp_path / "a.md", "a.md")
+    assert document.prose().text.split() == ["Steps.", "Install.", "Restart.", "Systems.", "Linux."]
+    assert document.text.endswith("\nA note here.") and document.blocks[-1].kind == "note"
 
 
 def test_likely_slips_get_a_hint(sumtk):
@@ -172,7 +175,7 @@ def test_a_model_reads_documents_in_pieces_within_a_length(sumtk, trained):
         (["--input", "in", "--source-field", "text"], "--source-field has no effect on documents"),
         (["--input", "in", "--output", "in/new.txt"], "lies inside the input folder"),
         (["in/a.txt"], "Did you mean --input in/a.txt?"),
-        (["--input", "other"], "holds no .txt"),
+        (["--input", "other"], "holds no PDF"),
         (["--input", "missing", "--whole-file"], "missing"),
         (["--beam", 3], "--beam has no effect with --baseline"),
         (["--lm", "lm"], "--lm has no effect with --baseline"),
@@ -181,7 +184,7 @@ def test_a_model_reads_documents_in_pieces_within_a_length(sumtk, trained):
     ],
 )
 def test_refusals(sumtk, flags, message):
-    write({"in/a.txt": "One.", "other/a.pdf": ""})
+    write({"in/a.txt": "One.", "other/a.css": ""})
     assert message in sumtk(*LEAD, *flags, fails=True).err
 
 

@@ -4,31 +4,36 @@ import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sumtk.core.checksums import checksum
-from sumtk.core.errors import OptionError, SumtkError
+from sumtk.core.errors import SumtkError
 from sumtk.core.files import is_stream, require_separate
 from sumtk.core.options import build, flag, option
+from sumtk.core.registry import import_user_dir
+from sumtk.documents.document import Document
 from sumtk.documents.fields import SAMPLE_ROWS, Fields
-from sumtk.documents.folders import id_of, is_document, is_markdown, list_documents, read_document, seems_wrapped
-from sumtk.documents.formats import stated_format
+from sumtk.documents.folders import Documents, id_of, is_listed, list_folder, note_skipped
+from sumtk.documents.formats import format_by_name, stated_format
 from sumtk.documents.lines import name_of
 from sumtk.documents.options import ReadOptions
 from sumtk.documents.readers import Value, column_request, count_lines, read_rows
+from sumtk.documents.reading import suffix_of
 from sumtk.documents.stories import is_story
 from sumtk.documents.tag_files import side_files
+from sumtk.text.sentences import has_final_stop
 
 log = logging.getLogger("sumtk")
+_WIDEST_WRAPPING = 130
 _FOR_TABLES = ("source_field", "input_format", "delimiter", "header", "quoting", "min_rating")
 
 
 @dataclass(frozen=True)
 class SourceReading(ReadOptions):
     source_field: str | None = option(None, "The input's field in a table: a name, or a number from 1.")
-    whole_file: bool = option(False, "Read the file, or stdin, as one document instead of one text a line.")
+    whole_file: bool = option(False, "Read a text file, or stdin, as one document instead of one text a line.")
 
 
 class Item(NamedTuple):
@@ -36,6 +41,7 @@ class Item(NamedTuple):
     fields: Fields  # the input's columns, if they were asked for
     id: str | None = None  # of a document
     error: str | None = None  # why it could not be read
+    document: Document | None = None  # whose text is `text`, so that a span of that has a page or a time
 
 
 class Inputs:
@@ -44,36 +50,31 @@ class Inputs:
         self.path = path
         self.reading = build(SourceReading, given)
         self.files: list[Path | None] = [path]  # all that will be read
-        self.documents: Mapping[str, Path | None] | None = None  # by their ids
+        self.documents: Documents | None = None
         self._request = column_request(path, "source", self.reading.source_field, self.reading)
-        if path and path.is_dir():
-            self._open_folder(path)
-        elif self.reading.whole_file:
-            self.documents = {id_of(Path(path.name)) if path else "stdin": path}
-        elif is_markdown(path):
+        if given.get("user_dir"):  # it may add readers
+            import_user_dir(given["user_dir"])
+        if path and path.is_dir() and format_by_name(path) == "story":
+            self._open_stories(path)
+        elif self.reading.whole_file or stated_format(path, self.reading) == "documents":
+            self.documents = Documents.at(path)
+            self.files = list(self.documents.paths.values())
+        elif _is_markdown(path):
             log.info("%s is read as one text on each line. --whole-file reads it as one document.", path)
         if self.documents and (unused := [name for name in _FOR_TABLES if name in given]):
             raise SumtkError(f"{flag(unused[0])} has no effect on documents, which are read whole. Leave it out.")
 
-    def _open_folder(self, folder: Path) -> None:
-        documents, others = list_documents(folder)
-        if stories := sorted(filter(is_story, folder.iterdir())):
-            self.files = list(stories)
-            names = {id_of(Path(story.name)) for story in stories}
-            _note_skipped(folder, sorted({*documents, *others} - names), "the folder's .story files")
-        elif documents:
-            self.files = list(documents.values())
-            self.documents = documents
-            _note_skipped(folder, others, ".txt, .text, .md and .markdown files that are not hidden")
-        else:
-            raise SumtkError(
-                f"{folder} holds no .txt, .md or .story files. Save the documents as text, or name a file."
-            )
+    def _open_stories(self, folder: Path) -> None:
+        stories = sorted(filter(is_story, folder.iterdir()))
+        self.files = list(stories)
+        documents, others = list_folder(folder)
+        names = {id_of(Path(story.name)) for story in stories}
+        note_skipped(folder, sorted({*documents, *others} - names), "the folder's .story files")
 
     def require_separate(self, outputs: Sequence[Path | None]) -> None:
-        if self.documents and self.path and self.path.is_dir():
+        if self.documents and self.documents.folder:
             for output in filter(None, outputs):
-                if is_document(output) and Path(os.path.realpath(output)).is_relative_to(self.path.resolve()):
+                if is_listed(output) and Path(os.path.realpath(output)).is_relative_to(self.documents.folder.resolve()):
                     raise SumtkError(
                         f"{output} lies inside the input folder, where it would be read as a document. Write elsewhere."
                     )
@@ -87,10 +88,10 @@ class Inputs:
 
     def items(self, with_fields: bool) -> Iterator[Item]:
         if self.documents:
-            return (self._document(id, path) for id, path in self.documents.items())
+            return (_item(*outcome) for outcome in self.documents.read(self.reading.encoding))
         rows = read_rows(replace(self._request, all_fields=with_fields))
         items = (Item(record[0][0], fields) for record, fields in rows)
-        is_settled = stated_format(self.path, self.reading) or is_markdown(self.path)
+        is_settled = stated_format(self.path, self.reading) or _is_markdown(self.path)
         return items if is_settled else self._noting_wrapping(items)
 
     def _noting_wrapping(self, items: Iterator[Item]) -> Iterator[Item]:
@@ -98,29 +99,18 @@ class Inputs:
         for item in islice(items, SAMPLE_ROWS):
             top.append(item.text.strip() if isinstance(item.text, str) else "")
             yield item
-        if seems_wrapped(top):
+        if _seems_wrapped(top):
             problem = "seems to be one wrapped text, but each line is summarized by itself"
             log.warning("%s %s. --whole-file reads it as one document.", name_of(self.path), problem)
         yield from items
 
-    def _document(self, id: str, path: Path | None) -> Item:
-        try:
-            if path and path != self.path and is_stream(path) and not path.is_dir():  # a pipe could wait for ever
-                raise SumtkError(f"{path} is not an ordinary file.")
-            return Item(read_document(path, self.reading.encoding), [("id", id)], id)
-        except (SumtkError, OSError) as error:
-            if path == self.path:
-                raise
-            cause = f"{path}: {error.strerror}." if isinstance(error, OSError) else str(error)
-            if isinstance(error, OptionError) and error.flag == "--encoding":
-                cause = f"{error.problem} Save it as UTF-8. --encoding would apply to every file of the folder."
-            log.error("%s", cause)
-            return Item("", [("id", id)], id, cause.encode("utf-8", "backslashreplace").decode())
-
     def describe(self) -> Any:
         """For `--resume`. A pipe can be read only once, so its texts are compared batch by batch instead."""
         tags = side_files(self.path).values() if self.path else ()
-        return [list(self.documents or ()), [_checksum_or_none(path) for path in (*self.files, *tags)]]
+        return [
+            list(self.documents.paths if self.documents else ()),
+            [_checksum_or_none(path) for path in (*self.files, *tags)],
+        ]
 
 
 def _checksum_or_none(path: Path | None) -> str | None:
@@ -130,6 +120,18 @@ def _checksum_or_none(path: Path | None) -> str | None:
         return None
 
 
-def _note_skipped(folder: Path, names: Sequence[str], kept: str) -> None:
-    if names:
-        log.warning("%s: skipped %d other file(s), first %s. Only %s are read.", folder, len(names), names[0], kept)
+def _item(document: Document, error: str | None) -> Item:
+    prose = document.prose()
+    return Item(prose.text, [("id", document.id)], document.id, error, prose)
+
+
+def _is_markdown(path: Path | None) -> bool:
+    return path is not None and suffix_of(path) in (".md", ".markdown")
+
+
+def _seems_wrapped(lines: Sequence[str]) -> bool:
+    """Whether these first lines of a file are more likely one wrapped text than a text each."""
+    pairs = [(line, following) for line, following in pairwise(lines) if line and following]
+    running_on = [line for line, following in pairs if following[0].islower() and not has_final_stop(line)]
+    is_cased = any(line[:1].isupper() for line in lines)
+    return is_cased and 3 * len(running_on) > len(pairs) and max(map(len, lines)) <= _WIDEST_WRAPPING

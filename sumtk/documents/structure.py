@@ -1,0 +1,141 @@
+"""Kinds of block that no format marks: contents, reference lists, front matter, and lines that are no sentences."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from sumtk.documents.document import PROSE, Kind, Part
+from sumtk.text.sentences import has_final_stop, seems_several_sentences
+
+CAPTION = re.compile(
+    r"(?i:fig(?:ure|ura)?|tab(?:le|leau|la|elle)?|abb(?:ildung)?|chart|exhibit|listing|example|plate|图|表)"
+    r"\.? ?[A-Z]?\d+(?:[-.]\d+)*(?: ?[:.|–—：](?!\d)| - | [^\sa-z(]|$)"
+)
+LEADERS = re.compile(r"(?:[.·…_] ?){4} ?(?:\d{1,4}|[ivxlc]{1,7})(?!\S)")
+_SECTION_NUMBER = re.compile(r"^(?:[\d.]+|[A-Z]\.?|[IVX]+\.?) ")
+_CONTENTS = re.compile(
+    r"(?:table of )?contents|index|list of (?:figures|tables)|(?:list of )?illustrations"
+    r"|sommaire|table des matières"
+    r"|inhalt(?:sverzeichnis)?|[íi]ndice|contenidos?|sumário|содержание|оглавление|目 ?[录錄次]"
+)
+_REFERENCES = re.compile(
+    r"(?:notes and |list of )?references(?: and notes| cited)?|(?:selected )?bibliography|(?:works|literature) cited"
+    r"|reference list|sources|citations|(?:foot|end)notes|further reading|external links|see also"
+    r"|références(?: bibliographiques)?|bibliographie|literatur(?:verzeichnis)?|quellen|einzelnachweise"
+    r"|refer[eê]ncias|bibliograf[íi]a|(?:список )?литератур[аы]|参考文献|參考文獻"
+)
+_CITATION = re.compile(r"\b(?:1[6-9]|20)\d\d[a-z]?\b|https?:|www\.|\bdoi\b")
+_ABSTRACT = re.compile(r"(?i:abstract|résumé|zusammenfassung|resumen|摘 ?要)(?:$|\s?[.:—–：])")
+_FRONT_MATTER = 2500  # characters
+_NOTICE = 200
+_PAGE_NUMBER = re.compile(r"\s(?:(?:\d{1,2}-)?\d{1,4}|[ivx]{1,5})$")
+_GUTENBERG = re.compile(r"\*{3} ?(START|END) OF (?:THE|THIS) PROJECT GUTENBERG")
+# A row of stars, [Illustration], a bare link, or keywords.
+_ASIDE = re.compile(r"[\W_]+|\[[^\[\]]{1,60}\]|https?://\S+|(?i:key ?words|index terms) ?[:—].*")
+_LONGEST_LINE = 90  # bytes in a title or a byline. Bytes, since a Han character says as much as three letters
+
+
+def marked(parts: Sequence[Part], guess_titles: bool = True) -> list[Part]:
+    parts = _without_licence(parts)
+    kinds = [_own_kind(part) for part in parts]
+    if guess_titles and _is_punctuated(parts):
+        _mark_title_page(parts, kinds)
+        _mark_lone_lines(parts, kinds)
+        _mark_front_matter(parts, kinds)
+    for start, end in _sections(kinds):
+        title = _SECTION_NUMBER.sub("", parts[start].text).lower().strip(" .:")
+        if _REFERENCES.fullmatch(title) and _are_citations(parts[start + 1 : end]):
+            kinds[start + 1 : end] = ["reference"] * (end - start - 1)
+        elif _CONTENTS.fullmatch(title) and kinds[start] == "heading":
+            _mark_contents(parts, kinds, start + 1)
+    return [part._replace(kind=kind) for part, kind in zip(parts, kinds, strict=True)]
+
+
+def _without_licence(parts: Sequence[Part]) -> Sequence[Part]:
+    """Project Gutenberg puts the same two lines round each of its books, in every format."""
+    ends = {found[1]: at for at, part in enumerate(parts) if (found := _GUTENBERG.search(part.text))}
+    return parts[ends.get("START", -1) + 1 : ends.get("END")]
+
+
+def _is_short(text: str) -> bool:
+    return len(text) <= _LONGEST_LINE and len(text.encode()) <= _LONGEST_LINE
+
+
+def _own_kind(part: Part) -> Kind:
+    if part.kind not in ("turn", "code") and LEADERS.search(part.text):
+        return "contents"
+    if part.kind == "prose" and (_CONTENTS.fullmatch(part.text.lower()) or _REFERENCES.fullmatch(part.text.lower())):
+        return "heading"
+    if part.kind == "prose" and CAPTION.match(part.text):
+        return "caption"
+    if part.kind in ("prose", "item") and _ASIDE.fullmatch(part.text):
+        return "label"
+    return part.kind
+
+
+def _has_sentence(text: str) -> bool:
+    return has_final_stop(text) or text[-1] in ":：;" or seems_several_sentences(text[3:])
+
+
+def _is_punctuated(parts: Sequence[Part]) -> bool:
+    """Only where sentences have stops does the lack of one say anything."""
+    texts = [part.text for part in parts if part.kind == "prose"]
+    return 2 * sum(map(len, filter(_has_sentence, texts))) > sum(map(len, texts))
+
+
+def _mark_title_page(parts: Sequence[Part], kinds: list[Kind]) -> None:
+    """Before the first sentence, a run of capitalised words is a title, or a list of authors or places."""
+    for at, part in enumerate(parts):
+        if kinds[at] == "prose":
+            if _has_sentence(part.text):
+                return
+            words = part.text.split()
+            if 2 * sum(word.istitle() or word.isupper() for word in words) > len(words) and not _is_short(part.text):
+                kinds[at] = "label"
+
+
+def _mark_lone_lines(parts: Sequence[Part], kinds: list[Kind]) -> None:
+    """A short line that is no sentence is a title, a byline or the like."""
+    for at in reversed(range(len(parts))):
+        text = parts[at].text
+        if kinds[at] == "prose" and _is_short(text) and not _has_sentence(text):
+            leads_prose = at + 1 < len(parts) and kinds[at + 1] in PROSE
+            kinds[at] = "heading" if (leads_prose or at == 0) and text[-1] != "," else "label"
+
+
+def _mark_front_matter(parts: Sequence[Part], kinds: list[Kind]) -> None:
+    """Authors and addresses stand before a paper's abstract, and a publisher's short notices before the contents."""
+    size = 0
+    for at, part in enumerate(parts):
+        is_contents = kinds[at] == "heading" and _CONTENTS.fullmatch(part.text.lower())
+        if is_contents or _ABSTRACT.match(part.text):
+            for before in range(at):
+                text = parts[before].text
+                if kinds[before] in PROSE and (not has_final_stop(text) or (is_contents and len(text) < _NOTICE)):
+                    kinds[before] = "label"
+            return
+        size += len(part.text)
+        if size > _FRONT_MATTER:
+            return
+
+
+def _sections(kinds: Sequence[Kind]) -> Iterator[tuple[int, int]]:
+    starts = [at for at, kind in enumerate(kinds) if kind == "heading"]
+    return zip(starts, [*starts[1:], len(kinds)], strict=False)
+
+
+def _are_citations(parts: Sequence[Part]) -> bool:
+    """A manual's section on "References" may be prose like any other."""
+    cited = [part for part in parts if part.kind != "prose" or _CITATION.search(part.text)]
+    return 2 * len(cited) >= len(parts)
+
+
+def _mark_contents(parts: Sequence[Part], kinds: list[Kind], start: int) -> None:
+    for at in range(start, len(parts)):
+        text = parts[at].text
+        is_entry = kinds[at] == "contents" or _PAGE_NUMBER.search(text)
+        leads_prose = at + 1 < len(parts) and kinds[at + 1] == "prose" and has_final_stop(parts[at + 1].text)
+        if kinds[at] == "heading" and (leads_prose or not is_entry):
+            return
+        if kinds[at] in PROSE and not is_entry and (has_final_stop(text) or not _is_short(text)):
+            return
+        kinds[at] = "contents"
