@@ -4,11 +4,12 @@ import dataclasses
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, Literal
 
+from sumtk.core.caching import cached
 from sumtk.core.errors import SumtkError
 from sumtk.core.files import read_header, write_header
 from sumtk.core.options import option
@@ -21,7 +22,6 @@ from sumtk.text.tags import given_tags, spacy_tags
 from sumtk.text.tokens import SENTENCE_END, SENTENCE_MARKS, SENTENCE_START, UNKNOWN, escape, unescape
 
 _DIGIT = re.compile(r"\d")
-_CACHED_WORDS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +138,7 @@ class Pipeline(PipelineOptions):
 
     @cached_property
     def _form(self) -> Callable[[str], str]:
-        @lru_cache(_CACHED_WORDS)
+        @cached
         def form(word: str) -> str:
             if self.verbatim:
                 return escape(word)
@@ -157,7 +157,7 @@ class Pipeline(PipelineOptions):
     @cached_property
     def pieces(self) -> Callable[[str], tuple[str, ...]]:
         """A word's tokens: itself, or its BPE pieces."""
-        return lru_cache(_CACHED_WORDS)(bpe.Splitter(self.codes)) if self.codes else lambda word: (word,)
+        return cached(bpe.Splitter(self.codes)) if self.codes else lambda word: (word,)
 
     def words(self, sentences: Sequence[str], marked: bool) -> list[str]:
         """The words of `sentences`: their tokens before BPE, without the cost of tracing them to the input."""

@@ -40,8 +40,10 @@ def spacy_model(language: str) -> Any:
 
 def spacy_tags(text: str, language: str) -> dict[str, list[str]]:
     spread: dict[str, list[str]] = {kind: [] for kind in KINDS}
-    for token in spacy_model(language)(text):
-        size = len(token.text.replace(" ", ""))
-        spread["pos"] += ["_".join((token.tag_ or token.pos_ or "X").split())] * size
-        spread["ner"] += [token.ent_type_ or "O"] * size
+    model = spacy_model(language)
+    with model.memory_zone():  # or its vocabulary would keep every word that it has seen
+        for token in model(text):
+            size = len(token.text.replace(" ", ""))
+            spread["pos"] += ["_".join((token.tag_ or token.pos_ or "X").split())] * size
+            spread["ner"] += [token.ent_type_ or "O"] * size
     return spread

@@ -1,9 +1,9 @@
 """A text inside a prompt, as pieces: its length, where to cut it, and the characters that its unknown pieces hide."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
+from sumtk.core.caching import cached
 from sumtk.core.errors import SumtkError
 from sumtk.data.vocabulary import UNK
 from sumtk.models.pretrained.pieces import Piece, Pieces
@@ -33,7 +33,7 @@ class Prompted:
         self._pieces = pieces
         self._before, self._after = prompt.split(PLACE)
         self._controls = controls
-        self.read = lru_cache(256)(self._read)
+        self.read = cached(self._read, longest=20_000)  # a text is read to be cut, and again to be numbered
 
     def _read(self, text: str) -> Read:
         """The whole is encoded at once, since a word's pieces depend on what stands next to it."""

@@ -5,11 +5,11 @@ import json
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
+from sumtk.core.caching import cached
 from sumtk.core.hub import FOLDER, Location, read_json
 from sumtk.data.corpus import Corpus, Split
 from sumtk.data.example import Example
@@ -41,7 +41,7 @@ class WordPieceSegmenter(Segmenter):
 
     def __init__(self, name: str, saved: Path | None) -> None:
         self.bert = Bert(Location(str(saved / FOLDER), saved / FOLDER, None)) if saved else Bert.fetch(name)
-        self._pieces = lru_cache(1 << 18)(self._find_pieces)
+        self._pieces = cached(self._find_pieces)
         self._counts_pieces = saved is None or (saved / FOLDER / _SPELLINGS).exists()
         self._spellings: dict[str, str] = {}  # of the training targets' words that have marks, by their pieces
         if self._counts_pieces:

@@ -11,7 +11,7 @@ import numpy as np
 
 from sumtk.scoring.rouge.counting import Counts, ratio
 from sumtk.scoring.rouge.protocols import RougeSettings
-from sumtk.scoring.rouge.stemmer import stem
+from sumtk.scoring.rouge.stemmer import stemmer
 from sumtk.scoring.rouge.tokens import limit_words, words_of
 
 _MEASURES = frozenset(["rougeL", *(f"rouge{n}" for n in range(1, 10))])
@@ -29,7 +29,7 @@ class WordIds(dict[str, int]):
         self._stems: dict[str, int] = {}
 
     def __missing__(self, word: str) -> int:
-        key = stem(word, self.settings.wordnet) if self.settings.stem else word
+        key = stemmer(self.settings.wordnet)(word) if self.settings.stem else word
         self[word] = self._stems.setdefault(key, len(self._stems))
         return self[word]
 

@@ -1,7 +1,10 @@
 """ROUGE-1.5.5's variant of the Porter stemmer. No library's stemmer gives the same stems."""
 
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache, partial
 from importlib.resources import files
+
+from sumtk.core.caching import cached
 
 _DOUBLE_SUFFIXES = {
     "ational": "ate", "tional": "tion", "enci": "ence", "anci": "ance", "izer": "ize", "bli": "ble", "alli": "al",
@@ -22,7 +25,11 @@ def irregular_forms() -> dict[str, str]:
     return dict(line.split() for line in lines if not line.startswith("#"))
 
 
-@lru_cache(maxsize=1 << 17)
+@cache
+def stemmer(wordnet: bool) -> Callable[[str], str]:
+    return cached(partial(stem, wordnet=wordnet))
+
+
 def stem(word: str, wordnet: bool = False) -> str:
     if len(word) < 4 or not word.isascii():
         return word

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from sumtk.scoring.rouge.protocols import RougeSettings
-from sumtk.scoring.rouge.stemmer import stem
+from sumtk.scoring.rouge.stemmer import stemmer
 from sumtk.text.cleaning import normalize
 from sumtk.text.sentences import unicode_pattern
 
@@ -60,7 +60,7 @@ def words_of(sentence: str, settings: RougeSettings) -> list[str]:
 def tokenize(sentences: list[str], settings: RougeSettings) -> Tokens:
     def tokens_of(sentence: str) -> list[str]:
         words = words_of(sentence, settings)
-        return [stem(word, settings.wordnet) for word in words] if settings.stem else words
+        return list(map(stemmer(settings.wordnet), words)) if settings.stem else words
 
     if settings.byte_limit:
         flat, cut = _limit_bytes(sentences, settings.byte_limit)

@@ -5,10 +5,10 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from sumtk.core.caching import cached
 from sumtk.text import numerals
 from sumtk.text.pipeline import Pipeline
 from sumtk.text.source import Source
@@ -26,7 +26,7 @@ class Masked(NamedTuple):
     suffix: str
 
 
-@lru_cache(1 << 16)
+@cached
 def split_masked(masked: str) -> Masked:
     found = _SHAPE.search(masked)
     assert found, "only masked words have a shape"
