@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import sumtk
-from sumtk.scoring.other_measures import MeasureOptions
+from sumtk.scoring import bertscore, faithfulness
 from sumtk.text.sentences import unmarked
 
 
@@ -59,7 +59,7 @@ def main() -> None:
     parser.add_argument("--model", help="by default, sumtk's")
     parser.add_argument("--layer", type=int, default=17, help="for BERTScore")
     given = parser.parse_args()
-    given.model = given.model or getattr(MeasureOptions, f"{given.measure}_model", None)
+    given.model = given.model or (faithfulness.ENGLISH if given.measure == "faithfulness" else bertscore.ENGLISH)
     summaries = read(given.hypotheses, given.count)
     streams = [read(path, given.count) for path in given.against]
 

@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 
 import sumtk
-from sumtk.scoring.other_measures import MeasureOptions
+from sumtk.scoring.faithfulness import ENGLISH
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", type=Path)
     parser.add_argument("--count", type=int, help="use only the first items")
-    parser.add_argument("--model", default=MeasureOptions.faithfulness_model)
+    parser.add_argument("--model", default=ENGLISH)
     given = parser.parse_args()
     items = json.loads(given.pairs.read_bytes())[: given.count]
     sources = [item["article_sent"] for item in items] * 2

@@ -19,10 +19,12 @@ from sumtk.scoring.measured import Measured
 from sumtk.scoring.other_measures import MeasureOptions, Texts
 from sumtk.scoring.rouge.counting import ratio
 from sumtk.scoring.signature import count_references, signature_line
+from sumtk.text.alphabet import is_foreign
 from sumtk.text.sentences import unmarked
 
 log = logging.getLogger("sumtk")
 _EXAMPLES_AT_ONCE = 128  # whose vectors are in memory together
+ENGLISH, MULTILINGUAL = "FacebookAI/roberta-large", "google-bert/bert-base-multilingual-cased"  # as in bert-score
 # The layers that bert-score's authors chose on WMT16, by a model's name without its owner.
 LAYERS = {
     "roberta-large": 17, "roberta-base": 10, "roberta-large-mnli": 19, "distilroberta-base": 5,
@@ -45,13 +47,16 @@ class BertScore:
     def __init__(self, options: MeasureOptions, texts: Texts) -> None:
         self._references = texts.references
         self._prefix = " " if options.bertscore_prefix_space else ""
-        self._judge = JudgingModel(options.bertscore_model, "--bertscore-model", options.device, "BERTScore")
-        layer = _choose_layer(options, self._judge.config.num_hidden_layers)
+        name = options.bertscore_model
+        if name is None:
+            name = MULTILINGUAL if is_foreign([text for row in texts.references for text in row]) else ENGLISH
+        self._judge = JudgingModel(name, "--bertscore-model", options.device, "BERTScore")
+        layer = _choose_layer(name, options.bertscore_layer, self._judge.config.num_hidden_layers)
         self._judge.config.num_hidden_layers = layer  # those above it are never built
         model = self._judge.load("AutoModel")
         self._encoder = model.get_encoder() if model.config.is_encoder_decoder else model
         parts = {
-            "model": options.bertscore_model,
+            "model": name,
             "revision": self._judge.revision,
             "layer": layer,
             "prefix-space": "yes" if self._prefix else "no",
@@ -79,7 +84,7 @@ class BertScore:
         return Measured(self._signature, 100 * np.array(examples).clip(0, 1))
 
     def pitfalls(self, summaries: Sequence[str]) -> list[str]:
-        return self._judge.wrong_language(summaries, MeasureOptions.bertscore_model)
+        return []
 
     @torch.inference_mode()
     def _embed(self, texts: list[str], too_long: set[str]) -> dict[str, _Vectors]:
@@ -106,9 +111,7 @@ class BertScore:
         return vectors
 
 
-def _choose_layer(options: MeasureOptions, layers: int) -> int:
-    name = options.bertscore_model
-    layer = options.bertscore_layer
+def _choose_layer(name: str, layer: int | None, layers: int) -> int:
     if layer is None:
         layer = LAYERS.get(name.rstrip("/").rpartition("/")[2])
     if layer is None:

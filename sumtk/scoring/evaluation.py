@@ -26,9 +26,10 @@ from sumtk.scoring.pitfalls import find_pitfalls
 from sumtk.scoring.result import Result
 from sumtk.scoring.rouge import batched
 from sumtk.scoring.rouge.counting import DEFAULT_MEASURES, find_measure
-from sumtk.scoring.rouge.scorer import Figures, Scorer
+from sumtk.scoring.rouge.scorer import Figures, Scorer, protocol_for
 from sumtk.scoring.rouge.tokens import Text
 from sumtk.scoring.signature import hash_references, sign
+from sumtk.text.cleaning import normalize
 
 log = logging.getLogger("sumtk")
 FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 100_000
@@ -39,7 +40,7 @@ References = Iterable[str | Sequence[str]]
 def score(
     hypotheses: Iterable[str],
     references: References | None,
-    protocol: str = "gigaword",
+    protocol: str | None = None,
     *,
     measures: Sequence[str] = DEFAULT_MEASURES,
     sources: Iterable[str] | None = None,
@@ -51,6 +52,7 @@ def score(
 ) -> Result:
     """Score each hypothesis against its reference, or its list of references.
 
+    With no `protocol` it is gigaword, or unicode if the references are not English by their letters.
     `settings` override the protocol's, or set the options of other measures than ROUGE. Faithfulness needs `sources`,
     and if it is the only measure, `references` may be None.
     """
@@ -73,7 +75,7 @@ class Evaluation:
     def __init__(
         self,
         references: References | None,
-        protocol: str = "gigaword",
+        protocol: str | None = None,
         *,
         measures: Sequence[str] = DEFAULT_MEASURES,
         sources: Iterable[str] | None = None,
@@ -87,6 +89,14 @@ class Evaluation:
         self._resamples = resamples
         self._engine = engine
         self._rouge_home = rouge_home
+        self._composes = protocol is None  # a named protocol takes texts as they are, as the script does
+        self._given = {"references": references is not None, "sources": sources is not None}
+        self.references = [] if references is None else list(map(self._composed, _checked_references(references)))
+        self.sources = [] if sources is None else self._composed(_checked_texts(sources))
+        if protocol is None and "tokens" not in settings:
+            protocol = protocol_for(self.references, language=str(settings.get("language", "en")))
+        protocol = "gigaword" if protocol is None else protocol
+
         other_settings = {name: settings.pop(name) for name in fields(MeasureOptions) if name in settings}
         if not self._rouges and "language" in settings and "faithfulness" in self.measures:
             self.scorer = Scorer(protocol, split_sentences=True, language=settings.pop("language"))
@@ -99,12 +109,9 @@ class Evaluation:
             raise SumtkError(f"{needy[0]} compares summaries with references. Give --ref.")
         if sources is None and "faithfulness" in self.measures:
             raise SumtkError("Faithfulness compares summaries with their inputs. Give --source (in Python, sources=).")
-        self._given = {"references": references is not None, "sources": sources is not None}
-        self.references = [] if references is None else _checked_references(references)
-        self.sources = [] if sources is None else _checked_texts(sources)
 
     def score(self, hypotheses: Iterable[str], warn: bool = True) -> Result:
-        summaries = _checked_texts(hypotheses)
+        summaries = self._composed(_checked_texts(hypotheses))
         self._check_counts(len(summaries))
         others = self._others  # a model that cannot be loaded is known before any work is done
         offered = [self.scorer.sentences(text) for text in summaries]
@@ -118,6 +125,10 @@ class Evaluation:
         measured |= {name: other.measure(summaries) for name, other in others.items()}
         in_order = {name: replace(measured[name], resamples=self._resamples) for name in self.measures}
         return Result(signature, self.scorer.settings.report, len(summaries), in_order, self._resamples, self._digest)
+
+    def _composed(self, texts: list[str]) -> list[str]:
+        """With each accent joined to its letter, however the file was saved."""
+        return [normalize("NFC", text) for text in texts] if self._composes else texts
 
     @cached_property
     def _others(self) -> dict[str, OtherMeasure]:

@@ -19,8 +19,10 @@ from sumtk.scoring.judging_model import JudgingModel, encodable
 from sumtk.scoring.measured import Measured
 from sumtk.scoring.other_measures import MeasureOptions, Texts
 from sumtk.scoring.signature import hash_references, signature_line
+from sumtk.text.alphabet import is_foreign
 from sumtk.text.sentences import sentences_of, split_sentences, unmarked
 
+ENGLISH = "facebook/bart-large-mnli"
 _PAIRS_AT_ONCE = 256  # of a window and a sentence
 _LEAST_ROOM = 32  # the tokens that a window must leave for a summary's sentence
 
@@ -37,20 +39,26 @@ class Faithfulness:
         self._sources = texts.sources
         self._language = texts.language
         self._window = options.faithfulness_window
-        self._judge = JudgingModel(options.faithfulness_model, "--faithfulness-model", options.device, "Faithfulness")
+        if options.faithfulness_model is None and is_foreign(texts.sources):
+            raise SumtkError(
+                f"The sources are not in English, which is all that {ENGLISH} knows. "
+                "Give --faithfulness-model an entailment classifier for their language."
+            )
+        name = ENGLISH if options.faithfulness_model is None else options.faithfulness_model
+        self._judge = JudgingModel(name, "--faithfulness-model", options.device, "Faithfulness")
         self._tokenizer = self._judge.tokenizer
         self._tokenizer.split_special_tokens = True  # a literal </s> is text
-        self._label = _entailment_label(self._judge.config.id2label, options.faithfulness_model)
+        self._label = _entailment_label(self._judge.config.id2label, name)
         both = self._judge.longest - self._tokenizer.num_special_tokens_to_add(pair=True)
         self._room = both - self._window
         if self._room < _LEAST_ROOM:
             raise SumtkError(
-                f"'{options.faithfulness_model}' reads {self._judge.longest:,} tokens, for a window and a sentence "
+                f"'{name}' reads {self._judge.longest:,} tokens, for a window and a sentence "
                 f"together. Give a --faithfulness-window of at most {both - _LEAST_ROOM:,}."
             )
         self._model = self._judge.load("AutoModelForSequenceClassification")
         parts = {
-            "model": options.faithfulness_model,
+            "model": name,
             "revision": self._judge.revision,
             "window": self._window,
             "split": self._language,
@@ -74,10 +82,9 @@ class Faithfulness:
         return Measured(self._signature, 100 * np.array(scores)[:, None])
 
     def pitfalls(self, summaries: Sequence[str]) -> list[str]:
-        found = self._judge.wrong_language(summaries, MeasureOptions.faithfulness_model)
         if empty := sum(not unmarked(source).strip() for source in self._sources):
-            found.append(f"{empty:,} of the {len(self._sources):,} sources are empty. Their summaries score 0.")
-        return found
+            return [f"{empty:,} of the {len(self._sources):,} sources are empty. Their summaries score 0."]
+        return []
 
     def _pieces(self, sentences: list[str], most: int) -> list[Piece]:
         """A sentence of over `most` tokens is cut into parts of about equal length, between words where it can be."""
@@ -145,6 +152,6 @@ def _entailment_label(labels: dict[int, str], name: str) -> int:
     if len(found) != 1 or len(labels) < 2:
         raise SumtkError(
             f"'{name}' is not an entailment classifier: its labels are {', '.join(list(labels.values())[:5])}. "
-            "Give a --faithfulness-model that has the label 'entailment', such as facebook/bart-large-mnli."
+            f"Give a --faithfulness-model that has the label 'entailment', such as {ENGLISH}."
         )
     return found[0]

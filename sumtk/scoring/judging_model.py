@@ -10,7 +10,6 @@ import torch
 from sumtk.core.errors import OptionError, SumtkError, import_extra, is_out_of_memory
 from sumtk.core.hub import CONFIG, TOKENIZER, TOKENIZER_CONFIG, locate
 from sumtk.models.runtime.devices import choose_device
-from sumtk.scoring.pitfalls import share_beyond_ascii
 
 _SMALL_FILES = [
     CONFIG, TOKENIZER, TOKENIZER_CONFIG, "special_tokens_map.json", "added_tokens.json", "vocab.json", "vocab.txt",
@@ -75,11 +74,6 @@ class JudgingModel:
                 batch[key] = torch.tensor(rows, device=self.device)
             yield places, batch
             start += len(places)
-
-    def wrong_language(self, summaries: Sequence[str], english_model: str) -> list[str]:
-        if self.name == english_model and share_beyond_ascii(summaries) > 0.1:
-            return [f"{self.name} knows only English, and the hypotheses do not seem to be. Give another {self._flag}."]
-        return []
 
     def _longest_input(self) -> int:
         stated = self.tokenizer.model_max_length  # huge where the tokenizer states none

@@ -12,11 +12,11 @@ from sumtk.scoring.measured import Measured
 
 @dataclass(frozen=True)
 class MeasureOptions:
-    bleu_tokenizer: Literal["13a", "zh", "char", "intl", "none"] = option(
-        "13a", "sacreBLEU's tokenizer. Chinese needs zh, and other scripts without spaces char."
+    bleu_tokenizer: Literal["13a", "zh", "char", "intl", "none"] | None = option(
+        None, "sacreBLEU's tokenizer. By default 13a, or zh for Chinese, or char for another script without spaces."
     )
-    bertscore_model: str = option(
-        "FacebookAI/roberta-large", "An encoder: a name on the Hugging Face hub, or a folder."
+    bertscore_model: str | None = option(
+        None, "An encoder on the Hugging Face hub, or a folder. By default roberta-large, or multilingual BERT."
     )
     bertscore_layer: int | None = option(
         None, "The layer whose vectors are compared. For the usual models, bert-score's choice is the default.", min=0
@@ -24,8 +24,8 @@ class MeasureOptions:
     bertscore_prefix_space: bool = option(
         False, "Put a space before each text, as bert-score did for RoBERTa under transformers 4."
     )
-    faithfulness_model: str = option(
-        "facebook/bart-large-mnli", "An entailment (NLI) classifier: a name on the Hugging Face hub, or a folder."
+    faithfulness_model: str | None = option(
+        None, "An entailment (NLI) classifier on the hub, or a folder. By default bart-large-mnli, for English alone."
     )
     faithfulness_window: int = option(400, "The most tokens of a source that the model reads at once.", min=8)
     device: str = option("auto", "For BERTScore and faithfulness: auto, cpu, cuda or cuda:N.")

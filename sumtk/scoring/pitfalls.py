@@ -2,22 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Iterator
 
 from sumtk.scoring.rouge.scorer import Scorer
 from sumtk.scoring.rouge.tokens import Text
+from sumtk.text.alphabet import is_foreign, is_other_script
 from sumtk.text.markup import COLOUR_CODE, TAG
 from sumtk.text.sentences import seems_several_sentences
 
 _LONGEST_SENTENCE = 50  # words; a longer one in most summaries means that their punctuation is gone
 _MASKED_NUMBER = re.compile(r"#(?<![\w#]#)[#.,]{0,30}(?!\S)")  # a pattern that starts with # is found quickly
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
-_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
 _DIGIT = re.compile(r"[0-9]")
 _LEFTOVER = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{1,6}|#x[\dA-Fa-f]{1,6});|@@(?= )|\[(?:CLS|SEP|PAD)\]")
-_WORD = re.compile(r"(?:[^\W\d_]|[\u0300-\u036f])+")  # letters, and accents that are written apart from them
-_PIECE = re.compile(r"[A-Za-z]+")
 
 
 def find_pitfalls(scorer: Scorer, hypotheses: list[Text], references: list[list[Text]], rouge: bool) -> Iterator[str]:
@@ -62,36 +58,14 @@ def _unread_letters(scorer: Scorer, sides: dict[str, list[str]]) -> Iterator[str
     if scorer.settings.tokens != "ascii":
         return
     for side, texts in sides.items():
-        if (share := share_beyond_ascii(texts)) > 0.1:
+        lost = sum(map(is_other_script, texts))
+        if lost or (side == "references" and is_foreign(texts)):
+            harm = f"discards most of {lost:,} of the {len(texts):,}" if lost else "breaks the accented words of the"
             yield (
-                f"The {scorer.protocol} protocol reads only a-z and 0-9, and discards {share:.0%} of the letters in "
-                f"the {side}. Use --protocol unicode, or --protocol lcsts to score Chinese by character."
+                f"The {scorer.protocol} protocol reads only a-z and 0-9, and {harm} {side}. "
+                "--protocol unicode reads any script."
             )
             return
-    for side, texts in sides.items():
-        if broken := _broken_words(texts):
-            yield (
-                f"The {scorer.protocol} protocol reads only a-z and 0-9, and breaks words of the {side} at their other "
-                f"letters, as in '{broken[0][:40]}'. Use --protocol unicode, with the texts' --language."
-            )
-            return
-
-
-def share_beyond_ascii(texts: Sequence[str]) -> float:
-    """Of all letters, the share that is not from a to z."""
-    beyond = sum(each.isalpha() for text in texts if not text.isascii() for each in _NOT_ASCII.findall(text))
-    within = sum(len(text.encode("ascii", "ignore").translate(None, _NOT_LETTERS)) for text in texts)
-    return beyond / max(beyond + within, 1)
-
-
-def _broken_words(texts: list[str]) -> list[str]:
-    """The words with letters beyond a-z, if there are more than the odd name or `café` of an English text."""
-    chunks = [chunk for text in texts if not text.isascii() for chunk in text.split() if not chunk.isascii()]
-    broken = [word for chunk in chunks for word in _WORD.findall(chunk) if not word.isascii()]
-    if any(len(broken) <= 0.01 * words for words in accumulate(len(text.split()) for text in texts)):
-        return []
-    split = [word for word in broken if len(_PIECE.findall(word)) > 1]
-    return split or (broken if len(set(broken)) > 1 else [])
 
 
 def _missing_sentence_ends(scorer: Scorer, sides: dict[str, list[Text]]) -> Iterator[str]:

@@ -25,24 +25,29 @@ class Bleu:
     def __init__(self, options: MeasureOptions, texts: Texts) -> None:
         sacrebleu = import_extra("sacrebleu", "metrics", "BLEU")
         self._references = texts.references
-        self._tokenizer = options.bleu_tokenizer
-        self._corpus = sacrebleu.BLEU(tokenize=self._tokenizer, force=True)  # `force` leaves the warning to us
-        self._sentence = sacrebleu.BLEU(tokenize=self._tokenizer, effective_order=True)  # as in its sentence_bleu
+        tokenizer = options.bleu_tokenizer or _tokenizer_for([row[0] for row in texts.references])
+        self._corpus = sacrebleu.BLEU(tokenize=tokenizer, force=True)  # `force` leaves the warning to us
+        self._sentence = sacrebleu.BLEU(tokenize=tokenizer, effective_order=True)  # as in its sentence_bleu
 
     def measure(self, summaries: Sequence[str]) -> Pooled:
         return _measure("BLEU", self._corpus, self._sentence, summaries, self._references)
 
     def pitfalls(self, summaries: Sequence[str]) -> list[str]:
-        found = []
         if sum(unmarked(text).endswith(" .") for text in summaries) > len(summaries) / 2:
-            found.append("The hypotheses seem to be tokenized. sacreBLEU's figures are meant for untokenized text.")
-        unspaced = sum(bool(unicode_pattern(UNSPACED_LETTER + "{4}").search(text)) for text in summaries)
-        if self._tokenizer not in ("zh", "char") and unspaced > len(summaries) / 2:
-            found.append(
-                "BLEU parts words at spaces, and the hypotheses are in a script without them. "
-                "Give --bleu-tokenizer zh for Chinese, or char."
-            )
-        return found
+            return ["The hypotheses seem to be tokenized. sacreBLEU's figures are meant for untokenized text."]
+        return []
+
+
+def _tokenizer_for(references: list[str]) -> str:
+    """13a parts words at spaces, and zh also between Han characters."""
+
+    def most_hold(pattern: str) -> bool:
+        found = (not text.isascii() and unicode_pattern(pattern).search(text) for text in references)
+        return sum(map(bool, found)) > len(references) / 2
+
+    if not most_hold(UNSPACED_LETTER + "{4}"):
+        return "13a"
+    return "char" if most_hold(rf"[{UNSPACED_LETTER}--\p{{Han}}]") else "zh"
 
 
 class Chrf:

@@ -160,3 +160,16 @@ def test_see_et_al_score_as_published(sumtk, real_data):
     figures = [json.loads(result.out)[measure]["f1"] for measure in ("rouge1", "rouge2", "rougeL")]
     assert figures == pytest.approx([39.53, 17.28, 36.38], abs=0.05)
     assert result.err == ""
+
+
+def test_russian_needs_no_flag(sumtk, write):
+    found = as_json(sumtk, "--hyp", write("hyp", "порт закрыт"), "--ref", write("ref", "Порт открыт"))
+    assert found["rouge1"]["f1"] == 50 and "tokens:unicode" in found["signature"]
+
+
+def test_one_field_of_a_table_is_not_both_summaries_and_references(sumtk, write, tmp_path):
+    write("out.csv", "text,gold,summary", "One two three.,One four.,One two.")
+    command = "--hyp", "out.csv", "--ref", tmp_path / "out.csv"
+    assert "--ref-field" in sumtk("score", *command, fails=True).err
+    assert as_json(sumtk, *command, "--ref-field", "gold")["rouge1"]["f1"] == 50
+    assert as_json(sumtk, "--hyp", write("lines", "One two."), "--ref", "lines")["rouge1"]["f1"] == 100

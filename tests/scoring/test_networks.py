@@ -161,3 +161,16 @@ def test_settings_that_the_model_cannot_meet(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(SumtkError, match="'metrics' extra"):
         bertscore(folder, ["a"], ["a"])
+
+
+def test_the_english_models_are_no_default_for_another_language(folder, monkeypatch):
+    from sumtk.scoring import bertscore as module
+
+    monkeypatch.setattr(module, "MULTILINGUAL", folder)
+    monkeypatch.setattr(module, "ENGLISH", "/nowhere")
+    result = score(["порт"], ["порт закрыт"], measures=["bertscore"], bertscore_layer=1)
+    assert f"model:{folder}" in result.signature_of("bertscore")
+    with pytest.raises(SumtkError, match=r"/nowhere.*--bertscore-model"):
+        score(["a"], ["the port"], measures=["bertscore"])
+    with pytest.raises(SumtkError, match=r"not in English.*--faithfulness-model"):
+        score(["порт"], None, measures=["faithfulness"], sources=["порт закрыт"])

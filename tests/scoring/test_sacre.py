@@ -64,14 +64,15 @@ def test_each_has_a_column_a_key_and_a_signature(sumtk):
             assert "{low:.2f} to {high:.2f}".format(**found["bootstrap"][measure]["score"]) in out
 
 
-def test_chinese_needs_its_tokenizer(sumtk):
-    Path("hyp").write_text("渔船今天离开港口", encoding="utf-8")
-    Path("ref").write_text("渔船今天离开码头", encoding="utf-8")
-    command = "score", "--hyp", "hyp", "--ref", "ref", "--measure", "bleu", "--json"
-    assert "--bleu-tokenizer zh" in sumtk(*command).err
-    told = sumtk(*command, "--bleu-tokenizer", "zh")
-    assert told.err == ""
-    assert json.loads(told.out)["bleu"]["score"] == pytest.approx(100 * (6 / 8 * 5 / 7 * 4 / 6 * 3 / 5) ** 0.25)
+@pytest.mark.parametrize(
+    ("hypothesis", "reference", "tokenizer"),
+    [("渔船今天离开港口", "渔船今天离开码头", "zh"), ("ふねはみなとをさ", "ふねはみなとにい", "char")],
+)
+def test_bleu_has_a_tokenizer_that_suits_the_script(hypothesis, reference, tokenizer):
+    result = score([hypothesis], [reference], measures=["bleu"])
+    assert result["bleu"].score == pytest.approx(100 * (6 / 8 * 5 / 7 * 4 / 6 * 3 / 5) ** 0.25)
+    assert f"tok:{tokenizer}" in result.signature_of("bleu")
+    assert score([hypothesis], [reference], measures=["bleu"], bleu_tokenizer="13a")["bleu"].score == 0
 
 
 @pytest.mark.parametrize(

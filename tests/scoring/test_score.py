@@ -62,12 +62,68 @@ def test_long_summaries_without_punctuation_are_warned_of(warned):
 
 
 @pytest.mark.parametrize("text", ["港口今天关闭", "Порт закрыт сегодня", "ท่าเรือปิดวันนี้", "बंदरगाह आज बंद है", "港は閉鎖"])
-def test_other_scripts_need_a_protocol_that_reads_them(text, warned):
-    for protocol in ("unicode", "lcsts"):
+def test_other_scripts_are_read_unless_a_protocol_of_the_script_is_named(text, warned):
+    for protocol in (None, "unicode", "lcsts"):
         assert [each.f1 for each in score([text], [text], protocol).values()] == [100, 100, 100]
     assert not warned()
-    assert score([text], [text])["rouge1"].f1 == 0
+    assert score([text], [text], "gigaword")["rouge1"].f1 == 0
     assert "--protocol unicode" in warned()
+
+
+@pytest.mark.parametrize(
+    ("hypothesis", "reference", "f1"),
+    [
+        ("порт закрыт надолго", "Порт закрыт сегодня", 66.667),
+        ("الميناء مغلق", "الميناء مفتوح", 50),
+        ("el año pasado", "el niño pasado", 66.667),  # a-z would find the `o` of both
+        ("cầu đóng cửa", "cầu mở cửa", 66.667),
+    ],
+)
+def test_with_no_protocol_the_tokens_suit_the_references(hypothesis, reference, f1):
+    result = score([hypothesis], [reference])
+    assert result["rouge1"].f1 == pytest.approx(f1)
+    assert "protocol:unicode|report:f1|tokens:unicode|stem:no" in result.signature
+    assert score(["nothing"], [reference]).signature == result.signature
+
+
+@pytest.mark.parametrize(
+    "references",
+    [
+        ["Beyoncé sings in São Paulo for the first time"],
+        ["Zoë's café on the Champs-Élysées is shut", "The mayor spoke"],
+        ["“Prices rose” — £5, then €7"],
+        ["Café closes"],
+        ["Zoë’s café shuts after 12 years"],
+        ["Порт закрыт", *["the port stays closed"] * 200],
+    ],
+)
+def test_english_keeps_the_scripts_figures(references):
+    hypotheses = [text.replace("e ", " ") for text in references]
+    assert score(hypotheses, references, warn=False).to_dict() == score(hypotheses, references, "gigaword").to_dict()
+
+
+def test_a_few_references_in_another_script_are_read_and_a_stray_one_is_counted(warned):
+    texts = ["港口今天关闭"] + ["the port of Dover stays closed for the week"] * 200
+    assert score(texts[:20], texts[:20])["rouge1"].f1 == 100
+    assert not warned()
+    score(texts, texts)
+    assert "discards most of 1 of the 201" in warned()
+
+
+def test_settings_have_a_say_where_no_protocol_is_named():
+    assert signature(["a"], ["harga naik"], language="id")["stem"] == "no"
+    assert signature(["a"], ["порт"], tokens="ascii")["protocol"] == "gigaword"
+    with pytest.raises(SumtkError, match="name the --protocol"):
+        score(["порт"], ["порт"], engine="pyrouge")
+
+
+def test_with_no_protocol_accents_match_however_they_were_saved(warned):
+    text = "The café of Beyoncé is shut for the week"
+    apart = unicodedata.normalize("NFD", text)
+    assert score([apart], [text]).to_dict() == score([text], [apart]).to_dict() == score([text], [text]).to_dict()
+    assert not warned()
+    assert score([apart], [text], "gigaword")["rouge1"].f1 < 100
+    assert "hypotheses are not all in Unicode's composed form" in warned()
 
 
 @pytest.mark.parametrize(
@@ -107,7 +163,6 @@ def test_a_character_across_the_byte_limit_is_dropped():
         ("prices up #.# percent", "prices up 2.5 percent", "hypotheses write digits as #"),
         ("prices up 2.5 percent", "prices up #.# percent", "references write digits as #"),
         ("<s> prices up </s>", "prices up", "hypotheses hold <s>"),
-        ("cafe\u0301 prices up", "café prices up", "hypotheses are not all in Unicode's composed form"),
         ("pri@@ ces up", "prices up", "hypotheses hold @@"),
     ],
 )
@@ -194,11 +249,11 @@ def test_any_text_scores_the_same_alone_and_in_a_set(protocol, texts):
         unicodedata.normalize("NFD", "Le général quitte la ville ce matin"),
     ],
 )
-def test_words_broken_at_accents_are_warned_of(text, warned):
-    score([text], [text], "unicode")
+def test_words_are_broken_at_accents_only_by_a_named_protocol(text, warned):
+    assert signature([text], [text])["tokens"] == "unicode"
     score(["Pelé visits Bogotá", *["the port stays closed this week"] * 50], ["the port is closed"] * 51)
     assert not warned()
-    score([text], [text])
+    score([text], [text], "gigaword")
     assert "--protocol unicode" in warned()
 
 

@@ -54,8 +54,9 @@ def command(
     ] = None,
     source: Annotated[Path | None, _flag("The inputs. Adds the lead baseline and statistics beyond ROUGE.")] = None,
     protocol: Annotated[
-        Protocol, _flag("The settings that papers on a corpus use; unicode reads any script.")
-    ] = "gigaword",
+        Protocol | None,
+        _flag("The settings that papers on a corpus use.", show_default="gigaword for English, else unicode"),
+    ] = None,
     measure: Annotated[
         list[str] | None,
         _flag(
@@ -120,9 +121,11 @@ def command(
     first, count = (ref[0], len(references)) if references else (paths[0], len(outputs[0]))
     for path, summaries in zip(paths, outputs, strict=True):
         check_count(path, len(summaries), first, count)
-        if path in ref and not reading.ref_field and [[text] for text in summaries] == references:
-            message = "%s is scored against itself. If it is a table, name the references' field with --ref-field."
-            log.warning(message, shown(path))
+        if not reading.ref_field and references == [[text] for text in summaries] and files.shares_table(path, ref):
+            raise SumtkError(
+                f"{shown(path)} would give the same field as summaries and as references. "
+                "Name the references' field with --ref-field."
+            )
     if source:
         check_count(source, len(sources or []), first, count)
     evaluation = Evaluation(

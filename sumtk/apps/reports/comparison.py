@@ -15,6 +15,7 @@ from sumtk.core.errors import SumtkError, printable
 from sumtk.scoring import SeedGroup
 from sumtk.scoring.evaluation import Evaluation
 from sumtk.scoring.lead import lead_baseline
+from sumtk.scoring.rouge.scorer import protocol_for
 from sumtk.text.pipeline import Pipeline
 
 log = logging.getLogger("sumtk")
@@ -49,7 +50,7 @@ def compare(
     language = scoring.settings.get("language", pipelines[0].language if pipelines else "en")
     evaluation = None
     if references is not None:
-        protocol = scoring.protocol or _own_protocol(pipelines)
+        protocol = scoring.protocol or protocol_for(references, _own_protocol(pipelines), language)
         settings = dict(scoring.settings)
         if protocol == "unicode" and any(measure.startswith("rouge") for measure in scoring.measures):
             settings["language"] = language

@@ -75,8 +75,11 @@ def score_officially(
 def _refuse_unsupported(settings: RougeSettings, references: list[list[Text]], measures: Sequence[str]) -> None:
     problem = ""
     if settings.tokens == "unicode":
-        problem = "pyrouge always stems and reads only a-z and 0-9, so it cannot score unicode tokens"
-    elif settings.tokens == "ascii" and not settings.stem:
+        raise SumtkError(
+            "pyrouge always stems and reads only a-z and 0-9, so it cannot score unicode tokens. Use --engine native, "
+            "or name the --protocol whose figures you want from the script."
+        )
+    if settings.tokens == "ascii" and not settings.stem:
         problem = "pyrouge always stems, so it cannot give unstemmed scores"
     elif settings.tokens == "characters" and (settings.byte_limit or settings.word_limit):
         problem = "The script sees characters as numbers, so it cannot apply a length limit to them"

@@ -1,13 +1,15 @@
 """One hypothesis against its references: from counts to precision, recall and F."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
 from sumtk.core.errors import SumtkError
 from sumtk.scoring.rouge.counting import Counts, find_measure, ratio
-from sumtk.scoring.rouge.protocols import resolve
+from sumtk.scoring.rouge.protocols import PROTOCOLS, resolve
 from sumtk.scoring.rouge.tokens import Text, tokenize
+from sumtk.text.alphabet import is_foreign
 from sumtk.text.sentences import sentences_of
 
 FIGURES = ("precision", "recall", "f1")
@@ -61,6 +63,17 @@ class Scorer:
         recall = round(ratio(hits, reference) ** exponent, 5)
         alpha = self.settings.alpha
         return precision, recall, round(ratio(precision * recall, (1 - alpha) * precision + alpha * recall), 5)
+
+
+def protocol_for(references: Iterable[Sequence[str]], own: str = "gigaword", language: str = "en") -> str:
+    """Where none is named: a model's `own` or the usual one, unless its tokens cannot read the references.
+
+    The summaries have no say, so that all systems on one test set are scored alike.
+    """
+    if PROTOCOLS[own].tokens != "ascii":
+        return own
+    is_english = re.split("[-_]", language)[0].lower() == "en"
+    return own if is_english and not is_foreign([text for row in references for text in row]) else "unicode"
 
 
 def scorer_for(protocol: str, language: str) -> Scorer:

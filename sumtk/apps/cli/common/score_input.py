@@ -12,7 +12,7 @@ from sumtk.documents.fields import Request, Role, Wanted
 from sumtk.documents.formats import options_among
 from sumtk.documents.lines import STDIN, or_stdin
 from sumtk.documents.options import ReadOptions
-from sumtk.documents.readers import Value, read_records
+from sumtk.documents.readers import Value, format_of, read_records
 
 log = logging.getLogger("sumtk")
 
@@ -72,12 +72,19 @@ class AlignedFiles:
     def texts(self, path: Path, role: Role, flag: str, field: str | None) -> list[str]:
         return [as_one_text(value) for value in self.values(path, role, flag, field)]
 
+    def shares_table(self, path: Path, others: Sequence[Path]) -> bool:
+        """Whether `path` is a table, and one of `others` under any name."""
+        is_among = path.is_file() and any(other.is_file() and path.samefile(other) for other in others)
+        return is_among and format_of(self._request(path, Wanted("target", "--hyp-field"))) != "lines"
+
+    def _request(self, path: Path, wanted: Wanted, shares_fields: bool = False) -> Request:
+        options = options_among(or_stdin(path), [or_stdin(each) for each in self.paths], self.reading)
+        return Request(or_stdin(path), (wanted,), options, shares_fields=shares_fields)
+
     def _read(self, path: Path, wanted: Wanted, shares_fields: bool = False) -> list[list[Value]]:
         if path == STDIN and sys.stdin.isatty():
             raise SumtkError("There are no texts on stdin. Pipe them in, or name their file (summaries with --hyp).")
-        options = options_among(or_stdin(path), [or_stdin(each) for each in self.paths], self.reading)
-        request = Request(or_stdin(path), (wanted,), options, shares_fields=shares_fields)
-        return [record[0] for record in read_records(request, beside_others=True)]
+        return [record[0] for record in read_records(self._request(path, wanted, shares_fields), beside_others=True)]
 
 
 def as_one_text(value: Value) -> str:
