@@ -23,6 +23,7 @@ class Run:
     search: dict[str, Any] = field(default_factory=dict)  # the options of generate, once the run has been decoded
     parameters: int | None = None
     vocabulary_hash: str | None = None
+    corpus_hash: str | None = None  # older logs lack it
     train: list[Event] = field(default_factory=list)
     valid: list[Event] = field(default_factory=list)
     end: Event | None = None
@@ -111,7 +112,9 @@ def _take_in(run: Run, event: Event) -> None:
             # What an earlier launch logged after this update was lost with it.
             run.train = [each for each in run.train if each["update"] <= update]
             run.valid = [each for each in run.valid if each["update"] <= update]
-            run.options = event["options"]
+            started_from = event.get("init_from") or run.options.get("init_from")  # a resumed launch names none
+            run.options = event["options"] | ({"init_from": started_from} if started_from else {})
+            run.corpus_hash = event.get("corpus_hash")
             run.parameters = event.get("parameters")
             run.end = None
         case "train":

@@ -14,7 +14,9 @@ from sumtk.core.options import flag
 
 # Runs are seeds of one system even if they differ in these.
 _INCIDENTAL = {"seed", "device", "tensorboard_logdir", "log_interval", "save_interval_updates", "keep_last"}
-_SEED_SUFFIX = re.compile(r"(?:[\W_]+|^)(?:(?:seed|run|s)[\W_]?)?\d*$|seed\d*$")
+_UNIT = re.compile(r"\d+|[^\W\d_]+|.", re.DOTALL)  # a whole number, a whole word, or a sign
+_SEPARATORS = "-_./ ,=:#@(["
+_SEED_WORD = re.compile(r"seed[\W_]?$|(?<![^\W_])(?:run[\W_]?|s)$", re.IGNORECASE)
 _LACKING = "–"
 
 
@@ -70,17 +72,29 @@ def _names_by_options(runs: Sequence[Run], paths: Sequence[str]) -> list[str]:
         own = [paths[at] for at in members]
         seeds = [runs[at].options.get("seed") for at in members]
         vocabularies = {runs[at].vocabulary_hash for at in members} - {None}
-        if len(set(seeds)) < len(seeds) or len(vocabularies) > 1:
+        corpora = {runs[at].corpus_hash for at in members} - {None}
+        if len(set(seeds)) < len(seeds) or len(vocabularies) > 1 or len(corpora) > 1:
             raise SumtkError(
                 f"{', '.join(own)} have the same options, but share a seed or differ in their corpus. "
                 "Give each run the --name of its system."
             )
-        name = _SEED_SUFFIX.sub("", own[0][: _shared_length(own)])
-        if not name or name in names:
+        name = _shared_name(own)
+        if not name or any(other == name for at, other in enumerate(names) if at not in members):
             name = ", ".join(own)
         for at in members:
             names[at] = name
     return names
+
+
+def _shared_name(paths: Sequence[str]) -> str:
+    """The whole words and numbers that all start with, less what only leads up to a seed's number."""
+    units = [_UNIT.findall(path) for path in paths]
+    shared = "".join(units[0][: _shared_length(units)])
+    if shared in paths:
+        return shared
+    if all(path[len(shared)].isdecimal() for path in paths):
+        shared = _SEED_WORD.sub("", shared)
+    return shared.rstrip(_SEPARATORS)
 
 
 def _shown(value: Any) -> str:

@@ -73,6 +73,28 @@ def test_seeds_are_found_by_their_options_and_named_by_their_paths(form):
     assert [run.name for run in runs] == [name for name in systems for _ in (1, 2)]
 
 
+@pytest.mark.parametrize(
+    ("paths", "name"),
+    [
+        ("dropout-0.3 dropout-0.3-seed2", "dropout-0.3"),
+        ("dropout-0.3-seed2 dropout-0.3", "dropout-0.3"),
+        ("dropout-0.3/model dropout-0.3-seed2/model", "dropout-0.3"),
+        ("lr-1e-3-s11 lr-1e-3-s12", "lr-1e-3"),
+        ("layers_2 layers_2_run2 layers_2_run3", "layers_2"),
+        ("base base2", "base"),
+        ("size-s size-s-2", "size-s"),
+        ("size-s-1 size-s-2", "size-s"),
+        ("long-run long-run-again", "long-run"),
+        ("abs+-1 abs+-2", "abs+"),
+        ("s2s-again s2s-another", "s2s"),
+        ("t5_Seed=1 t5_Seed=2", "t5"),
+    ],
+)
+def test_a_systems_name_loses_its_seed_and_nothing_else(paths, name):
+    runs = named({path: {"seed": seed} for seed, path in enumerate(paths.split())})
+    assert {run.name for run in runs} == {name}
+
+
 def test_systems_never_come_to_share_a_name_by_chance():
     runs = named({f"run{at}": {"lr": at // 2, "seed": at % 2} for at in range(4)})
     assert runs[0].name == runs[1].name != runs[2].name == runs[3].name
@@ -80,6 +102,19 @@ def test_systems_never_come_to_share_a_name_by_chance():
     assert [run.name for run in named({"a": {}, "/b": {}}, group_seeds=False)] == ["a", "/b"]
     with pytest.raises(SumtkError, match="share a seed"):
         named({"a": {"seed": 1}, "b": {"seed": 1}})
+
+
+def test_runs_on_other_data_or_from_other_models_are_no_seeds_of_one_system(logged):
+    def start(folder, seed, **more):
+        first = {"event": "start", "update": 0, "options": {"seed": seed}, "corpus_hash": "news"} | more
+        return read_run(logged(folder, first, first | {"update": 5, "init_from": None}))
+
+    runs = [start("a-1", 1, init_from="base"), start("a-2", 2, init_from="base"), start("a-3", 3, init_from="large")]
+    name_runs(runs, None, group_seeds=True)
+    assert [run.name for run in runs] == ["a", "a", "a-3"]
+    assert ["a-3", "3", "large"] in compare_options(runs)[0].rows
+    with pytest.raises(SumtkError, match="differ in their corpus"):
+        name_runs([start("b-1", 1), start("b-2", 2, corpus_hash="mail")], None, group_seeds=True)
 
 
 def test_only_the_options_that_differ_are_compared():
