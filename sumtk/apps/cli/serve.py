@@ -39,7 +39,7 @@ def command(
     ] = None,
 ) -> None:
     """Answer requests for summaries over HTTP. The search flags are the defaults for every request."""
-    for library in ("fastapi", "uvicorn"):
+    for library in ("fastapi", "uvicorn", "httptools", "greenlet"):
         import_extra(library, "serve", "sumtk serve")
     from sumtk.apps.serving.server import Server, reserve
 
@@ -48,7 +48,7 @@ def command(
     # On a CPU, torch keeps a compiled kernel for each of 1,024 shapes, and a server's batches come in every shape.
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "32")
-    with reserve(build(Address, given)) as listener:
+    with reserve(build(Address, given), has_token=token is not None) as listener:
         summarizer = open_summarizer(ModelChoice.of(models, **given))
         server = Server(summarizer, summarizer.options(search_flags(given)), limits, token)
         # Garbage must go promptly from now on, and the search for it can skip all that is loaded.

@@ -15,8 +15,10 @@ from starlette.requests import ClientDisconnect
 from sumtk import __version__
 from sumtk.apps.pages.rendering import render
 from sumtk.apps.serving import replies
-from sumtk.apps.serving.batching import Batcher, Record, refusal_for
-from sumtk.apps.serving.requests import Checker, Refusal
+from sumtk.apps.serving.batching import Batcher
+from sumtk.apps.serving.refusals import Refusal, refusal_for
+from sumtk.apps.serving.requests import Checker
+from sumtk.apps.serving.work import Record
 
 log = logging.getLogger("sumtk")
 _BODY_SECONDS = 30  # so that a stalled upload cannot keep the server from stopping

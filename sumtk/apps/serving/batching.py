@@ -4,27 +4,25 @@ All of it runs in the event loop, so it needs no locks. Only the model runs else
 """
 
 import asyncio
-import logging
-import re
 import time
-import traceback
+from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from sumtk.apps.serving.requests import Order, Refusal
-from sumtk.core.errors import SumtkError, is_out_of_memory
+from sumtk.apps.serving.refusals import Refusal
+from sumtk.apps.serving.requests import Order
+from sumtk.apps.serving.work import Record, Work
+from sumtk.summarizing import Summarizer
 
-log = logging.getLogger("sumtk")
-Record = dict[str, Any]
-# It takes the texts of a batch as one order, and each text's place in its own request. It gives a record for each.
-Answer = Callable[[Order, list[int]], Awaitable[list[Record]]]
+OnModelThread = Callable[[Callable[[], Any]], Awaitable[Any]]
 
 # A batch that is not full waits until no request has come for a moment, and never for long.
 _QUIET_SECONDS = 0.003
 _LONGEST_WAIT_SECONDS = 0.05
-_CHARACTERS_IN_A_TOKEN = 5
-_FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]*[a-z])")
+_BYTES_IN_A_TOKEN = 4  # of UTF-8, which varies less between scripts than characters do
+_MOST_PAUSED = 8  # a long text takes far more memory once it is begun, so any further ones wait as they came
 
 
 @dataclass(eq=False)
@@ -39,29 +37,47 @@ class _Job:
         if len(self.records) == len(self.order.texts) and not self.outcome.done():
             self.outcome.set_result([self.records[place] for place in sorted(self.records)])
 
+    def refuse(self, refusal: Refusal) -> None:
+        self.waiting.clear()
+        if not self.outcome.done():
+            self.outcome.set_exception(refusal)
+
     def can_join(self, other: "_Job") -> bool:
         return self.order.options == other.order.options and self.order.explain == other.order.explain
 
-    def rows(self, place: int) -> int:
-        """Roughly how many rows of a batch a text takes: one, or one for each of its pieces."""
+    @cached_property
+    def rows(self) -> list[int]:
+        """Roughly how many rows of a batch each text takes: one, or one for each of its pieces."""
         options = self.order.options
-        if not options.long:
-            return 1
-        return 1 + len(self.order.texts[place]) // (_CHARACTERS_IN_A_TOKEN * options.max_source_len)
+        sizes = (len(text.encode(errors="replace")) if options.long else 0 for text in self.order.texts)
+        return [1 + size // (_BYTES_IN_A_TOKEN * options.max_source_len) for size in sizes]
 
 
 _Batch = dict[_Job, list[int]]  # the places of each request's texts in it
 
 
+class _Begun(NamedTuple):
+    batch: _Batch
+    work: Work
+
+    def has_pieces(self) -> bool:
+        return any(job.rows[place] > 1 for job, places in self.batch.items() for place in places)
+
+
 class Batcher:
-    def __init__(self, answer: Answer, max_queue: int) -> None:
-        self._answer = answer
+    def __init__(self, summarizer: Summarizer, on_model_thread: OnModelThread, max_queue: int) -> None:
+        self._summarizer = summarizer
+        self._on_model_thread = on_model_thread
         self._max_queue = max_queue
         self._jobs: list[_Job] = []  # the unanswered ones, in the order of their turns
+        self._paused: deque[_Begun] = deque()  # what needs the model again, as a text in many pieces does
         self._working: asyncio.Task[None] | None = None
 
     @property
     def waiting(self) -> int:
+        return self._not_begun() + sum(len(places) for batch, _ in self._paused for places in batch.values())
+
+    def _not_begun(self) -> int:
         return sum(len(job.waiting) for job in self._jobs)
 
     def submit(self, order: Order) -> asyncio.Future[list[Record]]:
@@ -80,65 +96,68 @@ class Batcher:
         return job.outcome
 
     async def _work(self) -> None:
-        while await self._wait_for_company():
-            batch = _take_batch([job for job in self._jobs if job.waiting])
-            await self._work_on(batch)
-            # A large request goes to the back after each batch, so that it holds up nobody for long.
-            self._jobs.sort(key=batch.__contains__)
+        """New batches and paused ones take turns, so a short text waits for only one batch of the long ones."""
+        while self.waiting:
+            await self._wait_for_company()
+            with_pieces = sum(begun.has_pieces() for begun in self._paused) < _MOST_PAUSED
+            if batch := _take_batch(self._jobs, with_pieces):
+                had_paused = bool(self._paused)
+                await self._step(self._begin(batch))
+                # A large request goes to the back after each batch, so that it holds up nobody for long.
+                self._jobs.sort(key=batch.__contains__)
+                if not had_paused:  # what has just paused goes after those who came meanwhile
+                    continue
+            if self._paused:
+                await self._step(self._paused.popleft())
 
-    async def _wait_for_company(self) -> bool:
-        """False if no text waits."""
+    async def _wait_for_company(self) -> None:
         deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
         before = 0
-        while before < self.waiting < _batch_size(self._jobs[0]) and time.monotonic() < deadline:
-            before = self.waiting
+        while before < self._not_begun() < _batch_size(self._jobs[0]) and time.monotonic() < deadline:
+            before = self._not_begun()
             await asyncio.sleep(_QUIET_SECONDS)
-        return self.waiting > 0
 
-    async def _work_on(self, batch: _Batch) -> None:
+    def _begin(self, batch: _Batch) -> _Begun:
         texts = [job.order.texts[place] for job, places in batch.items() for place in places]
         numbers = [place for places in batch.values() for place in places]
-        order = next(iter(batch)).order._replace(texts=texts)
-        try:
-            records = await self._answer(order, numbers)
-        except Exception as error:
+        return _Begun(batch, Work(self._summarizer, next(iter(batch)).order._replace(texts=texts), numbers))
+
+    async def _step(self, begun: _Begun) -> None:
+        batch, work = begun
+        if all(job.outcome.done() for job in batch):  # their clients have left
+            await self._on_model_thread(work.abandon)
+            return
+        outcome = await self._on_model_thread(work.step)
+        if outcome is None:
+            self._paused.append(begun)
+        elif not isinstance(outcome, Refusal):
+            records = iter(outcome)
             for job, places in batch.items():
-                if job.outcome.done():
-                    continue
-                if len(batch) > 1:  # find the request that is to blame, so that its neighbours are still answered
-                    await self._work_on({job: places})
-                else:
-                    job.waiting.clear()
-                    job.outcome.set_exception(refusal_for(error))
+                job.take(dict(zip(places, records, strict=False)))
+        elif len(batch) > 1:  # find the request that is to blame, so that its neighbours are still answered
+            self._paused.extend(self._begin({job: places}) for job, places in batch.items())
         else:
-            in_turn = iter(records)
-            for job, places in batch.items():
-                job.take(dict(zip(places, in_turn, strict=False)))
+            next(iter(batch)).refuse(outcome)
 
 
-def _take_batch(jobs: list[_Job]) -> _Batch:
-    """The texts of the first request, and of those with its options, until there is no more room."""
-    room = _batch_size(jobs[0])
+def _take_batch(jobs: list[_Job], with_pieces: bool) -> _Batch:
+    """The texts of the first request, and of those with its options, that there is room for.
+
+    A text of more pieces than a batch holds goes alone, since its neighbours would have to wait for all of it.
+    """
     batch: _Batch = {}
-    for job in filter(jobs[0].can_join, jobs):
-        while job.waiting and room > 0:
+    taken = 0
+    for job in jobs:
+        if batch and not job.can_join(next(iter(batch))):
+            continue
+        while job.waiting and taken < _batch_size(job):
+            rows = job.rows[job.waiting[0]]
+            if (batch and taken + rows > _batch_size(job)) or (rows > 1 and not with_pieces):
+                break
             batch.setdefault(job, []).append(job.waiting.pop(0))
-            room -= job.rows(batch[job][-1])
+            taken += rows
     return batch
 
 
 def _batch_size(job: _Job) -> int:
     return job.order.options.batch_limits()[0]
-
-
-def refusal_for(error: Exception) -> Refusal:
-    if isinstance(error, Refusal):
-        return error
-    if isinstance(error, SumtkError):  # its flags are spelt as a request spells them: max_len for --max-len
-        return Refusal(422, _FLAG.sub(lambda found: found[1].replace("-", "_"), str(error)))
-    if is_out_of_memory(error):
-        log.error("Out of memory. Use a lower --max-tokens, --batch-size or --max-beam.")
-        return Refusal(413, "The server ran out of memory on this request. Send fewer texts, or ask for a lower beam.")
-    # The error's own message is left out, since it may quote a text.
-    log.error("%s at\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)).rstrip())
-    return Refusal(500, f"sumtk failed on this request ({type(error).__name__}). The server's log shows where.")

@@ -7,8 +7,9 @@ from sumtk.core.options import option
 
 @dataclass(frozen=True)
 class Address:
-    host: str = option("127.0.0.1", "The address to listen on. 0.0.0.0 lets other machines in.")
+    host: str = option("127.0.0.1", "The address to listen on. 0.0.0.0 lets other machines in, and needs a token.")
     port: int = option(8000, "The port to listen on; 0 takes any free one.", min=0, max=65_535)
+    public: bool = option(False, "Let other machines in with no token.")
 
 
 @dataclass(frozen=True)

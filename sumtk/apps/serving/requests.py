@@ -11,6 +11,7 @@ import pydantic
 from pydantic_core import ErrorDetails
 
 from sumtk.apps.serving.options import Limits
+from sumtk.apps.serving.refusals import Refusal
 from sumtk.core.options import Field, flag
 from sumtk.summarizing import Summarizer
 from sumtk.summarizing.options import GenerateOptions
@@ -23,14 +24,6 @@ _LIMITED_BY = {"beam": "max_beam", "nbest": "max_beam", "min_len": "max_summary_
 _STRICT = pydantic.ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 # After a function, pydantic counts a length in Python. That lets in half of an emoji, where a client has cut a text.
 _Text = Annotated[str, pydantic.AfterValidator(lambda text: text)]
-
-
-class Refusal(Exception):
-    """A request that gets no summaries: the HTTP status, and the reason as its client reads it."""
-
-    def __init__(self, status: int, reason: str) -> None:
-        super().__init__(reason)
-        self.status = status
 
 
 class Order(NamedTuple):

@@ -9,30 +9,40 @@ import ipaddress
 import logging
 import os
 import socket
+from collections.abc import Callable
+from typing import Any
 
-import uvicorn
 from anyio.from_thread import BlockingPortal
 
 from sumtk.apps.serving.app import build_app
-from sumtk.apps.serving.batching import Batcher, Record
-from sumtk.apps.serving.explaining import explain
+from sumtk.apps.serving.batching import Batcher
+from sumtk.apps.serving.connections import HttpServer
 from sumtk.apps.serving.options import Address, Limits
 from sumtk.apps.serving.requests import Checker, Order
+from sumtk.apps.serving.work import answer
 from sumtk.core.errors import SumtkError
 from sumtk.summarizing import Summarizer
 from sumtk.summarizing.options import GenerateOptions
 
 log = logging.getLogger("sumtk")
-_IDLE_CONNECTION_SECONDS = 75  # longer than a proxy usually keeps one, so that it never reuses one that is closing
 
 
-def reserve(address: Address) -> socket.socket:
+def reserve(address: Address, has_token: bool = False) -> socket.socket:
     """Take the port before the model is loaded, which can be slow. Connections are refused until `Server.run`."""
     cannot = f"Cannot listen on {address.host}, port {address.port}"
     try:
         family, kind, protocol, _, where = socket.getaddrinfo(address.host, address.port, type=socket.SOCK_STREAM)[0]
     except (OSError, UnicodeError) as error:
         raise SumtkError(f"{cannot}: no such host. Give --host an address of this machine, with no port.") from error
+    if has_token and address.public:
+        raise SumtkError(
+            "--public lets in clients that have no token. Leave out either it, or --token and SUMTK_TOKEN."
+        )
+    if not (has_token or address.public or ipaddress.ip_address(where[0]).is_loopback):
+        raise SumtkError(
+            f"With --host {address.host}, anyone who can reach this machine could use the model. "
+            "Set SUMTK_TOKEN to require a token, or add --public if that is meant."
+        )
     listener = socket.socket(family, kind, protocol)  # asyncio sends small replies at once only if told the protocol
     try:
         if os.name == "posix":  # so that a restart need not wait. On Windows it would let two servers share a port
@@ -44,54 +54,27 @@ def reserve(address: Address) -> socket.socket:
     return listener
 
 
-class _Http(uvicorn.Server):
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        log.info("Finishing the requests in flight. A second signal stops at once.")
-        await super().shutdown(sockets)
-
-
 class Server:
     def __init__(self, summarizer: Summarizer, defaults: GenerateOptions, limits: Limits, token: str | None) -> None:
-        self._summarizer = summarizer
-        self._needs_token = token is not None
-        app = build_app(Checker(summarizer, defaults, limits), Batcher(self._ask_model, limits.max_queue), token)
-        config = uvicorn.Config(
-            app,
-            ws="none",
-            log_config=None,
-            access_log=False,  # it would write each request's address, which may hold a text
-            timeout_keep_alive=_IDLE_CONNECTION_SECONDS,
-        )
-        self._http = _Http(config)
+        batcher = Batcher(summarizer, self._on_model_thread, limits.max_queue)
+        self._http = HttpServer(build_app(Checker(summarizer, defaults, limits), batcher, token))
         # Whatever is prepared on first use is prepared now, and a model that cannot run fails before it is announced.
         brief = {"max_len": 2} if "max_len" in summarizer.backend.accepted else {}
-        self._answer(Order(["Ready to start."], summarizer.options(brief, over=defaults), False), [0])
-
-    def _answer(self, order: Order, numbers: list[int]) -> list[Record]:
-        records = []
-        for result in self._summarizer.results(order.texts, order.options, traces=order.explain, numbers=numbers):
-            records.append(result.record())
-            if order.explain:
-                records[-1]["explanation"] = explain(result)
-        return records
+        answer(summarizer, Order(["Ready to start."], summarizer.options(brief, over=defaults), False), [0])
 
     def run(self, listener: socket.socket) -> None:
         """Answer requests until `stop`, and then finish those that have arrived."""
         listener.listen()
-        self._announce(*listener.getsockname()[:2])
+        host, port = listener.getsockname()[:2]
+        log.info("Ready at http://%s:%d/", f"[{host}]" if ":" in host else host, port)
         asyncio.run(self._serve(listener))
 
     async def _serve(self, listener: socket.socket) -> None:
         async with BlockingPortal() as self._model_thread:
             await asyncio.to_thread(self._http.run, [listener])
 
-    def _ask_model(self, order: Order, numbers: list[int]) -> asyncio.Future[list[Record]]:
-        return asyncio.wrap_future(self._model_thread.start_task_soon(self._answer, order, numbers))
-
-    def _announce(self, host: str, port: int) -> None:
-        if not self._needs_token and not ipaddress.ip_address(host).is_loopback:
-            log.warning("Anyone who can reach this machine can use the model. Set SUMTK_TOKEN to require a token.")
-        log.info("Ready at http://%s:%d/", f"[{host}]" if ":" in host else host, port)
+    def _on_model_thread(self, call: Callable[[], Any]) -> asyncio.Future[Any]:
+        return asyncio.wrap_future(self._model_thread.start_task_soon(call))
 
     @property
     def stopping(self) -> bool:

@@ -1,3 +1,4 @@
+import socket
 import threading
 from contextlib import ExitStack
 
@@ -69,6 +70,7 @@ def serve(parrot):
         server = Server(summarizer, summarizer.options(search or {}), Limits(**limits), token)
         parrot.batches.clear()
         listener = stack.enter_context(reserve(Address(port=0)))
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 65_536)  # so that the system hides no slow reader
         listener.listen()
         thread = threading.Thread(target=server.run, args=(listener,))
         thread.start()

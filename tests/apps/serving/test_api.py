@@ -1,8 +1,11 @@
+import gc
 import json
 import logging
 import re
 import socket
+import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -123,6 +126,118 @@ def test_long_texts_take_turns_too(serve, line_up, parrot):
     assert summaries(large.result())[0] == "indeed aaa bbb. indeed ccc ddd."
     assert summaries(short.result()) == ["indeed x"]
     assert parrot.batches[1:] == [["aaa bbb", "ccc ddd"], ["x"], ["eee fff", "ggg hhh"]]
+
+
+def step_by_step(parrot, monkeypatch):
+    """Gives a function that lets the model end one batch, and waits until it has begun the next."""
+    allowed = threading.Semaphore(0)
+
+    def wait(seconds):
+        until(lambda: parrot.open.is_set() or allowed.acquire(blocking=False))
+        return True
+
+    def step():
+        before = len(parrot.batches)
+        allowed.release()
+        until(lambda: len(parrot.batches) > before)
+
+    parrot.open.clear()
+    monkeypatch.setattr(parrot.open, "wait", wait)
+    return step
+
+
+IN_PIECES = {"batch_size": 2, "max_source_len": 8, "long": "chunks"}
+LONG = " ".join(f"w{number}" for number in range(320))
+
+
+@pytest.mark.parametrize("options", [{}, {"max_words": 3}])  # the second goes on for several rounds
+def test_a_text_in_pieces_gives_way_after_any_batch(serve, parrot, monkeypatch, options):
+    client = serve(search=IN_PIECES)
+    alone = summaries(post(client, LONG, **options))
+    undisturbed = parrot.batches[:]
+    parrot.batches.clear()
+    step = step_by_step(parrot, monkeypatch)
+    with ThreadPoolExecutor() as pool:
+        try:
+            long = pool.submit(post, client, LONG, **options)
+            until(lambda: parrot.batches)
+            for _ in undisturbed[1:]:
+                short = pool.submit(post, client, "x", **options)
+                until(lambda: waiting(client))
+                step()
+                assert parrot.batches[-1] == ["x"]
+                step()
+                assert summaries(short.result()) == ["indeed x"]
+        finally:
+            parrot.open.set()
+    assert summaries(long.result()) == alone and parrot.batches[::2] == undisturbed and len(undisturbed) >= 20
+
+
+def test_a_short_text_does_not_share_a_long_ones_wait(serve, line_up, parrot):
+    client = serve(search=IN_PIECES)
+    line_up(client, (["x"], {}), ([LONG], {}), (["y"], {}))
+    parrot.open.set()
+    until(lambda: len(parrot.batches) > 1)
+    assert parrot.batches[1] == ["x", "y"]
+
+
+def test_only_so_many_long_texts_are_begun(serve, line_up, parrot, monkeypatch):
+    monkeypatch.setattr("sumtk.apps.serving.batching._MOST_PAUSED", 1)
+    futures = line_up(serve(search=IN_PIECES), ([LONG], {}), ([LONG.upper()], {}), (["x"], {"max_len": 9}))
+    parrot.open.set()
+    assert all(summaries(future.result()) for future in futures)
+    turns = "".join(batch[0][0] for batch in parrot.batches[1:])
+    assert re.fullmatch("wxw+W+", turns)
+
+
+def test_a_text_in_pieces_stops_when_its_client_leaves(serve, parrot, log):
+    client = serve(search=IN_PIECES)
+    parrot.open.clear()
+    body = json.dumps({"texts": [LONG]}).encode()
+    with connect(client, len(body), body):
+        until(lambda: parrot.batches)
+    until(lambda: " 499 " in log.text)
+    parrot.open.set()
+    for _ in range(3):
+        assert summaries(post(client, "x")) == ["indeed x"]
+    assert parrot.batches[1:] == [["x"]] * 3 and waiting(client) == 0
+
+
+@pytest.mark.parametrize("kind", ["plain", "wrapped", "kept"])
+def test_a_batch_that_ran_out_of_memory_is_freed_at_once(serve, line_up, parrot, kind):
+    search = parrot.search
+    tensors = weakref.WeakSet()
+
+    class Tensor:
+        pass
+
+    def allocate(arrays, *rest):
+        if tensors:
+            raise MemoryError
+        tensor = Tensor()
+        tensors.add(tensor)
+        try:
+            return search(arrays, *rest)
+        except MemoryError as error:
+            kept = error if kind == "kept" else None  # noqa: F841
+            raise
+
+    def wrapping(*arguments):
+        try:
+            return allocate(*arguments)
+        except MemoryError as error:
+            raise RuntimeError("CUDA out of memory") from error
+
+    parrot.search = allocate if kind == "plain" else wrapping
+    client = serve()
+    gc.disable()
+    try:
+        huge, small = line_up(client, (["huge"], {}), (["a"], {}))
+        parrot.open.set()
+        assert huge.result().status_code == 413 and summaries(small.result()) == ["indeed a"]
+        assert post(client, "huge").status_code == 413 and summaries(post(client, "b")) == ["indeed b"]
+    finally:
+        gc.enable()
 
 
 def test_no_value_of_any_option_gives_a_500(serve, trained):

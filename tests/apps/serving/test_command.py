@@ -46,3 +46,17 @@ def test_mistakes_are_named_before_the_model_is_loaded(sumtk, monkeypatch):
     assert "The token is empty" in sumtk("serve", fails=True).err
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     assert 'pip install ".[serve]"' in sumtk("serve", fails=True).err
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "0", "::"])
+def test_other_machines_are_let_in_only_with_a_token_or_on_purpose(sumtk, host):
+    assert "add --public" in sumtk("serve", "missing", "--host", host, "--port", 0, fails=True).err
+
+
+@pytest.mark.parametrize("flags", ["--host 0.0.0.0 --public", "--host 0.0.0.0 --token a", "--host localhost"])
+def test_an_address_that_is_allowed_gets_as_far_as_the_model(sumtk, flags):
+    assert "missing" in sumtk("serve", "missing", "--port", 0, *flags.split(), fails=True).err
+
+
+def test_public_and_a_token_contradict_each_other(sumtk):
+    assert "Leave out either" in sumtk("serve", "--public", "--token", "a", fails=True).err
