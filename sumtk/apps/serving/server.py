@@ -12,8 +12,6 @@ import socket
 from collections.abc import Callable
 from typing import Any
 
-from anyio.from_thread import BlockingPortal
-
 from sumtk.apps.serving.app import build_app
 from sumtk.apps.serving.batching import Batcher
 from sumtk.apps.serving.connections import HttpServer
@@ -70,11 +68,14 @@ class Server:
         asyncio.run(self._serve(listener))
 
     async def _serve(self, listener: socket.socket) -> None:
-        async with BlockingPortal() as self._model_thread:
-            await asyncio.to_thread(self._http.run, [listener])
+        self._model_loop = asyncio.get_running_loop()
+        await asyncio.to_thread(self._http.run, [listener])
 
     def _on_model_thread(self, call: Callable[[], Any]) -> asyncio.Future[Any]:
-        return asyncio.wrap_future(self._model_thread.start_task_soon(call))
+        async def run() -> Any:
+            return call()
+
+        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(run(), self._model_loop))
 
     @property
     def stopping(self) -> bool:
