@@ -30,6 +30,7 @@ from sumtk.scoring.rouge.scorer import Figures, Scorer, protocol_for
 from sumtk.scoring.rouge.tokens import Text
 from sumtk.scoring.signature import hash_references, sign
 from sumtk.text.cleaning import normalize
+from sumtk.text.markup import COLOUR_CODE
 
 log = logging.getLogger("sumtk")
 FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 100_000
@@ -89,10 +90,10 @@ class Evaluation:
         self._resamples = resamples
         self._engine = engine
         self._rouge_home = rouge_home
-        self._composes = protocol is None  # a named protocol takes texts as they are, as the script does
+        self._cleans = protocol is None  # a named protocol takes texts as they are, as the script does
         self._given = {"references": references is not None, "sources": sources is not None}
-        self.references = [] if references is None else list(map(self._composed, _checked_references(references)))
-        self.sources = [] if sources is None else self._composed(_checked_texts(sources))
+        self.references = [] if references is None else list(map(self._cleaned, _checked_references(references)))
+        self.sources = [] if sources is None else self._cleaned(_checked_texts(sources))
         if protocol is None and "tokens" not in settings:
             protocol = protocol_for(self.references, language=str(settings.get("language", "en")))
         protocol = "gigaword" if protocol is None else protocol
@@ -111,7 +112,7 @@ class Evaluation:
             raise SumtkError("Faithfulness compares summaries with their inputs. Give --source (in Python, sources=).")
 
     def score(self, hypotheses: Iterable[str], warn: bool = True) -> Result:
-        summaries = self._composed(_checked_texts(hypotheses))
+        summaries = self._cleaned(_checked_texts(hypotheses))
         self._check_counts(len(summaries))
         others = self._others  # a model that cannot be loaded is known before any work is done
         offered = [self.scorer.sentences(text) for text in summaries]
@@ -126,9 +127,9 @@ class Evaluation:
         in_order = {name: replace(measured[name], resamples=self._resamples) for name in self.measures}
         return Result(signature, self.scorer.settings.report, len(summaries), in_order, self._resamples, self._digest)
 
-    def _composed(self, texts: list[str]) -> list[str]:
-        """With each accent joined to its letter, however the file was saved."""
-        return [normalize("NFC", text) for text in texts] if self._composes else texts
+    def _cleaned(self, texts: list[str]) -> list[str]:
+        """With each accent joined to its letter and without a terminal's colours, however the file was saved."""
+        return [normalize("NFC", COLOUR_CODE.sub("", text)) for text in texts] if self._cleans else texts
 
     @cached_property
     def _others(self) -> dict[str, OtherMeasure]:

@@ -24,9 +24,8 @@ def scored(sumtk):
 def reads_as(scored, saved):
     def check(texts, *arguments):
         found = scored("--hyp", saved("wanted", texts), *arguments)
-        lines = texts.splitlines()
-        assert found["count"] == len(lines)
-        assert found["rouge2"]["f1"] == pytest.approx(100 * len(list(filter(None, lines))) / len(lines))
+        assert found["count"] == len(list(filter(None, texts.splitlines())))  # blank on both sides is no example
+        assert found["rouge2"]["f1"] == 100
         return found["log"]
 
     return check
@@ -125,7 +124,8 @@ def test_each_reference_field_is_a_reference(scored, saved, flags):
 
 
 def test_a_dropped_field_is_noted(scored, saved):
-    found = scored("--hyp", saved("a.csv", CSV), "--ref", "a.csv", "--hyp-field", "id", "--hyp-field", "summary")
+    fields = "--hyp-field", "id", "--hyp-field", "summary", "--ref-field", "summary"
+    found = scored("--hyp", saved("a.csv", CSV), "--ref", "a.csv", *fields)
     assert found["rouge1"]["f1"] == 100
     assert "summary is used, and not id" in found["log"]
 

@@ -173,3 +173,25 @@ def test_one_field_of_a_table_is_not_both_summaries_and_references(sumtk, write,
     assert "--ref-field" in sumtk("score", *command, fails=True).err
     assert as_json(sumtk, *command, "--ref-field", "gold")["rouge1"]["f1"] == 50
     assert as_json(sumtk, "--hyp", write("lines", "One two."), "--ref", "lines")["rouge1"]["f1"] == 100
+
+
+@pytest.mark.parametrize(
+    ("hypotheses", "references"),
+    [
+        (["a b", "c", "", " "], ["summary", "a b", "c d"]),
+        (["a b", "c"], ["id,summary", "1,a b", ",", "2,c d", ","]),
+        (["a b", "c", ""], ["id,summary", "1,a b", "2,c d", ",", ","]),
+        (["a b", "", "c"], ["id,summary", "1,a b", ",", "2,c d"]),
+    ],
+)
+def test_blank_lines_and_rows_that_are_no_examples_change_no_figure(sumtk, write, hypotheses, references):
+    clean = as_json(sumtk, "--hyp", write("hyp", "a b", "c"), "--ref", write("ref", "a b", "c d"))
+    assert as_json(sumtk, "--hyp", write("hyp", *hypotheses), "--ref", write("ref.csv", *references)) == clean
+
+
+def test_an_empty_summary_keeps_its_place_and_an_example_its_number(sumtk, write, tmp_path):
+    write("hyp", "a", "", "", "c")
+    assert "hyp has 4" in sumtk("score", "--hyp", "hyp", "--ref", write("ref", "a", "b"), fails=True).err
+    sumtk("score", "--hyp", "hyp", "--ref", write("ref", "a", "", "b", "c"), "--per-example", "each")
+    found = map(json.loads, (tmp_path / "each").read_text().splitlines())
+    assert [(each["example"], each["rouge1"]["f1"]) for each in found] == [(1, 100), (3, 0), (4, 100)]

@@ -117,6 +117,10 @@ def test_settings_have_a_say_where_no_protocol_is_named():
         score(["порт"], ["порт"], engine="pyrouge")
 
 
+def test_with_no_protocol_a_terminals_colours_are_no_words():
+    assert score([f"\x1b[1;32m{FIRST}\x1b[0m"], [FIRST])["rouge1"].f1 == 100
+
+
 def test_with_no_protocol_accents_match_however_they_were_saved(warned):
     text = "The café of Beyoncé is shut for the week"
     apart = unicodedata.normalize("NFD", text)
@@ -271,7 +275,7 @@ def test_unicode_tokens_fold_case_by_language():
 def test_markup_in_even_one_text_is_warned_of(form, warned):
     score(["<t> a <unk> < b and c > d </t>", "x <y or z> w <IBM>"], [FIRST] * 2)
     assert not warned()
-    score([form.format(FIRST), *[FIRST] * 99], [FIRST] * 100, resamples=0)
+    score([form.format(FIRST), *[FIRST] * 99], [FIRST] * 100, "gigaword", resamples=0)
     assert "in 1 of 100 texts" in warned()
     assert "\x1b" not in warned()
 

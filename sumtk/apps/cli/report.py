@@ -11,7 +11,7 @@ import typer
 
 from sumtk.apps.cli.common.flags import with_flags
 from sumtk.apps.cli.common.model_flags import SEARCH, open_summarizer
-from sumtk.apps.cli.common.score_input import AlignedFiles, ScoreReading, as_one_text, check_count
+from sumtk.apps.cli.common.score_input import AlignedFiles, Column, ScoreReading, align, as_one_text
 from sumtk.apps.cli.common.sources import with_tags
 from sumtk.apps.cli.score import Protocol
 from sumtk.apps.reports.comparison import Scoring, compare
@@ -89,15 +89,12 @@ def command(
         if not values:
             raise SumtkError(f"{input} is empty. Give a file with one text on each line or row.")
         references = files.references(ref) if ref else None
-        if ref and references:
-            check_count(input, len(values), ref[0], len(references))
+        given_outputs = [files.texts(path, "target", "--hyp-field", reading.hyp_field) for path in hyp or []]
+        columns = [Column(ref[0], references, has_gaps=True)] if ref and references else []
+        align([*columns, Column(input, values), *map(Column, hyp or [], given_outputs)])
 
-        outputs: Iterable[list[str] | None]
-        if hyp:
-            outputs = [files.texts(path, "target", "--hyp-field", reading.hyp_field) for path in hyp]
-            for path, summaries in zip(hyp, outputs, strict=True):
-                check_count(path, len(summaries or []), input, len(values))
-        else:
+        outputs: Iterable[list[str] | None] = given_outputs
+        if not hyp:
             decoding = Decoding(
                 load=lambda folder: open_summarizer(ModelChoice.of([folder], device=device, user_dir=user_dir)),
                 requests=lambda summarizer: with_tags(map(Request, values), or_stdin(input), reading, summarizer),

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from sumtk.apps.cli.common.flags import with_flags
-from sumtk.apps.cli.common.score_input import AlignedFiles, ScoreReading, check_count, shown
+from sumtk.apps.cli.common.score_input import AlignedFiles, Column, ScoreReading, align, drop_padding, shown
 from sumtk.apps.reports import score_tables
 from sumtk.apps.reports.score_tables import System
 from sumtk.core.errors import SumtkError
@@ -118,16 +118,18 @@ def command(
     references = files.references(ref) if ref else None
     outputs = [files.texts(path, "target", "--hyp-field", reading.hyp_field) for path in paths]
     sources = files.texts(source, "source", "--source-field", reading.source_field) if source else None
-    first, count = (ref[0], len(references)) if references else (paths[0], len(outputs[0]))
+    columns = [Column(ref[0], references, has_gaps=True)] if references else []
+    columns += map(Column, paths, outputs)
+    if source and sources is not None:
+        columns.append(Column(source, sources, has_gaps=True))
+    align(columns)
+    numbers = drop_padding(columns)
     for path, summaries in zip(paths, outputs, strict=True):
-        check_count(path, len(summaries), first, count)
         if not reading.ref_field and references == [[text] for text in summaries] and files.shares_table(path, ref):
             raise SumtkError(
                 f"{shown(path)} would give the same field as summaries and as references. "
                 "Name the references' field with --ref-field."
             )
-    if source:
-        check_count(source, len(sources or []), first, count)
     evaluation = Evaluation(
         references,
         protocol,
@@ -151,7 +153,7 @@ def command(
         results.append(evaluation.score(summaries))
         systems.append(System(title, results[-1], describe(summaries, sources, scorer) if sources else None))
     if per_example:
-        _write_examples(per_example, names, results, group_seeds)
+        _write_examples(per_example, names, results, numbers, group_seeds)
     lead = None
     human = None
     if sources and references:
@@ -176,13 +178,13 @@ def _note_doubtful_groups(names: list[str], paths: list[Path], outputs: list[lis
         seen.setdefault(run, path)
 
 
-def _write_examples(path: Path, names: list[str], results: list[Result], number_runs: bool) -> None:
+def _write_examples(path: Path, names: list[str], results: list[Result], numbers: list[int], number_runs: bool) -> None:
     runs: Counter[str] = Counter()
     with text_output(path) as file:
         for name, result in zip(names, results, strict=True):
             runs[name] += 1
             label = {"system": name, "run": runs[name]} if number_runs else {"system": name}
             columns = [result.examples(measure) for measure in result]
-            for number, scores in enumerate(zip(*columns, strict=True), start=1):
+            for number, *scores in zip(numbers, *columns, strict=True):
                 figures = dict(zip(result, map(figures_of, scores), strict=True))
                 print(json.dumps({**label, "example": number, **figures}, ensure_ascii=False), file=file)

@@ -8,7 +8,7 @@ import typer
 
 from sumtk.apps.cli.common.flags import with_flags
 from sumtk.apps.cli.common.model_flags import MODEL, SEARCH, open_summarizer, search_flags
-from sumtk.apps.cli.common.score_input import AlignedFiles, ReferenceReading, check_count
+from sumtk.apps.cli.common.score_input import AlignedFiles, Column, ReferenceReading, align
 from sumtk.apps.cli.common.sources import with_tags
 from sumtk.core.errors import SumtkError
 from sumtk.core.files import require_new
@@ -58,7 +58,7 @@ def command(
     files = AlignedFiles([input, *ref], reading)
     references = files.references(ref)
     texts = files.values(input, "source", "--source-field", reading.source_field)
-    check_count(input, len(texts), ref[0], len(references))
+    align([Column(ref[0], references, has_gaps=True), Column(input, texts)])
 
     summarizer = open_summarizer(ModelChoice.of([model], lm=lm, **given))
     checkpoint = Checkpoint.load(model)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from sumtk.core.errors import SumtkError
 from sumtk.core.options import option
@@ -52,9 +53,9 @@ class AlignedFiles:
         columns = [self._read(path, wanted, shares_fields=len(paths) > 1) for path in paths]
         if not columns[0]:
             raise SumtkError(f"{shown(paths[0])} is empty. Give a file with one reference on each line or row.")
+        align([Column(path, column) for path, column in zip(paths, columns, strict=True)])
         rows: list[list[str]] = [[] for _ in columns[0]]
-        for path, column in zip(paths, columns, strict=True):
-            check_count(path, len(column), paths[0], len(rows))
+        for column in columns:
             for row, values in zip(rows, column, strict=True):
                 for value in values:
                     is_several = isinstance(value, list) and not self.reading.target_sentences
@@ -91,9 +92,49 @@ def as_one_text(value: Value) -> str:
     return value if isinstance(value, str) else " ".join(f"<t> {sentence} </t>" for sentence in value)
 
 
-def check_count(path: Path, found: int, references: Path, count: int) -> None:
-    if found != count:
-        raise SumtkError(
-            f"{shown(path)} has {found:,} lines or rows, but {shown(references)} has {count:,}. "
-            "Every file needs one for each example, in the same order."
-        )
+class Column(NamedTuple):
+    """What one file gives for each example."""
+
+    path: Path
+    entries: list[Any]  # texts, or lists of them
+    has_gaps: bool = False  # whether a blank entry in the middle may be no example. An empty summary is always one
+
+
+def align(columns: Sequence[Column]) -> None:
+    """Take out the blank lines and rows that are all that makes a file longer than the shortest, or else refuse."""
+    shortest = min(columns, key=lambda column: len(column.entries)).entries
+    count = len(shortest)
+    for path, entries, has_gaps in columns:
+        extra = len(entries) - count
+        if not (extra and count):
+            continue
+        filled = list(filter(_is_filled, entries))
+        if not any(map(_is_filled, entries[count:])):
+            del entries[count:]
+        elif has_gaps and len(filled) == count and all(map(_is_filled, shortest)):
+            entries[:] = filled
+        else:
+            continue
+        log.info("%s: left out %s blank lines or rows, which the other files lack.", shown(path), f"{extra:,}")
+    first, *others = columns
+    for other in others:
+        if len(other.entries) != len(first.entries):
+            raise SumtkError(
+                f"{shown(other.path)} has {len(other.entries):,} lines or rows, but {shown(first.path)} has "
+                f"{len(first.entries):,}. Every file needs one for each example, in the same order."
+            )
+
+
+def drop_padding(columns: Sequence[Column]) -> list[int]:
+    """Take out what is blank in every file, and so is no example. Gives the numbers of the others, from 1."""
+    rows = list(zip(*(column.entries for column in columns), strict=True))
+    numbers = [number for number, row in enumerate(rows, start=1) if _is_filled(row)]
+    if len(numbers) < len(rows):
+        log.info("Left out %s lines or rows that are blank in every file.", f"{len(rows) - len(numbers):,}")
+        for column in columns:
+            column.entries[:] = [column.entries[number - 1] for number in numbers]
+    return numbers
+
+
+def _is_filled(entry: Any) -> bool:
+    return bool(entry.strip()) if isinstance(entry, str) else any(map(_is_filled, entry))
