@@ -28,6 +28,10 @@ _GENERATED = re.compile("(generated_)*summary")  # the longest of these names is
 _NUMBER_AT_END = re.compile(r"_?\d{1,3}$")
 
 
+class FieldsSoFar(list[tuple[str, Any]]):
+    """A row of a format in which later rows may have further fields. Those come after these."""
+
+
 def plain_name(name: str) -> str:
     return "_".join(unicodedata.normalize("NFKC", name).casefold().replace("-", " ").split())
 
@@ -63,7 +67,7 @@ class Request:
     options: ReadOptions
     quiet: bool = False
     shares_fields: bool = False  # the same fields are asked of other files, so this one need not have them all
-    all_fields: bool = False  # each row comes whole too, with the same names as the others
+    all_fields: bool = False  # each row comes whole too, with the names of those before it
 
     @property
     def name(self) -> str:

@@ -2,14 +2,13 @@
 
 import io
 import json
-import logging
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
 from sumtk.core.errors import SumtkError, import_extra
-from sumtk.documents.fields import MISSING, SAMPLE_ROWS, Request, TableRows, plain_name
+from sumtk.documents.fields import MISSING, SAMPLE_ROWS, FieldsSoFar, Request, TableRows, plain_name
 
 MAX_JSON = 200_000_000  # characters in a JSON file, which unlike the others is read whole
 Records = Iterator[tuple[str, Any]]  # each one's place in the file, and the record
@@ -28,11 +27,12 @@ def select_fields(request: Request, records: Records) -> TableRows:
     chosen = [[names[index] for index in indices] for indices in request.choose(names)]
     seen = set(map(plain_name, names))
     for place, record in chain(sample, rest):
-        whole = [(name, _get(record, name)) for name in names] if request.all_fields else ()
-        if request.all_fields and (late := set(map(plain_name, record)) - seen):
-            seen |= late
-            problem = f"the field '{min(late)}' is first found at {place}, and gets no column."
-            request.say(f"{problem} Give it to one of the first {SAMPLE_ROWS} rows.", logging.WARNING)
+        whole = FieldsSoFar()
+        if request.all_fields:
+            if not seen.issuperset(map(plain_name, record)):
+                names = _names([dict.fromkeys(names), record])
+                seen = set(map(plain_name, names))
+            whole.extend((name, _get(record, name)) for name in names)
         yield place, [[_get(record, name) for name in each] for each in chosen], whole
 
 

@@ -3,13 +3,16 @@
 Its first line describes the run. Each further line holds one batch's summaries, after a checksum. A resumed run makes
 the same batches in the same order, and takes each from the file until that ends. So even the batches that are left get
 the neighbours that they would have had, and every score has the same digits.
+
+A run in which some inputs failed leaves the file, with a line that says so. Mending those inputs changes the batches,
+so from then on each summary is looked up by its own text.
 """
 
 import json
 import logging
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -24,6 +27,8 @@ from sumtk.summarizing.results import Summary
 log = logging.getLogger("sumtk")
 Summaries = list[list[Summary]]  # for each input of a batch, best first
 _MARK = b"sumtk-resume "
+_INCOMPLETE = b"some inputs failed\n"
+THE_INPUT = "the input"  # its key in the description of a run
 _SECONDS_BETWEEN_SYNCS = 5  # a kill loses no finished batch, and a power cut no more than this
 
 
@@ -49,6 +54,8 @@ def _from_line(line: bytes) -> Any:
 class ProgressFile:
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self.batches = 0  # that the file is known to hold
+        self.is_kept = False
+        self._by_input: dict[str, list[dict[str, Any]]] = {}
         self._path = path
         self._file = file
         self._replaying = True
@@ -69,35 +76,54 @@ class ProgressFile:
         if before is None:
             raise SumtkError(f"{self._path} is damaged. Remove it to start again.")
         now = json.loads(json.dumps(run))
-        if changed := [name for name in now | before if now.get(name) != before.get(name)]:
+        start = self._file.tell()
+        is_incomplete = _INCOMPLETE in self._file
+        self._file.seek(start)
+        changed = [name for name in now | before if now.get(name) != before.get(name)]
+        if changed and not (is_incomplete and changed == [THE_INPUT]):
             raise self._changed(", ".join(changed))
+        while is_incomplete and (kept := self._next_kept()):
+            self._by_input.update(zip(kept["inputs"], kept["summaries"], strict=True))
 
-    def summaries(self, inputs: Any, summarize: Callable[[], Summaries]) -> Summaries:
-        """The next batch's summaries: those that were kept, or else new ones. `inputs` is any JSON that tells it."""
-        key = _checksum(json.dumps(inputs).encode()).decode()
-        if kept := self._next_kept():
-            if kept["inputs"] != key:
-                raise self._changed("the input")
-            summaries = [[Summary(**values) for values in own] for own in kept["summaries"]]
-            self._replayed_inputs += len(summaries)
-        else:
-            summaries = summarize()
-            rows = [[vars(each) for each in own] for own in summaries]
-            self._append(_as_line({"inputs": key, "summaries": rows}))
+    def summaries(self, inputs: Sequence[Any], summarize: Callable[[list[int]], Summaries]) -> Summaries:
+        """The next batch's summaries: those that were kept, and new ones from `summarize`, which is given their places.
+
+        Each of `inputs` is any JSON that decides its summaries.
+        """
+        keys = [_checksum(json.dumps(each).encode()).decode() for each in inputs]
+        kept = self._next_kept()
+        if kept and kept["inputs"] != keys:
+            raise self._changed(THE_INPUT)
+        rows: list[Any] = kept["summaries"] if kept else [self._by_input.get(key) for key in keys]
+        if places := [at for at, row in enumerate(rows) if row is None]:
+            for at, own in zip(places, summarize(places), strict=True):
+                rows[at] = [vars(each) for each in own]
+            self._append(_as_line({"inputs": keys, "summaries": rows}))
         self.batches += 1
-        return summaries
+        return [[Summary(**values) for values in row] for row in rows]
+
+    def keep(self) -> None:
+        """Let the file outlive this run, for one that is given the failed inputs mended."""
+        self.require_all_used()
+        self._append(_INCOMPLETE)
+        self.is_kept = True
 
     def require_all_used(self) -> None:
         """A pipe has no checksum, so only this shows that it has become shorter."""
         if self._next_kept():
-            raise self._changed("the input")
+            raise self._changed(THE_INPUT)
 
     def _next_kept(self) -> Any:
         if not self._replaying:
             return None
         start = self._file.tell()
-        kept = _from_line(self._file.readline())
-        if kept is None:
+        line = self._file.readline()
+        if line == _INCOMPLETE:
+            return self._next_kept()
+        kept = _from_line(line)
+        if kept:
+            self._replayed_inputs += len(kept["inputs"])
+        else:
             self._replaying = False
             self._file.truncate(start)
             log.info("Resuming: %s had %s finished summaries.", self._path, f"{self._replayed_inputs:,}")
@@ -122,7 +148,7 @@ class ProgressFile:
 
 @contextmanager
 def open_progress(output: Path, run: Mapping[str, Any]) -> Iterator[ProgressFile]:
-    """The file beside `output`. It is removed if the block ends well, or if it is new and has nothing to keep."""
+    """The file beside `output`. It goes if the block ends well and did not `keep` it, or if it is new and empty."""
     path = progress_path(output)
     is_new = not path.exists()
     try:
@@ -141,6 +167,8 @@ def open_progress(output: Path, run: Mapping[str, Any]) -> Iterator[ProgressFile
             yield progress
         except BaseException:
             if is_new and not progress.batches:
+                file.close()  # Windows removes no file that is open
                 path.unlink(missing_ok=True)
             raise
-    path.unlink(missing_ok=True)
+    if not progress.is_kept:
+        path.unlink(missing_ok=True)

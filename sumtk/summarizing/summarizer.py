@@ -18,7 +18,7 @@ from sumtk.summarizing.choice import ModelChoice
 from sumtk.summarizing.chunks import Chunking
 from sumtk.summarizing.options import GenerateOptions, over_defaults
 from sumtk.summarizing.progress_file import ProgressFile
-from sumtk.summarizing.results import Summarized
+from sumtk.summarizing.results import Summarized, Summary
 from sumtk.summarizing.shortfalls import Shortfalls
 
 Record = dict[str, Any]
@@ -177,15 +177,22 @@ class Summarizer:
         order = np.array([at for at in np.argsort(lengths, kind="stable") if at not in found], np.int64)
         for indices in cut_batches(order, lengths, np.zeros_like(lengths), *options.batch_limits()):
             places = indices.tolist()
-            batch = [passages[at] for at in places]
-            write = partial(self.backend.write, batch, options, traces)
-            summaries = kept.summaries([(each.number, each.text) for each in batch], write) if kept else write()
+            summaries = self._write([passages[at] for at in places], options, traces, kept)
             found.update(zip(places, summaries, strict=True))
             done(places)
         return [
             Summarized(each.text, each.source, each.truncated, found[at], each.unspellable)
             for at, each in enumerate(passages)
         ]
+
+    def _write(
+        self, batch: Sequence[Passage], options: GenerateOptions, traces: bool, kept: ProgressFile | None
+    ) -> list[list[Summary]]:
+        if kept is None:
+            return self.backend.write(batch, options, traces)
+        lengths = (options.max_len, options.max_words, options.max_chars)  # they differ between a long text's rounds
+        inputs = [(each.text, each.number if options.sampling else 0, lengths) for each in batch]
+        return kept.summaries(inputs, lambda places: self.backend.write([batch[at] for at in places], options, traces))
 
 
 def _windows(inputs: Iterable[tuple[str | None, Passage]], size: int) -> Iterator[list[tuple[str | None, Passage]]]:

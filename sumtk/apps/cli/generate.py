@@ -14,7 +14,7 @@ from sumtk.apps.cli.common.flags import with_flags
 from sumtk.apps.cli.common.model_flags import MODEL, SEARCH, Models, open_summarizer, search_flags
 from sumtk.apps.cli.common.sources import with_tags
 from sumtk.apps.cli.generating.inputs import Inputs, SourceReading
-from sumtk.apps.cli.generating.outputs import Format, check_format, writer
+from sumtk.apps.cli.generating.outputs import Format, format_for, writer
 from sumtk.apps.cli.generating.resuming import check_resume, describe_run
 from sumtk.apps.reports.attention_page import open_report
 from sumtk.core.errors import SumtkError
@@ -39,9 +39,12 @@ def command(
     ] = None,
     output: Annotated[Path | None, typer.Option(help="One line or row for each input.", show_default="stdout")] = None,
     format: Annotated[
-        Format,
-        typer.Option(help="text puts tabs between n-best; jsonl adds scores and flags; csv, the input's columns."),
-    ] = "text",
+        Format | None,
+        typer.Option(
+            help="text puts tabs between n-best; jsonl adds scores and flags; csv, the input's columns.",
+            show_default="the suffix of --output, or text",
+        ),
+    ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Keep finished summaries in OUTPUT.resume, and go on from any there.")
     ] = False,
@@ -60,7 +63,7 @@ def command(
     options = summarizer.options(search_flags(given) | ({"batch_size": 1} if typing else {}))
     if typing:
         log.info("Type the document. Ctrl-D ends." if inputs.documents else "Type a text on each line. Ctrl-D ends.")
-    check_format(format, output)
+    format = format or format_for(output)
 
     failed = []
     with ExitStack() as stack:
@@ -68,7 +71,8 @@ def command(
         if output and resume:  # opened first, so that it goes only once the output is in its place
             kept = stack.enter_context(open_progress(output, describe_run(inputs, choice.describe(), format, options)))
         file = stack.enter_context(text_output(output))
-        write = writer(format, file, options.nbest, is_saved=output is not None and not is_stream(output))
+        is_saved = output is not None and not is_stream(output)
+        write = stack.enter_context(writer(format, file, options.nbest, is_saved))
         add_to_report = stack.enter_context(open_report(report)) if report else None
         bar: AbstractContextManager[Callable[[int], None]] = nullcontext(lambda count: None)
         if not typing and not file.isatty():  # a bar would garble summaries that go to the same terminal
@@ -90,7 +94,12 @@ def command(
                 failed.append(item.id or f"input {number}")
             if add_to_report:
                 add_to_report(result)
-        if kept:
+        if kept and failed:
+            kept.keep()
+        elif kept:
             kept.require_all_used()
     if failed:
-        raise SumtkError(f"{len(failed)} input(s) could not be read, first {failed[0]}. Their summaries are blank.")
+        cure = " The others are kept: mend these, and repeat the command." if resume else ""
+        raise SumtkError(
+            f"{len(failed)} input(s) could not be read, first {failed[0]}. Their summaries are blank.{cure}"
+        )

@@ -95,7 +95,7 @@ def test_likely_slips_get_a_hint(sumtk):
     write({"wrapped.txt": "The council met on Monday and\nvoted to close the old\nbridge.\n"})
     write({"lower.txt": "the council met\nthe bridge closed\n", "cased.txt": "Council meets\nBridge closes\n"})
     result = sumtk(*LEAD, "--input", "wrapped.txt", "--output", "out.csv")
-    assert "--whole-file" in result.err and "--format csv" in result.err
+    assert "--whole-file" in result.err
     for name in ("lower.txt", "cased.txt"):
         assert sumtk(*LEAD, "--input", name, "--output", "out.csv", "--format", "csv").err == ""
     assert "--pretrained google/flan-t5-small" in sumtk("generate", "google/flan-t5-small", fails=True).err
@@ -111,13 +111,12 @@ def test_score_takes_the_new_column_of_a_csv_for_the_systems(sumtk, reference):
     assert "--ref-field" in both.err if both.code else json.loads(both.out)["rouge1"]["f1"] == pytest.approx(25)
 
 
-def test_scoring_the_generated_column_against_itself_gets_a_warning(sumtk):
+def test_scoring_the_generated_column_against_itself_is_refused(sumtk):
     write({"in.csv": "text,gold\nOne two three.,One four.\n"})
     sumtk(*LEAD, "--input", "in.csv", "--format", "csv", "--output", "out.csv")
     score = "score", "--hyp", "out.csv", "--ref", "out.csv"
-    log = sumtk(*score).err
-    assert "summaries to score are in 'summary'" in log and "out.csv is scored against itself" in log
-    assert "against itself" not in sumtk(*score, "--ref-field", "gold").err
+    assert "--ref-field" in sumtk(*score, fails=True).err
+    sumtk(*score, "--ref-field", "gold")
 
 
 def test_csv_has_the_inputs_columns_and_runs_no_formula(sumtk):
@@ -142,10 +141,9 @@ def test_csv_from_other_formats(sumtk):
     write({"in.jsonl": first + '{"text": "D."}\n' * 30 + '{"text": "E.", "late": 1}\n'})
     result = table("in.jsonl")
     assert rows(result.out)[1:3] == [
-        ['["A b.", "C."]', "1.50", '{"x": [1, null]}', "true", "A b. C."],
-        ["D.", "", "", "", "D."],
+        ['["A b.", "C."]', "1.50", '{"x": [1, null]}', "true", "", "A b. C."],
+        ["D.", "", "", "", "", "D."],
     ]
-    assert "'late' is first found at line 32" in result.err
 
 
 def test_csv_from_parquet(sumtk):

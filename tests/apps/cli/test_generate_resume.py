@@ -150,3 +150,48 @@ def test_kill_9(sumtk, command):
         sumtk(*resumed)
     assert len(made) == 8 and Path("out").read_text() == unbroken
     assert sorted(path.name for path in Path().iterdir()) == ["input", "out"]
+
+
+def test_finished_summaries_outlive_a_folder_that_vanishes(sumtk, command, monkeypatch):
+    Path("in").mkdir()
+    for number, line in enumerate(Path("input").read_text().split("\n")[1:7]):
+        Path(f"in/{number}.txt").write_text(line)
+    command += ["--input", "in", "--batch-size", 1]
+    unbroken = sumtk(*command).out
+    command += ["--resume", "--output", "out"]
+    search = TorchEngine.search
+
+    def vanishing(engine, arrays, options, rules, numbers):
+        if numbers == [3]:
+            Path("in").rename("away")
+        return search(engine, arrays, options, rules, numbers)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(TorchEngine, "search", vanishing)
+        assert "2 input(s) could not be read" in sumtk(*command, fails=True).err
+    sumtk(*command, fails=True)
+    Path("away").rename("in")
+    with searches() as made:
+        sumtk(*command)
+    assert len(made) == 2 and Path("out").read_text() == unbroken and not KEPT.exists()
+
+
+def test_only_a_file_that_was_mended_is_summarized_again(sumtk, command):
+    Path("in").mkdir()
+    for name, content in {"a.txt": b"ab cd .", "b.txt": b"ab\0", "c.txt": b"ef gh ij ."}.items():
+        Path("in", name).write_bytes(content)
+    command += ["--input", "in", "--batch-size", 1]
+    sumtk(*command, "--resume", "--output", "out", fails=True)
+    Path("in/b.txt").write_text("kl mn .")
+    with searches() as made:
+        sumtk(*command, "--resume", "--output", "out")
+    assert len(made) == 1 and Path("out").read_text() == sumtk(*command).out
+
+
+def test_the_file_is_closed_before_it_is_removed(tmp_path, monkeypatch):
+    """Windows removes no file that is open."""
+    closed = []
+    monkeypatch.setattr(Path, "unlink", lambda path, missing_ok: closed.append(progress._file.closed))
+    with pytest.raises(KeyError), open_progress(tmp_path / "out", {}) as progress:
+        raise KeyError
+    assert closed == [True]

@@ -4,33 +4,41 @@ import csv
 import json
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import IO, Any, Literal
 
 from sumtk.apps.cli.generating.inputs import Item
-from sumtk.documents.fields import MISSING, plain_name
+from sumtk.documents.fields import MISSING, FieldsSoFar, plain_name
 from sumtk.documents.records import Numeral
 from sumtk.summarizing.results import Summarized
 
 Format = Literal["text", "jsonl", "csv"]
+_MOST_HELD_IN_MEMORY = 10_000_000
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@－＋＝＠]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?([eE][-+]?\d+)?", re.ASCII)
 
 
-def check_format(format: Format, output: Path | None) -> None:
-    """The output's name does not decide the format, which a user may expect."""
-    if format == "text" and output and (named := output.suffix.lower()[1:]) in ("csv", "jsonl"):
-        logging.getLogger("sumtk").warning("%s gets plain lines. Add --format %s for that format.", output, named)
+def format_for(output: Path | None) -> Format:
+    """What the name of the output asks for."""
+    by_suffix: dict[str, Format] = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+    return by_suffix.get(output.suffix.lower(), "text") if output else "text"
 
 
-def writer(format: Format, file: IO[str], nbest: int, is_saved: bool) -> Callable[[Item, Summarized], object]:
+@contextmanager
+def writer(format: Format, file: IO[str], nbest: int, is_saved: bool) -> Iterator[Callable[[Item, Summarized], object]]:
     """A function that writes one result. `is_saved` tells a file from a stream."""
-    if format == "csv":
-        return _Table(file, nbest, is_saved).write
     if format == "jsonl":
-        return lambda item, result: file.write(json.dumps(_record(item, result), ensure_ascii=False) + "\n")
-    return lambda item, result: file.write("\t".join(each.text for each in result.summaries) + "\n")
+        yield lambda item, result: file.write(json.dumps(_record(item, result), ensure_ascii=False) + "\n")
+    elif format == "text":
+        yield lambda item, result: file.write("\t".join(each.text for each in result.summaries) + "\n")
+    else:
+        with SpooledTemporaryFile(_MOST_HELD_IN_MEMORY, "w+", encoding="ascii") as held:
+            table = _Table(file, held, nbest, is_saved)
+            yield table.add
+            table.finish()
 
 
 def _record(item: Item, result: Summarized) -> dict[str, Any]:
@@ -39,22 +47,38 @@ def _record(item: Item, result: Summarized) -> dict[str, Any]:
 
 
 class _Table:
-    def __init__(self, file: IO[str], nbest: int, is_saved: bool) -> None:
+    """Rows that may yet gain a field wait in `held`, since the header must name them all."""
+
+    def __init__(self, file: IO[str], held: IO[str], nbest: int, is_saved: bool) -> None:
         self._file = file
+        self._held = held
         self._rows = csv.writer(file, lineterminator="\n")
         self._nbest = nbest
         self._is_saved = is_saved
+        self._names: list[str] = []
         self._started = False
 
-    def write(self, item: Item, result: Summarized) -> None:
+    def add(self, item: Item, result: Summarized) -> None:
+        self._names = [name for name, _ in item.fields]
+        cells = [_cell(value) for _, value in item.fields]
+        summaries = [each.text for each in result.summaries]
+        if isinstance(item.fields, FieldsSoFar):
+            self._held.write(json.dumps([cells, summaries]) + "\n")
+        else:
+            self._write(cells, summaries)
+
+    def finish(self) -> None:
+        self._held.seek(0)
+        for line in self._held:
+            self._write(*json.loads(line))
+
+    def _write(self, cells: Sequence[str], summaries: Sequence[str]) -> None:
         if not self._started:
             self._started = True
             if self._is_saved:
                 self._file.write("\ufeff")  # without this mark, Excel takes UTF-8 for a local code page
-            names = [name for name, _ in item.fields]
-            self._write_row([*names, *self._summary_names(names)])
-        summaries = [each.text for each in result.summaries]
-        self._write_row([*(value for _, value in item.fields), *summaries, *[""] * (self._nbest - len(summaries))])
+            self._write_row([*self._names, *self._summary_names(self._names)])
+        self._write_row([*_filled(cells, len(self._names)), *_filled(summaries, self._nbest)])
 
     def _summary_names(self, names: Sequence[str]) -> list[str]:
         ours = ["summary", *(f"summary_{rank}" for rank in range(2, self._nbest + 1))]
@@ -66,6 +90,10 @@ class _Table:
 
     def _write_row(self, values: Sequence[Any]) -> None:
         self._rows.writerow(_as_text(_cell(value)) for value in values)
+
+
+def _filled(cells: Sequence[str], count: int) -> list[str]:
+    return [*cells, *[""] * (count - len(cells))]
 
 
 def _cell(value: Any) -> str:

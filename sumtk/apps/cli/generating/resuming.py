@@ -11,7 +11,7 @@ from sumtk.core.errors import SumtkError
 from sumtk.core.files import is_stream
 from sumtk.core.options import flag
 from sumtk.summarizing.options import GenerateOptions
-from sumtk.summarizing.progress_file import progress_path
+from sumtk.summarizing.progress_file import THE_INPUT, progress_path
 
 
 def check_resume(resume: bool, output: Path | None, report: Path | None) -> None:
@@ -29,4 +29,4 @@ def check_resume(resume: bool, output: Path | None, report: Path | None) -> None
 
 def describe_run(inputs: Inputs, method: dict[str, Any], format: str, options: GenerateOptions) -> dict[str, Any]:
     flags = {flag(name): value for name, value in (asdict(options) | asdict(inputs.reading)).items()}
-    return {"sumtk's version": __version__, "the input": inputs.describe(), **method, "--format": format, **flags}
+    return {"sumtk's version": __version__, THE_INPUT: inputs.describe(), **method, "--format": format, **flags}
