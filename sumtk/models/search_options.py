@@ -24,6 +24,7 @@ IF_ABSENT: dict[str, Any] = {
     "sampling_topp": 1.0,
     "early_stopping": False,
     "unkpen": 0.0,
+    "shorten": False,
 }
 
 
@@ -37,6 +38,9 @@ class SearchOptions:
     lenpen_offset: float = option(0.0, "Use (OFFSET + length) / (OFFSET + 1) as that length.", min=0)
     min_len: int = option(1, "Fewest tokens in a summary.", min=0, max=10_000)
     max_len: int = option(100, "Most tokens in a summary.", min=1, max=10_000)
+    shorten: bool = option(
+        False, "Keep each summary shorter than its input. A text of under ten words comes back as it is."
+    )
     no_repeat_ngram_size: int = option(0, "Never repeat an n-gram of this size; 0 allows repeats.", min=0)
     shortlist: int = option(0, "Choose among the N most frequent target words and the source's own; 0 is exact.", min=0)
     extractive_weights: tuple[float, ...] = option(

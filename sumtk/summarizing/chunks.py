@@ -9,6 +9,7 @@ from statistics import fmean
 
 from sumtk.core.progress import SECONDS_BETWEEN_LINES
 from sumtk.summarizing.backend import Backend, Passage, Request
+from sumtk.summarizing.endings import finished_sentences, without_stop
 from sumtk.summarizing.limits import Limit
 from sumtk.summarizing.options import GenerateOptions
 from sumtk.summarizing.results import Summarized, Summary
@@ -106,13 +107,22 @@ class Chunking:
                 text.result = result
 
     def _joined(self, summaries: Sequence[Summary], source: Passage) -> Summary:
-        """One after the other. Headlines get a full stop, or they would run together."""
+        """One after the other. Headlines get a full stop, or they would run together.
+
+        An unfinished sentence is left out. If it is all that its piece has, it stays, and ends in an ellipsis.
+        """
         texts = []
-        for text in (summary.text for summary in summaries if summary.text):
-            finished = not (self.backend.tokenized or self.options.bare)
-            if not (has_final_stop(text) or text.endswith(SENTENCE_END)):
-                text = text.rstrip(",;: ") + ("" if finished else " ") + full_stop_for(text, source.text[:2000])
+        cut = False
+        finished = not (self.backend.tokenized or self.options.bare)
+        gap = "" if finished else " "
+        for summary in (each for each in summaries if each.text):
+            text = finished_sentences(summary.text, summary.cut, self.backend.language)
+            if not text:
+                text = without_stop(summary.text) + gap + "…"
+                cut = True
+            elif not (has_final_stop(text) or text.endswith(SENTENCE_END)):
+                text += gap + full_stop_for(text, source.text[:2000])
             texts.append(text if finished and is_unspaced(text[-1]) else text + " ")
         score = fmean(each.score or 0.0 for each in summaries)
         log_prob = sum(each.log_prob or 0.0 for each in summaries)
-        return Summary("".join(texts).strip(), score, log_prob, any(each.cut for each in summaries))
+        return Summary("".join(texts).strip(), score, log_prob, cut)

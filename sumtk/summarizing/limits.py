@@ -8,27 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sumtk.summarizing.endings import ends_properly, has_stop, without_stop
 from sumtk.summarizing.options import GenerateOptions
 from sumtk.summarizing.results import Summary
-from sumtk.text.sentences import (
-    SENTENCE_END,
-    SENTENCE_MARKS,
-    has_final_stop,
-    seems_several_sentences,
-    sentence_ends,
-    split_sentences,
-)
+from sumtk.text.sentences import SENTENCE_MARKS, sentence_ends, split_finely
+from sumtk.text.tokenizers import is_unspaced
 
 _NONE = 10**9  # stands for no limit
 _LEAST_BEAM = 4  # a narrower one would have to take the first end that it meets
 _SEARCHES = 3
 _ENOUGH = 0.5  # of the limit. A proper end that fills so much is taken; one that fills less, only for want of another
-_JOINING_MARKS = ",;:-–—/&，、；："
-# English words that announce another. Other languages rely on the model alone.
-_JOINING_WORDS = re.compile(
-    "a|an|the|and|or|but|nor|of|to|for|with|from|by|at|as|into|than|that|which|who|whose|because|if|while|"
-    "its|their|his|our|your|my|could|would|should|will|has|have|had|was|were"
-)
+_SAFE_WORDS = 8  # with fewer, and under half of what it meant to say, a model puts a stop after any phrase
 # Searches these rows of a batch again, with these options and this room [rows, 2] in words and characters.
 SearchAgain = Callable[[Sequence[int], GenerateOptions, np.ndarray], list[list[Summary]]]
 
@@ -43,6 +33,11 @@ class Limit(NamedTuple):
     def of(cls, options: GenerateOptions) -> "Limit":
         return cls(min(options.max_words or _NONE, _NONE), min(options.max_chars or _NONE, _NONE))
 
+    def below(self, text: str) -> "Limit":
+        """Lowered, if need be, so that whatever fits is shorter than `text`."""
+        words = len(text.split()) - 1 if count_words(text) == len(text.split()) else self.words
+        return Limit(max(1, min(self.words, words)), max(1, min(self.characters, len(text) - 1)))
+
     def share(self, text: str) -> float:
         return max(len(text.split()) / self.words, len(text) / self.characters)
 
@@ -54,23 +49,33 @@ class Limit(NamedTuple):
 
     def whole_sentences(self, text: str, language: str) -> str:
         """As many of the first sentences as fit, which may be none."""
-        starts = (text[:end] for end in reversed(sentence_ends(text, split_sentences(text, language))))
+        starts = (text[:end] for end in reversed(sentence_ends(text, split_finely(text, language))))
         return next(filter(self.fits, starts), "")
 
     def whole_words(self, text: str) -> str:
         """As many of the first words as fit. If not even one does, as in a script without spaces, characters."""
         ends = [word.end() for word in re.finditer(r"\S+", text[: self.characters + 1])][: self.words]
-        return text[: max((end for end in ends if end <= self.characters), default=self.characters)]
+        end = max((end for end in ends if end <= self.characters), default=self.characters)
+        last = re.search(r"\s+\S*\d\S*$", text[:end]) if end < len(text) else None  # "5" may be that of "5 million"
+        return text[: last.start() if last else end]
+
+
+def count_words(text: str) -> int:
+    """In a script without spaces, two characters count as a word."""
+    return max(len(text.split()), 0 if text.isascii() else sum(map(is_unspaced, text)) // 2)
 
 
 def within_limit(
-    unlimited: list[list[Summary]], options: GenerateOptions, language: str, search_again: SearchAgain
+    unlimited: list[list[Summary]],
+    limits: Sequence[Limit],
+    options: GenerateOptions,
+    language: str,
+    search_again: SearchAgain,
 ) -> list[list[Summary]]:
     """A batch's summaries, with each that is too long replaced. One that fits stays as it is."""
-    limit = Limit.of(options)
-    kept = [[_without_search(each, limit, language) for each in own] for own in unlimited]
+    kept = [[_without_search(each, limits[row], language) for each in own] for row, own in enumerate(unlimited)]
     lacking = [row for row, own in enumerate(kept) if None in own]
-    shorter = _search_within(lacking, limit, options, search_again)
+    shorter = _search_within(lacking, limits, options, search_again)
 
     results = []
     for row, own in enumerate(kept):
@@ -80,7 +85,7 @@ def within_limit(
             if summary is None:
                 # The first result must not depend on --nbest, so only later ones avoid repeating another.
                 unused = [each for each in shorter[row] if not place or each.text not in taken]
-                summary = _best(unused or shorter[row], unlimited[row][place], limit, language)
+                summary = _best(unused or shorter[row], unlimited[row][place], limits[row], language)
                 taken.add(summary.text)
             summaries.append(summary)
         results.append(summaries)
@@ -95,64 +100,43 @@ def _without_search(summary: Summary, limit: Limit, language: str) -> Summary | 
 
 
 def _search_within(
-    rows: Sequence[int], limit: Limit, options: GenerateOptions, search_again: SearchAgain
+    rows: Sequence[int], limits: Sequence[Limit], options: GenerateOptions, search_again: SearchAgain
 ) -> dict[int, list[Summary]]:
     """Candidates for each row, best first. If finishing made them all too long, it tries again with less room."""
     width = max(options.nbest if options.sampling else options.beam, _LEAST_BEAM)
+    asked = Limit.of(options)
     pressed = replace(
         options,
         beam=width,
         nbest=width,
-        min_len=min(options.min_len, limit.words // 2, limit.characters // 12),
+        min_len=min(options.min_len, asked.words // 2, asked.characters // 12),
         lenpen=min(options.lenpen, 1.0),  # more would prefer any end that comes later to a proper one
         early_stopping=False,
         long=None,
     )
-    rooms = {row: np.array(limit) for row in rows}
+    rooms = {row: np.array(limits[row]) for row in rows}
     found: dict[int, list[Summary]] = {}
     for _ in range(_SEARCHES):
         if not rows:
             break
         found.update(zip(rows, search_again(rows, pressed, np.stack([rooms[row] for row in rows])), strict=True))
-        rows = [row for row in rows if not any(limit.fits(each.text) for each in found[row])]
+        rows = [row for row in rows if not any(limits[row].fits(each.text) for each in found[row])]
         for row in rows:
-            rooms[row] = np.maximum(rooms[row] - limit.excess(found[row][0].text), 1)
+            rooms[row] = np.maximum(rooms[row] - limits[row].excess(found[row][0].text), 1)
     return found
 
 
 def _best(candidates: Sequence[Summary], unlimited: Summary, limit: Limit, language: str) -> Summary:
-    fitting = [each for each in candidates if each.text and limit.fits(each.text)]
-    ended = [each for each in fitting if not each.cut]
-    if proper := [each for each in ended if _ends_properly(each.text, unlimited.text)]:
+    ended = [each for each in candidates if each.text and limit.fits(each.text) and not each.cut]
+    fewest = min(_SAFE_WORDS, count_words(" ".join(split_finely(unlimited.text, language)[:1])) / 2)
+    roomy = [each for each in ended if count_words(each.text) >= fewest or not has_stop(unlimited.text)]
+    if proper := [each for each in roomy if ends_properly(each.text, unlimited.text)]:
         return next((each for each in proper if limit.share(each.text) >= _ENOUGH), proper[0])
     if sentences := limit.whole_sentences(unlimited.text, language):
         return _shortened(unlimited, sentences, cut=False)
-    if fitting:
-        return replace((ended or fitting)[0], cut=True)
+    if ended:
+        return replace(ended[0], text=without_stop(ended[0].text), cut=True)
     return _shortened(unlimited, limit.whole_words(unlimited.text), cut=True)
-
-
-def _ends_properly(text: str, unlimited: str) -> bool:
-    """It has a full stop if the model's own summary had one, leaves nothing open, and does not lead up to more."""
-    words = [word for word in text.split() if word not in SENTENCE_MARKS]
-    if (_has_stop(unlimited) or seems_several_sentences(unlimited)) and not _has_stop(text):
-        return False
-    if unlimited.endswith(SENTENCE_END) and not text.endswith(SENTENCE_END):
-        return False
-    if _left_open(text) > _left_open(unlimited):
-        return False
-    last = " ".join(words).rstrip(" .!?。！？").rpartition(" ")[2]
-    return bool(last) and last[-1] not in _JOINING_MARKS and not _JOINING_WORDS.fullmatch(last)
-
-
-def _has_stop(text: str) -> bool:
-    return has_final_stop(text.removesuffix(SENTENCE_END).rstrip())
-
-
-def _left_open(text: str) -> int:
-    """The number of brackets and quotations."""
-    opened = sum(map(text.count, "([“«（《「")) - sum(map(text.count, ")]”»）》」"))
-    return max(opened, 0) + text.count('"') % 2
 
 
 def _shortened(summary: Summary, start: str, cut: bool) -> Summary:

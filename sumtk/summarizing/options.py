@@ -48,6 +48,8 @@ def over_defaults(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> Gene
     if "max_len" in checked:
         values["min_len"] = min(values["min_len"], checked["max_len"])
     if "min_len" in checked:
+        if 1 < checked["min_len"] == values["min_len"]:  # the model's own minimum is asked for, so must not give way
+            values["shorten"] = False
         values["max_len"] = max(values["max_len"], checked["min_len"])
     if "beam" in checked:
         values["sampling"] = False

@@ -42,10 +42,10 @@ class Shortfalls:
                 f"{self._in_pieces} of {self._inputs} inputs were read in pieces, {self._pieces} in all."
                 + ("" if limited else " Their pieces' summaries are joined; --max-words would condense them.")
             )
-        if self._unfinished and limited:
+        if self._unfinished and (limited or options.shorten):
             log.warning(
                 f"{self._unfinished} of {self._inputs} summaries found no proper end within the limits on length, "
-                "and may stop short. Allow a greater length."
+                "so stop short. They are marked summary_truncated."
             )
         elif self._unfinished and in_pieces:
             log.warning(

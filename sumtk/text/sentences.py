@@ -2,7 +2,7 @@
 
 - `number_sentences` is the rule for a model's tokens. Stored corpora and models depend on it, so it never changes.
 - `split_sentences` is the rule for whole texts, raw or tokenized, in preprocessing and in scoring.
-  `split_finely` goes on to split long quotations and brackets, for the baselines and for --long chunks.
+  `split_finely` goes on to split long quotations and brackets, for the baselines, long texts and limits.
 - `is_stop`, `ends_sentence` and `has_final_stop` serve finished text. For all three, a stop is what Unicode calls a
   sentence terminal, and closing quotes and brackets may follow it.
 - `seems_several_sentences` is a quick guess, good enough for a warning.
@@ -33,6 +33,13 @@ _LONGEST_ENDING = 12  # a stop, with the marks between it and the next word
 _LONGEST_ABBREVIATION = 4
 _LONG_SENTENCE = 300  # characters
 _INNER_END = re.compile(r"(?:\s[.!?]|\w{4}[.!?])\s+(?:\S+\s+){3}|[。！？].{8}")
+_ANNOUNCING = re.compile(
+    r"(?i)(?<![\w.])(?:approx|appr|incl|excl|esp|viz|cf|vs|e\.g|i\.e|avg|abt|attn|prof|mrs?|dr|bzw|inkl|zzgl|ggf|vgl)\.$"
+)
+_BEFORE_AMOUNT = re.compile(
+    r"(?i)(?<![\w.])(?:est|ca|c|max|min|nos|nr|tel|ext|figs?|vol|ch|sec|para|pp?|ref|eq|rs|env"
+    r"|jan|feb|aug|sept?|oct|nov|dec)\.$"
+)
 _TOKENIZED_END = re.compile(r"(?<!\S)[.!?。！？](?:\s+(?:[.!?。！？)\]”’»」]|''?|-[rR][rRsS][bB]-))*(?!\S)")
 
 
@@ -88,12 +95,35 @@ def split_sentences(text: str, language: str = "en") -> list[str]:
 
 
 def split_finely(text: str, language: str = "en") -> list[str]:
-    """As `split_sentences`, but also inside long quotations and brackets. One stray mark can enclose many pages."""
+    """As `split_sentences`, but also inside long quotations and brackets. One stray mark can enclose many pages.
+
+    It knows more abbreviations too, which `split_sentences` cannot learn without changing stored pipelines.
+    """
     sentences = []
     for sentence in split_sentences(text, language):
         ends = _raw_ends(_without_pairs(sentence), language) if len(sentence) > _LONG_SENTENCE else []
         sentences += [sentence[start:end].strip() for start, end in pairwise([0, *ends, len(sentence)])]
-    return [sentence for sentence in sentences if sentence]
+    groups: list[list[str]] = []
+    position = 0
+    for sentence in filter(None, sentences):
+        start = text.index(sentence, position)
+        gap = text[position:start]
+        if groups and gap == " " and _goes_on(groups[-1][-1], sentence):
+            groups[-1].append(sentence)
+        else:
+            groups.append([sentence])
+        position = start + len(sentence)
+    return [" ".join(group) for group in groups]
+
+
+def ends_in_abbreviation(text: str) -> bool:
+    """Whether its final stop is that of a word which announces another, such as `approx.`"""
+    return bool(_ANNOUNCING.search(text[-_LONGEST_ENDING:]))
+
+
+def _goes_on(sentence: str, following: str) -> bool:
+    is_amount = following[0].isdigit() or unicodedata.category(following[0]) == "Sc"
+    return ends_in_abbreviation(sentence) or (is_amount and bool(_BEFORE_AMOUNT.search(sentence[-_LONGEST_ENDING:])))
 
 
 def sentence_ends(text: str, sentences: Iterable[str]) -> list[int]:

@@ -94,3 +94,23 @@ def test_any_text_gives_one_line_of_its_own_characters_within_the_limit(text, ba
     assert len(found) <= limit and "\n" not in found and bool(found) == bool(text.strip())
     rest = iter(text)
     assert all(character in rest for character in found.replace(" ", ""))
+
+
+@pytest.mark.parametrize("baseline", ["lead", "lexrank"])
+@pytest.mark.parametrize("unit", ["word ", "x", "雨"])
+def test_a_text_without_a_full_stop_is_not_its_own_summary(baseline, unit):
+    found = summary(unit * 5000, baseline)
+    assert found.cut and 0 < len(found.text) <= 2000
+
+
+def test_a_text_over_the_limit_is_named_and_the_rest_are_written(sumtk, monkeypatch):
+    monkeypatch.setattr(module, "MOST_SENTENCES", 3)
+    Path("in").mkdir()
+    for name, text in {"a.txt": STORM[0], "big.txt": " ".join(STORM), "c.txt": STORM[1]}.items():
+        Path("in", name).write_text(text)
+    result = sumtk("generate", "--baseline", "lexrank", "--input", "in", "--output", "out.jsonl", fails=True)
+    records = list(map(json.loads, Path("out.jsonl").read_text().splitlines()))
+    assert [each["summary"] for each in records] == [STORM[0], "", STORM[1]]
+    assert "big.txt: LexRank takes at most 3" in result.err and "at most 3" in records[1]["error"]
+    with pytest.raises(SumtkError, match="Text 2: LexRank"):
+        Summarizer.baseline("lexrank").summarize([STORM[0], " ".join(STORM)])

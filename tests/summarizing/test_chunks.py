@@ -54,7 +54,7 @@ def test_stray_marks_that_are_far_apart_hide_no_sentence_ends(marks):
     assert all(piece.text.endswith(".") for piece in pieces)
 
 
-def chunked(text, write, **options):
+def chunked(text, write, cut=False, **options):
     """With a model that is the function `write`. Also gives the number of words that it read."""
     read = []
     done = []
@@ -62,7 +62,7 @@ def chunked(text, write, **options):
     class Scripted(NeuralBackend):
         def write(self, passages, options, traces):
             read.extend(each.length for each in passages)
-            return [[Summary(write(each.source, options), -1.0, -2.0)] for each in passages]
+            return [[Summary(write(each.source, options), -1.0, -2.0, cut)] for each in passages]
 
     engine = SimpleNamespace(batcher=ArrayBatcher(Vocabulary([]), copies=True), reads_tags=False)
     options = GenerateOptions(long="chunks", max_source_len=24, **options)
@@ -114,3 +114,19 @@ def test_a_real_model_reads_all_of_a_long_text(arch):
     assert alone.summaries[0].text == long.summaries[0].text
     with pytest.raises(SumtkError, match="--nbest"):
         summarizer.options({"long": "chunks", "nbest": 2})
+
+
+@pytest.mark.parametrize(
+    ("written", "cut", "joined"),
+    [
+        ("Dig the bed. Sow the", False, "Dig the bed. Dig the bed."),
+        ("Sow the. Dig the bed.", False, "Dig the bed. Dig the bed."),
+        ("Dig the bed. Sow early", True, "Dig the bed. Dig the bed."),
+        ("Sow the", False, "Sow the… Sow the…"),
+        ("Sow early", True, "Sow early… Sow early…"),
+        ("Sow early", False, "Sow early. Sow early."),
+    ],
+)
+def test_an_unfinished_sentence_of_a_piece_is_dropped_or_marked(written, cut, joined):
+    (summary,) = chunked(report(6), lambda source, options: written, cut=cut)[0].summaries
+    assert (summary.text, summary.cut) == (joined, "…" in joined)

@@ -106,11 +106,15 @@ def summary(text, cut=False, trace=None):
     return Summary(text, -1.0, -9.0, cut, [], trace)
 
 
+def limited(unlimited, options, search_again):
+    return within_limit(unlimited, [Limit.of(options)], options, "en", search_again)
+
+
 def chosen(unlimited, candidates, **limit):
     def search_again(rows, options, rooms):
         return [[summary(text) for text in candidates]]
 
-    (result,) = within_limit([[summary(unlimited)]], GenerateOptions(**limit), "en", search_again)[0]
+    (result,) = limited([[summary(unlimited)]], GenerateOptions(**limit), search_again)[0]
     return result.text, result.cut
 
 
@@ -119,8 +123,8 @@ def test_whole_sentences_come_first_and_then_the_best_proper_end():
     assert chosen(long, ["Other."], max_words=12) == ("Mr. Lee sold the U.S. firm on Monday.", False)
     assert chosen("<t> a b . </t> <t> c d . </t>", [], max_words=6) == ("<t> a b . </t>", False)
     poor = ["Lee sold the firm on Monday to Acme.", "Lee sold the.", "Lee sold", "Lee (the owner.", "Lee sold,."]
-    assert chosen(long, [*poor, "Lee.", "Lee sold it."], max_words=5) == ("Lee sold it.", False)
-    assert chosen(long, poor, max_words=5) == ("Lee sold the.", True)
+    assert chosen(long, [*poor, "Lee.", "Lee sold the firm."], max_words=5) == ("Lee sold the firm.", False)
+    assert chosen(long, poor, max_words=5) == ("Lee sold the", True)
     assert chosen(long, poor[:1], max_words=3) == ("Mr. Lee sold", True)
     assert chosen("Acme sells its car unit", ["Acme sells its", "Acme sells"], max_words=3) == ("Acme sells", False)
 
@@ -132,14 +136,14 @@ def test_it_searches_again_with_less_room_when_finishing_lengthens_the_text():
         asked.append(rooms[0, 1])
         return [[summary("x" * (rooms[0, 1] + 3))]]
 
-    assert within_limit([[summary("x" * 50)]], GenerateOptions(max_chars=10), "en", search_again)[0][0].text == "x" * 10
+    assert limited([[summary("x" * 50)]], GenerateOptions(max_chars=10), search_again)[0][0].text == "x" * 10
     assert asked == [10, 7]
 
 
 def test_a_trace_is_shortened_with_its_text():
     tokens = ["<t>", "acme", "won", ".", "</t>", "<t>", "zenith", "lost", "badly", ".", "</t>"]
     whole = summary("Acme won. Zenith lost badly.", trace=Trace(tokens, np.ones((1, 11, 4)), [0.5] * 11))
-    trace = within_limit([[whole]], GenerateOptions(max_words=3), "en", None)[0][0].trace
+    trace = limited([[whole]], GenerateOptions(max_words=3), None)[0][0].trace
     assert "won" in trace.tokens and "zenith" not in trace.tokens
     assert trace.attention.shape[1] == len(trace.copy_probability) == len(trace.tokens)
 
@@ -151,3 +155,22 @@ def test_the_last_resorts_give_a_start_that_fits(text, words, characters):
     for start in (limit.whole_words(text), limit.whole_sentences(text, "en")):
         assert limit.fits(start) and text.startswith(start)
     assert bool(limit.whole_words(text)) == bool(text)
+
+
+def test_a_fragment_is_marked_and_gets_no_full_stop():
+    long = "The harbour authority said on Monday that it will close the northern quay for repairs."
+    assert chosen(long, ["The harbour authority said."], max_words=5) == ("The harbour authority said", True)
+    assert chosen("It will cost 5 million pounds in all.", ["It will cost too much."], max_words=4) == (
+        "It will cost",
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    "rest", ["approx. 4 million pounds in all.", "40 pounds incl. VAT and post.", "max. £40 each."]
+)
+def test_an_abbreviation_ends_no_sentence(rest):
+    text = f"The whole thing costs {rest}"
+    start = text[: text.index(".") + 1]
+    assert Limit(len(start.split()), 999).whole_sentences(text, "en") == ""
+    assert Summarizer.baseline("lead").summarize(f"{text} Then it rose.", sentences=1) == text

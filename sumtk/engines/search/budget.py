@@ -6,6 +6,8 @@ stop, then a closing sentence mark, then EOS.
 A hypothesis that goes on carries a charge, which rises as its room runs out: the expected cost of having to end soon.
 A closer gets the charge back, and so enters the beam wherever the model gives it a fair chance. Finished hypotheses
 carry no charge, so they compete by the model's own log-probabilities. One that passes its limit is dropped.
+
+However little room is left, a sentence may not be closed where the model would hardly ever close it.
 """
 
 from dataclasses import dataclass
@@ -15,6 +17,8 @@ import numpy as np
 
 from sumtk.engines.search.decoding import Constraint, Step
 from sumtk.models.runtime.namespace import Array, gather, masked, namespace
+
+_LEAST_CHANCE = -4.0  # of a closer, in nats below the likeliest token. Chosen by reading, on Reuters' validation data
 
 
 class Budget(NamedTuple):
@@ -50,7 +54,9 @@ class WithinBudget(Constraint):
         charge = xp.amax(gather(charges, room.clip(0, charges.shape[1] - 1).T), 0)[:, None]
 
         log_probs = step.log_probs
+        every_closer = xp.tile(closers, (len(room), 1))
+        chances = gather(log_probs, step.columns.of(every_closer)) - xp.amax(log_probs, 1)[:, None]
         log_probs += masked(carried - charge, (room < 0).any(1)[:, None], -np.inf)
         # A closer that brings the end no nearer, such as a second full stop, is a token like any other.
-        step.add(xp.tile(closers, (len(room), 1)), charge * (ranks > rank))
+        step.add(every_closer, masked(charge * (ranks > rank), (chances < _LEAST_CHANCE) & (rank == 0), -np.inf))
         return Account(room, charge, rank)

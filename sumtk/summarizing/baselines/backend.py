@@ -18,6 +18,7 @@ from sumtk.text.sentences import split_finely
 from sumtk.text.tokenizers import is_unspaced
 
 _USUAL_SENTENCES = 3
+_LONGEST_SENTENCE = Limit(words=2000, characters=2000)  # more is a text without full stops
 # A baseline always reads the whole text and answers at once, so `long` and `batch_size` ask for what it does anyway.
 _OPTIONS = ("sentences", "max_words", "max_chars", "long", "batch_size")
 
@@ -82,7 +83,12 @@ def _extract(sentences: Sequence[str], is_lead: bool, options: GenerateOptions) 
             break
     if not chosen:
         return Summary(limit.whole_words(sentences[order[0]]), cut=True)
-    return Summary(_joined(sentences[at] for at in sorted(chosen)))
+    taken = [sentences[at] for at in sorted(chosen)]
+    if not (options.max_words or options.max_chars):
+        for place, sentence in enumerate(taken):
+            if not _LONGEST_SENTENCE.fits(sentence):
+                return Summary(_joined([*taken[:place], _LONGEST_SENTENCE.whole_words(sentence)]), cut=True)
+    return Summary(_joined(taken))
 
 
 def _by_lexrank(sentences: Sequence[str]) -> list[int]:

@@ -16,7 +16,7 @@ from sumtk.engines.engine import Engine, Rules
 from sumtk.engines.search.budget import Budget
 from sumtk.engines.search.hypothesis import Hypothesis
 from sumtk.summarizing.backend import Passage, Request
-from sumtk.summarizing.limits import within_limit
+from sumtk.summarizing.limits import Limit, count_words, within_limit
 from sumtk.summarizing.neural.budgeting import Budgeting
 from sumtk.summarizing.neural.splitting import split
 from sumtk.summarizing.neural.tracing import trace
@@ -25,6 +25,8 @@ from sumtk.summarizing.results import BLANK, Summary, Trace
 from sumtk.text.finishing.writer import Writer
 from sumtk.text.pipeline import Pipeline
 from sumtk.text.source import Source
+
+_FEWEST_WORDS = 10  # of a text that --shorten takes to be worth shortening
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,10 +84,33 @@ class NeuralBackend:
             truncated=example.source != whole.tokens,
             unspellable=self._segmenter.unspellable(example),
             source=whole.cut(len(example.source)),
-            answer=None if example.source else BLANK,
+            answer=self._answer(whole.text, options) if example.source else BLANK,
             example=example,
             whole=whole,
         )
+
+    def _answer(self, text: str, options: GenerateOptions) -> Summary | None:
+        """Given next to nothing, a model makes up the rest."""
+        is_short = count_words(text) < _FEWEST_WORDS and Limit.of(options).fits(text)
+        return Summary(text) if is_short and self._shortens(text, options) else None
+
+    def _has_own_minimum(self, options: GenerateOptions) -> bool:
+        """A lower --max-len takes the model's minimum down with it."""
+        return options.min_len == min(self.defaults.get("min_len", 1), options.max_len)
+
+    def _shortens(self, text: str, options: GenerateOptions) -> bool:
+        """A --min-len of the user's own wins where the text leaves no room for both."""
+        return options.shorten and (self._has_own_minimum(options) or options.min_len <= max(1, count_words(text) // 2))
+
+    def _limit(self, passage: Input, options: GenerateOptions) -> Limit:
+        limit = Limit.of(options)
+        return limit.below(passage.text) if self._shortens(passage.text, options) else limit
+
+    def _minimum(self, passage: Input, options: GenerateOptions) -> int:
+        """The model's minimum gives way to a short input in steps, so that inputs can still share a search."""
+        if options.shorten and self._has_own_minimum(options) and passage.length < 2 * options.min_len:
+            return 1 << max(0, (passage.length // 4).bit_length() - 1)
+        return options.min_len
 
     def _cut(self, source: Source, options: GenerateOptions) -> Example:
         whole = Example(source.tokens, source.sentences, tags=source.tags)
@@ -124,10 +149,23 @@ class NeuralBackend:
         return Rules(pad_rows(barred) if any(barred) else None, automaton)
 
     def write(self, batch: Sequence[Input], options: GenerateOptions, keep_traces: bool) -> list[list[Summary]]:
-        """Each input's summaries, best first. One that is over --max-words or --max-chars may be searched for again."""
+        """Each input's summaries, best first."""
+        minimums = [self._minimum(each, options) for each in batch]
+        found: dict[int, list[Summary]] = {}
+        for minimum in sorted(set(minimums)):
+            rows = [row for row, own in enumerate(minimums) if own == minimum]
+            limits = [self._limit(batch[row], options) for row in rows]
+            summaries = self._within(
+                [batch[row] for row in rows], limits, replace(options, min_len=minimum), keep_traces
+            )
+            found.update(zip(rows, summaries, strict=True))
+        return [found[row] for row in range(len(batch))]
+
+    def _within(
+        self, batch: Sequence[Input], limits: Sequence[Limit], options: GenerateOptions, keep_traces: bool
+    ) -> list[list[Summary]]:
+        """A summary that is over its limit may be searched for again."""
         unlimited = self._search(batch, options, keep_traces)
-        if not (options.max_words or options.max_chars):
-            return unlimited
 
         def search_again(rows: Sequence[int], pressed: GenerateOptions, rooms: np.ndarray) -> list[list[Summary]]:
             if options.bare not in self._budgeting:
@@ -136,7 +174,7 @@ class NeuralBackend:
             budget = partial(self._budgeting[options.bare].budget, rooms=rooms, openings=openings)
             return self._search([batch[row] for row in rows], pressed, keep_traces, budget)
 
-        return within_limit(unlimited, options, self.pipeline.language, search_again)
+        return within_limit(unlimited, limits, options, self.pipeline.language, search_again)
 
     def _search(
         self,

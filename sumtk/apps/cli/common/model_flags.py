@@ -15,7 +15,7 @@ from sumtk.summarizing.options import GenerateOptions
 
 _BY_MODEL = {
     "lm_weight", "beam", "lenpen", "lenpen_offset", "min_len", "max_len", "no_repeat_ngram_size", "max_source_len",
-    "early_stopping", "unkpen",
+    "early_stopping", "unkpen", "shorten",
 }  # fmt: skip
 SEARCH = {
     name: replace(field, default="the model's") if name in _BY_MODEL else field
