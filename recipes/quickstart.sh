@@ -32,7 +32,7 @@ else
     splits+=(--test-size 0.05)
 fi
 
-step sumtk preprocess "${splits[@]}" --min-count 1 --destdir "$WORK/text" "${@:2}"
+step sumtk preprocess "${splits[@]}" --destdir "$WORK/text" "${@:2}"
 step sumtk binarize "$WORK/text" --destdir "$WORK/data-bin"
 step sumtk train "$WORK/data-bin" --arch cross_s2s --preset small --save-dir "$WORK/checkpoints" --overwrite \
     ${training[@]+"${training[@]}"} ${TRAIN_FLAGS:-}

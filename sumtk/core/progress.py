@@ -31,15 +31,21 @@ class _Task:
     unit: str
     first: int  # done before this launch
     done: int
+    adjust: Callable[[float], float] | None  # the seconds left, from those that the rate gives
     start: float = field(default_factory=time.monotonic)
 
     def status(self) -> str:
         rate = (self.done - self.first) / max(time.monotonic() - self.start, 1e-6)
-        speed = f"{rate:,.0f}" if rate >= 100 else f"{rate:.1f}"
+        speed = f"{rate:,.0f}/s" if rate >= 100 else f"{rate:.1f}/s"
+        if 0 < rate < 1:
+            speed = f"{1 / rate:.1f} s each"
         if self.total is None:
-            return f"{self.done:,} {self.unit}, {speed}/s"
-        left = timedelta(seconds=round(max(self.total - self.done, 0) / rate)) if rate else "?"
-        return f"{self.done:,}/{self.total:,} {self.unit}, {speed}/s, {left} left"
+            return f"{self.done:,} {self.unit}, {speed}"
+        left = "?"
+        if rate:
+            seconds = max(self.total - self.done, 0) / rate
+            left = str(timedelta(seconds=round(self.adjust(seconds) if self.adjust else seconds)))
+        return f"{self.done:,}/{self.total:,} {self.unit}, {speed}, {left} left"
 
     def advancing(self, show: Callable[[], None], seconds_between: float) -> Advance:
         shown = self.start
@@ -87,9 +93,11 @@ def shown_by_default() -> Iterator[None]:
 
 
 @contextmanager
-def progress(title: str, total: int | None, unit: str, done: int = 0) -> Iterator[Advance]:
+def progress(
+    title: str, total: int | None, unit: str, done: int = 0, adjust: Callable[[float], float] | None = None
+) -> Iterator[Advance]:
     """Yield a function to call with each further amount of work."""
-    task = _Task(title, total, unit, done, done)
+    task = _Task(title, total, unit, done, done, adjust)
     by_default = _output_of_call.get() is not None and log.level == logging.NOTSET
     wanted = log.isEnabledFor(logging.INFO) or by_default
     if wanted and _in_notebook():

@@ -18,13 +18,13 @@ from sumtk.data.corpus import FORMAT, HEADER, corpus_hash
 from sumtk.data.ragged import RaggedArray, write_rows
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.documents.lines import MAX_ROW, read_lines
-from sumtk.text.folder import CURE, RAW_VALIDATION, TextFolder
+from sumtk.text.folder import CURE, RAW_PAIRS, TextFolder
 from sumtk.text.sentences import number_sentences
 from sumtk.text.tags import KINDS
 from sumtk.text.tokens import SENTENCE_END, SENTENCE_MARKS, SENTENCE_START
 
 log = logging.getLogger("sumtk")
-_CONTENTS = r"pipeline\.json|bpe\.codes|vocabulary\.txt|valid\.raw\.jsonl|.*\.(ids|offsets)"
+_CONTENTS = r"pipeline\.json|bpe\.codes|vocabulary\.txt|(train|valid)\.raw\.jsonl|.*\.(ids|offsets)"
 _LINES_PER_REPORT = 2000
 
 
@@ -101,15 +101,16 @@ def _write_split(
     return {"pairs": len(sources), "references": len(target_files)}
 
 
-def _carry_raw_validation(text: TextFolder, folder: Path, valid_was_edited: bool) -> None:
-    if RAW_VALIDATION not in text.checksums:
+def _carry_raw_pairs(text: TextFolder, split: str, folder: Path, was_edited: bool) -> None:
+    name = RAW_PAIRS[split]
+    if name not in text.checksums:
         return
-    path = text.path / RAW_VALIDATION
-    if valid_was_edited:
-        log.warning("%s is left out, since it may not match the edited pairs. Validation will score tokens.", path)
+    if was_edited:
+        effect = "Validation will score tokens" if split == "valid" else "t5 and bart cannot learn from this corpus"
+        log.warning("%s is left out, since it may not match the edited pairs. %s.", text.path / name, effect)
         return
-    verify_file(path, [text.checksums[RAW_VALIDATION]], CURE)
-    shutil.copyfile(path, folder / RAW_VALIDATION)
+    verify_file(text.path / name, [text.checksums[name]], CURE)
+    shutil.copyfile(text.path / name, folder / name)
 
 
 @contextmanager
@@ -135,11 +136,13 @@ def binarize(text_dir: Path, destdir: Path) -> None:
         arrays = sorted(folder.iterdir())
         vocabulary.save(folder)
         text.pipeline.save(folder)
-        _carry_raw_validation(text, folder, bool(edited.get("valid")))
+        for split in RAW_PAIRS:
+            _carry_raw_pairs(text, split, folder, bool(edited.get(split)))
         header = {
             "splits": splits,
             "tags": {kind: list(ids) for kind, ids in tags.items()},
             "thresholded": text.thresholded,
+            "min_count": text.min_count,
             "like": text.like,
             "protocol": text.pipeline.protocol,
             "vocabulary_hash": vocabulary.hash,
@@ -147,4 +150,8 @@ def binarize(text_dir: Path, destdir: Path) -> None:
             "sizes": {path.name: path.stat().st_size for path in arrays},
         }
         write_checked_header(folder / HEADER, FORMAT, header, checksum_folder(folder))
-    log.info("Wrote %s, with %s distinct training words.", destdir, f"{np.count_nonzero(vocabulary.counts):,}")
+    counts = np.array(vocabulary.counts)
+    log.info("Wrote %s, with %s distinct training words.", destdir, f"{np.count_nonzero(counts):,}")
+    if rare := np.count_nonzero((counts > 0) & (counts < text.min_count)):
+        message = "%s of those occur under %d times (--min-count), so a new model can write them only by copying."
+        log.info(message, f"{rare:,}", text.min_count)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,11 @@ from sumtk.data.example import Example
 from sumtk.data.ragged import RaggedArray
 from sumtk.data.segmenter import Segmenter
 from sumtk.data.vocabulary import Vocabulary
-from sumtk.text.folder import RAW_VALIDATION
+from sumtk.text.folder import RAW_PAIRS
 from sumtk.text.pipeline import Pipeline
 from sumtk.text.sentences import number_sentences
 
-FORMAT = 2
+FORMAT = 3
 HEADER = "corpus.json"
 _CURE = "Run sumtk binarize again."
 _SHAPE = {
@@ -95,28 +95,32 @@ def _verify_files(folder: Path, header: dict[str, Any]) -> None:
 
 
 class Corpus:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, name: Path | None = None) -> None:
+        """`name` is what messages call it, if not its folder."""
         header = read_header(folder / HEADER, FORMAT, "binarized corpus", "Make it with sumtk binarize.")
-        check_keys(header, _SHAPE, folder / HEADER, _CURE)
+        check_keys(header, _SHAPE | ({"min_count": int} if header["format"] > 2 else {}), folder / HEADER, _CURE)
         if "train" not in header["splits"]:
             raise SumtkError(f"{folder / HEADER} is damaged: it lacks the key splits.train. {_CURE}")
         verify_header(header, folder / HEADER, _CURE)
         self.vocabulary = Vocabulary.load(folder, header["vocabulary_hash"], _CURE, header["tags"], Segmenter())
         _verify_files(folder, header)
         self.folder = folder
+        self.name = name or folder
         self.hash: str = header["hash"]
-        self.thresholded: bool = header["thresholded"]
+        self.thresholded: bool = header["thresholded"]  # its text folder was of a format that lost the rare words
+        self.min_count: int = header.get("min_count", 1)
         self.like: str | None = header["like"]
         self.pipeline = Pipeline.load(folder)
         self.splits = {
-            name: Split(folder, name, split["pairs"], split["references"], self.vocabulary)
-            for name, split in header["splits"].items()
+            part: Split(folder, part, split["pairs"], split["references"], self.vocabulary)
+            for part, split in header["splits"].items()
         }
-        self._has_raw_validation = RAW_VALIDATION in header.get("checksums", {})
+        self.raw_splits = {split for split, file in RAW_PAIRS.items() if file in header.get("checksums", {})}
+
+    def raw_pairs(self, split: str) -> Iterator[dict[str, Any]]:
+        """The `source` and `references` of each pair as written, for one of `raw_splits`."""
+        with (self.folder / RAW_PAIRS[split]).open("rb") as file:
+            yield from map(json.loads, file)
 
     def raw_validation(self) -> list[dict[str, Any]] | None:
-        """The `source`, `references` and `tags` of each validation pair as written, if the corpus has them."""
-        if not self._has_raw_validation:
-            return None
-        with (self.folder / RAW_VALIDATION).open("rb") as file:
-            return [json.loads(line) for line in file]
+        return list(self.raw_pairs("valid")) if "valid" in self.raw_splits else None

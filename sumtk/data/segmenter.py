@@ -44,7 +44,7 @@ class Segmenter:
 
     def vocabulary_for(self, corpus: "Corpus", size: int) -> "Vocabulary":
         """The vocabulary of a new model that is to learn from `corpus`."""
-        return corpus.vocabulary.for_model(size, self)
+        return corpus.vocabulary.for_model(size, self, corpus.min_count)
 
     def split(self, word: str) -> list[str]:
         return [word]

@@ -73,8 +73,11 @@ class Vocabulary:
         written = [self.spellings[at] if at < size else units[at - size] for at in ids if at not in (PAD, BOS, EOS)]
         return self.segmenter.join(written, source)
 
-    def for_model(self, size: int, segmenter: Segmenter) -> "Vocabulary":
-        """The `size` most frequent of the units that `segmenter` makes of the training words, special ids included."""
+    def for_model(self, size: int, segmenter: Segmenter, min_count: int = 1) -> "Vocabulary":
+        """The `size` most frequent of the units that `segmenter` makes of the training words, special ids included.
+
+        A unit that occurs under `min_count` times is left out, so the model can only copy it.
+        """
         if segmenter.own_vocabulary:
             return segmenter.own_vocabulary
         counts: Counter[str] = Counter()
@@ -85,7 +88,8 @@ class Vocabulary:
             for unit in segmenter.split(word):
                 counts[unit] += count
                 target_counts[unit] += target_count
-        kept = self.count(counts, target_counts, size)
+        frequent = {unit: count for unit, count in counts.items() if count >= min_count or unit in SENTENCE_MARKS}
+        kept = self.count(Counter(frequent), target_counts, size)
         return Vocabulary(kept.words, kept.counts, kept.target_counts, self.tags, segmenter)
 
     def save(self, folder: Path) -> None:

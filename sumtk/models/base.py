@@ -99,6 +99,7 @@ class Model(nn.Module):
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # where this architecture departs from a preset
     reads_tags: ClassVar[bool] = False  # whether generate should look for the input's tag files
     reads_source: ClassVar[bool] = True  # False for a language model, which guides a search and cannot lead one
+    reads_text_as_written: ClassVar[bool] = False  # True if it was pretrained on text with its case and digits
     overflows_in_fp16: ClassVar[bool] = False
     head: "Head"
 

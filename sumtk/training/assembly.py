@@ -15,6 +15,7 @@ from sumtk.models.base import Model
 from sumtk.models.checkpoint import Checkpoint, set_weights
 from sumtk.models.runtime.devices import training_dtype
 from sumtk.training.batches import SplitBatches
+from sumtk.training.clock import Clock
 from sumtk.training.folder import RunFolder
 from sumtk.training.journal import Journal
 from sumtk.training.loop import Loop
@@ -27,6 +28,7 @@ from sumtk.training.updater import Updater
 from sumtk.training.world import World
 
 log = logging.getLogger("sumtk")
+_MANY_UNKNOWN = 0.2
 
 
 def _from_scratch(settings: Settings, corpus: Corpus) -> Checkpoint:
@@ -48,7 +50,7 @@ def _from_model(settings: Settings, corpus: Corpus, path: Path) -> Checkpoint:
     )
     if not related or corpus.pipeline != checkpoint.pipeline:
         raise SumtkError(
-            f"{corpus.folder} was made with another vocabulary or text pipeline than the model {path}. "
+            f"{corpus.name} was made with another vocabulary or text pipeline than the model {path}. "
             f"Prepare it with sumtk preprocess --like {path}, then binarize."
         )
     new, unused = set_weights(checkpoint.model, weights)
@@ -63,10 +65,10 @@ def _open_split(corpus: Corpus, name: str, model: Model, options: TrainOptions, 
     batcher = model.batcher(options.train_shortlist if name == "train" else 0)
     data = SplitBatches(corpus.splits[name], name, batcher, options, world) if name in corpus.splits else None
     if data is not None and not len(data.usable) and not data.split.sources.lengths.any():
-        raise SumtkError(f"{corpus.folder} has texts and no pairs. Only --arch lm can learn from it.")
+        raise SumtkError(f"{corpus.name} has texts and no pairs. Only --arch lm can learn from it.")
     if data is None or not len(data.usable):
         raise SumtkError(
-            f"{corpus.folder} has no {name} pair with both a source and a target. Run sumtk preprocess again."
+            f"{corpus.name} has no {name} pair with both a source and a target. Run sumtk preprocess again."
         )
     log.info(
         "%s: kept %d pairs, dropped %d with an empty side; cut %d sources at %d tokens and %d targets at %d",
@@ -87,8 +89,17 @@ def _check_fit(model: Model, settings: Settings, corpus: Corpus, world: World) -
         raise SumtkError(f"{settings.arch} overflows in fp16. Use --precision float32, or bf16 on a GPU that has it.")
     if model.head.copies and corpus.thresholded:
         log.warning(
-            "Rare words of this corpus are UNK, so copying them cannot be learnt. Preprocess with --min-count 1."
+            "An earlier sumtk replaced this corpus's rare words by UNK, so copying them cannot be learnt. "
+            "Run sumtk preprocess and binarize again."
         )
+    if corpus.min_count > 1 and not model.head.copies and type(model.vocabulary.segmenter) is Segmenter:
+        counts = list(zip(corpus.vocabulary.counts, corpus.vocabulary.target_counts, strict=True))
+        share = sum(own for count, own in counts if count < corpus.min_count) / max(1, sum(own for _, own in counts))
+        if share > _MANY_UNKNOWN:
+            log.warning(
+                f"{share:.0%} of the summaries' words occur under {corpus.min_count} times, and this model does not "
+                "copy, so it learns to write UNK for them. Preprocess with --bpe-merges or a lower --min-count."
+            )
 
 
 def _within_the_models_limits(options: TrainOptions, segmenter: Segmenter) -> TrainOptions:
@@ -99,7 +110,9 @@ def _within_the_models_limits(options: TrainOptions, segmenter: Segmenter) -> Tr
     )
 
 
-def make_loop(settings: Settings, corpus: Corpus, folder: RunFolder, start: Path | None, world: World) -> Loop:
+def make_loop(
+    settings: Settings, corpus: Corpus, folder: RunFolder, start: Path | None, world: World, clock: Clock
+) -> Loop:
     torch.default_generator.manual_seed(settings.train.seed)  # a model is built on the CPU
     checkpoint = _from_model(settings, corpus, start) if start else _from_scratch(settings, corpus)
     model = checkpoint.model
@@ -114,4 +127,4 @@ def make_loop(settings: Settings, corpus: Corpus, folder: RunFolder, start: Path
         checkpoint.search = choose_search(model, data, corpus.thresholded)
     updater = Updater(Objective(model, settings, corpus.pipeline).to(world.device), settings, world, data.make)
     journal = Journal(folder.log if world.rank == 0 else None, settings.run.tensorboard_logdir)
-    return Loop(settings, checkpoint, updater, data, valid, folder, journal, TrainState(), corpus.hash)
+    return Loop(settings, checkpoint, updater, data, valid, folder, journal, TrainState(), corpus.hash, clock)

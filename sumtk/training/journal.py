@@ -14,6 +14,7 @@ from typing import Any
 from sumtk.core.errors import import_extra
 from sumtk.core.files import atomic_file, write_error
 from sumtk.training.validation import Lead, Validation
+from sumtk.training.verdict import comparison
 
 log = logging.getLogger("sumtk")
 _FEW_DISTINCT = 0.2
@@ -70,16 +71,16 @@ class Journal:
         except OSError as error:
             raise write_error(self.path, error) from error
 
-    def best_validation(self) -> dict[str, Any]:
-        """The log's entry for the best model, which an earlier launch may have written. Empty if there is none."""
-        best: dict[str, Any] = {}
+    def last_validation(self, key: str) -> dict[str, Any]:
+        """The log's latest entry that is `best`, or is `untuned`. An earlier launch may have written it."""
+        found: dict[str, Any] = {}
         if self.path and self.path.exists():
             with self.path.open("rb") as file:
                 for line in file:
                     with suppress(ValueError):  # a line that was edited
-                        if line.startswith(b'{"event": "valid"') and (entry := json.loads(line)).get("best"):
-                            best = entry
-        return best
+                        if line.startswith(b'{"event": "valid"') and (entry := json.loads(line)).get(key):
+                            found = entry
+        return found
 
     def figures(self, event: str, update: int, epoch: int, figures: Mapping[str, float], **more: Any) -> None:
         self.write(event, {"update": update, "epoch": epoch, **figures, **more})
@@ -90,10 +91,16 @@ class Journal:
                 self._curves.add_scalar(f"{event}/{name}", value, update)
             self._curves.flush()
 
-    def validation(self, update: int, epoch: int, result: Validation, lead: Lead | None, best: bool) -> None:
-        more: dict[str, Any] = {"best": best, "samples": [each._asdict() for each in result.samples]}
+    def validation(self, update: int, epoch: int, result: Validation, lead: Lead | None, **more: Any) -> None:
+        more["samples"] = [each._asdict() for each in result.samples]
         if lead:
-            more |= {"lead": lead.name} | {f"lead_{name}": value for name, value in lead.figures.items()}
+            more |= {"pairs": len(result.scores), "lead": lead.name}
+            more |= {f"lead_{name}": value for name, value in lead.figures.items()}
+            more |= comparison("lead", result.scores, lead.scores)
+        if more.get("untuned"):
+            more["scores"] = result.scores
+        elif untuned := self.last_validation("untuned"):
+            more |= comparison("untuned", result.scores, {int(at): score for at, score in untuned["scores"].items()})
         self.figures("valid", update, epoch, result.figures, **more)
         if lead:
             sides = (f"{name} {result.figures[name]:.1f} against {value:.1f}" for name, value in lead.figures.items())

@@ -32,12 +32,12 @@ def limits_reached(settings: Settings, state: TrainState, out_of_time: bool) -> 
     return reached
 
 
-def share_done(settings: Settings, state: TrainState, minutes: float) -> float:
-    """From 0 to 1, for linear decay. The `minutes` since launch count only if nothing else ends the run."""
+def share_done(settings: Settings, state: TrainState, share_of_time: float) -> float:
+    """From 0 to 1, for linear decay. The `share_of_time` counts only if nothing else ends the run."""
     run = settings.run
     if total := settings.train.total_num_update:
         return state.update / total
     if not (run.max_update or run.max_epoch):
-        return minutes / (run.max_minutes or math.inf)
+        return share_of_time
     epochs = state.epoch - 1 + state.position / state.batches
     return max(state.update / (run.max_update or math.inf), epochs / (run.max_epoch or math.inf))

@@ -3,7 +3,10 @@
 import dataclasses
 import logging
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,15 +17,17 @@ from sumtk.data.batch import Batch
 from sumtk.models.checkpoint import Checkpoint
 from sumtk.models.header import HEADER
 from sumtk.training.batches import SplitBatches
+from sumtk.training.clock import Clock
 from sumtk.training.folder import RunFolder
 from sumtk.training.journal import Journal
 from sumtk.training.limits import Limit, limits_reached, share_done
-from sumtk.training.messages import announce, divergence_error, is_below_lead, warn_if_below_lead
+from sumtk.training.messages import announce, divergence_error
 from sumtk.training.schedule import TrainState, learning_rate
 from sumtk.training.settings.resolving import Settings, resolve
 from sumtk.training.signals import StopRequest
 from sumtk.training.updater import Updater
-from sumtk.training.validation import Lead, Validation, measure_lead, validate
+from sumtk.training.validation import Lead, Validation, estimate_seconds, measure_lead, validate
+from sumtk.training.verdict import is_below_lead, tell_about_lead, tell_about_tuning
 
 log = logging.getLogger("sumtk")
 _SECONDS_BETWEEN_SAVES = 15 * 60
@@ -40,12 +45,14 @@ class Loop:
     journal: Journal
     state: TrainState
     corpus_hash: str
+    clock: Clock
 
     def __post_init__(self) -> None:
         self.world = self.train.world
+        self._is_pretrained = self.checkpoint.model.vocabulary.segmenter.own_vocabulary is not None
         self._stop = StopRequest()
         self._out_of_time = self._interrupted = False  # as all processes agreed
-        self._launched = self._saved_at = self._logged_at = time.monotonic()
+        self._saved_at = self._logged_at = time.monotonic()
         self._cpu_at_save = time.process_time()
         self._saved_update: int | None = None
         self._tokens_since_log = 0.0
@@ -84,10 +91,10 @@ class Loop:
 
     def _write_end(self, reason: str) -> None:
         spent = {name: getattr(self.state, name) for name in ("update", "seconds", "cpu_seconds")}
-        below = is_below_lead(self.journal.best_validation())
+        below = is_below_lead(self.journal.last_validation("best"))
         self.journal.write("end", spent | {"reason": reason} | ({} if below is None else {"below_lead": below}))
 
-    def run(self) -> None:
+    def run(self, init_from: Path | None) -> None:
         state = self.state
         if state.validated == state.update and (limits := self._limits_reached()):
             log.info(
@@ -96,9 +103,12 @@ class Loop:
             )
             self._write_end(limits[0].reason)  # resuming took the log back to the checkpoint
             return
-        announce(self.settings, self.checkpoint, self.journal, self.world, state.update)
+        origin = {"corpus_hash": self.corpus_hash, "init_from": str(init_from) if init_from else None}
+        announce(self.settings, self.checkpoint, self.journal, self.world, state.update, origin)
         first_update = state.update + 1 if state.update else 0
         with self._stop.listening(), self.journal.drawing_curves(first_update):
+            if (init_from or self._is_pretrained) and not state.update and not self._limits_reached():
+                self._validate_untuned()
             self._train_and_save()
         if self._interrupted:
             log.info("Stopped at update %d and saved. Go on with --resume.", state.update)
@@ -109,11 +119,18 @@ class Loop:
             log.info("The run ended because %s. Its best model is %s.", reason, self.folder.best)
         else:
             log.warning("The run ended because %s, with no best model. Its last is %s.", reason, self.folder.last)
-        warn_if_below_lead(self.journal.best_validation(), self.checkpoint)
+        best = self.journal.last_validation("best")
+        tell_about_lead(best, self._is_pretrained)
+        tell_about_tuning(best, self.journal.last_validation("untuned"))
 
     def _train_and_save(self) -> None:
         if self.state.validation_due:
             self._validate()
+        if self.settings.run.max_minutes and not self.clock.seconds["validation"]:
+            with self._explaining_lack_of_memory():
+                self.clock.seconds["validation"] = estimate_seconds(self.checkpoint, self.updater, self.valid)
+        self.clock.begin_training()
+        self._logged_at = time.monotonic()
         while not (self._interrupted or self._limits_reached()):
             self._run_epoch()
         self._log()
@@ -130,9 +147,13 @@ class Loop:
         state = self.state
         plan = self.train.plan(state.epoch)
         state.batches = len(plan)
-        with progress(f"epoch {state.epoch}", len(plan), "batches", state.position) as advance:
+        last = len(plan)
+        if run.max_update is not None:
+            last = min(last, state.position + (run.max_update - state.update) * run.update_freq * self.world.size)
+        with progress(f"epoch {state.epoch}", last, "batches", state.position, self.clock.seconds_left) as advance:
             for batches, count in self.train.updates(plan[state.position :], run.update_freq):
-                self._update(batches)
+                with self.clock.timing("update"):
+                    self._update(batches)
                 advance(count)
                 state.position += count
                 ended = state.position == len(plan)
@@ -147,6 +168,9 @@ class Loop:
                     state.position = 0
                 if state.validation_due:
                     self._validate()
+                    self._out_of_time |= any(self.world.gather(not self.clock.has_time_for(0.5)))
+                elif run.max_minutes and not (self.clock.seconds["save"] or self._out_of_time):
+                    self._time_a_save()
                 elif self._save_is_due():
                     self._save()
                 if self._interrupted or self._limits_reached():
@@ -158,13 +182,12 @@ class Loop:
 
     def _update(self, batches: dict[int, Batch]) -> None:
         options = self.settings.train
-        limit = self.settings.run.max_minutes
-        minutes = (time.monotonic() - self._launched) / 60
+        done = share_done(self.settings, self.state, self.clock.share_done())
         totals = self.world.sum(
             tokens=sum(len(batch.real) for batch in batches.values()),
             pairs=sum(map(len, batches.values())),
-            done=share_done(self.settings, self.state, minutes) if self.world.rank == 0 else 0.0,  # by one clock
-            late_processes=1 if limit is not None and minutes >= limit else 0,
+            done=done if self.world.rank == 0 else 0.0,  # by one clock
+            late_processes=0 if self.clock.has_time_for(1.5) else 1,  # then this update is the last
             stopping_processes=1 if self._stop.is_made() else 0,
         )
         self._out_of_time = totals["late_processes"] > 0
@@ -225,6 +248,21 @@ class Loop:
         self._count_time()
         if self._keeps_failing():  # such weights are not worth keeping
             return
+        with self.clock.timing("save"):
+            self._write_last()
+        self._saved_update = self.state.update
+
+    def _time_a_save(self) -> None:
+        """A limit on time has to leave room for the last saves, and only a save tells how long one takes."""
+        self._save()
+        if self.clock.total_seconds() > 1.1 * self.clock.limit + 10:
+            log.warning(
+                "Starting, validating and saving take too long for --max-minutes %g, so the run will take about %.1f. "
+                "A lower --valid-summaries shortens it.",
+                *(self.settings.run.max_minutes, self.clock.total_seconds() / 60),
+            )
+
+    def _write_last(self) -> None:
         if self.world.rank == 0:
             stored = {
                 "standing": dataclasses.asdict(self.state),
@@ -233,22 +271,35 @@ class Loop:
                 "log_size": self.journal.size,
             }
             self.folder.save_last(self.checkpoint, stored | self.updater.state())
-        self._saved_update = self.state.update
 
-    def _measure(self) -> Validation | None:
+    @contextmanager
+    def _explaining_lack_of_memory(self) -> Iterator[None]:
         try:
-            return validate(self.checkpoint, self.updater, self.valid, self.state.update, self._stop.is_made)
+            yield
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise
+            cure = "Start again with" if self._saved_update is None else "Go on with --resume and"
             raise SumtkError(
                 f"Out of memory in the validation after update {self.state.update}. "
-                "Go on with --resume and a lower --max-tokens, --batch-size or --valid-beam."
+                f"{cure} a lower --max-tokens, --batch-size or --valid-beam."
             ) from error
+
+    def _measure(self) -> Validation | None:
+        with self._explaining_lack_of_memory(), self.clock.timing("validation"):
+            return validate(self.checkpoint, self.updater, self.valid, self.state.update, self._stop.is_made)
 
     @cached_property
     def _lead(self) -> Lead | None:
         return measure_lead(self.checkpoint.pipeline, self.valid) if self.world.rank == 0 else None
+
+    def _validate_untuned(self) -> None:
+        """For comparison only: it plays no part in the schedule, and is never the best model."""
+        log.info("Validating the model before tuning.")
+        if result := self._measure():
+            self.journal.validation(0, self.state.epoch, result, self._lead, best=False, untuned=True)
+        else:
+            self._interrupted = True
 
     def _validate(self) -> None:
         """Saves first, so that a failure here costs no training."""
@@ -268,7 +319,7 @@ class Loop:
         state.validation_due = False
         state.validated = state.update
         epoch = state.epoch if state.position else max(1, state.epoch - 1)  # that of the latest update
-        self.journal.validation(state.update, epoch, result, self._lead, is_best)
+        self.journal.validation(state.update, epoch, result, self._lead, best=is_best)
         if self.world.rank == 0:
             if is_best:
                 self.checkpoint.update(self.folder.best)

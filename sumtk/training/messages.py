@@ -1,7 +1,6 @@
-"""What a run tells its user when it starts, when it ends badly, and when it cannot go on."""
+"""What a run tells its user when it starts, and when it cannot go on."""
 
 import logging
-from typing import Any
 
 import torch
 
@@ -16,11 +15,18 @@ from sumtk.training.world import World
 log = logging.getLogger("sumtk")
 
 
-def announce(settings: Settings, checkpoint: Checkpoint, journal: Journal, world: World, update: int) -> None:
+def announce(
+    settings: Settings,
+    checkpoint: Checkpoint,
+    journal: Journal,
+    world: World,
+    update: int,
+    origin: dict[str, str | None],
+) -> None:
     model = checkpoint.model
     parameters = sum(parameter.numel() for parameter in model.parameters())
     started = {"update": update, "parameters": parameters, "options": settings.values(), "search": checkpoint.search}
-    journal.write("start", started)
+    journal.write("start", started | origin)
     loss = " + ".join(name if weight == 1 else f"{weight:g} {name}" for name, weight in settings.weights.items())
     log.info(
         f"{settings.arch}: {parameters:,} parameters, {len(model.vocabulary):,} words, loss = {loss}; "
@@ -28,25 +34,6 @@ def announce(settings: Settings, checkpoint: Checkpoint, journal: Journal, world
     )
     if model.reads_source:
         log.info("The model stores these defaults for generate: %s", as_flags(checkpoint.search))
-
-
-def is_below_lead(validation: dict[str, Any]) -> bool | None:
-    """None if this entry of the log has no comparison with the lead baseline."""
-    if "lead_rouge1" not in validation:
-        return None
-    return bool(validation["rouge1"] < validation["lead_rouge1"])
-
-
-def warn_if_below_lead(best: dict[str, Any], checkpoint: Checkpoint) -> None:
-    if not is_below_lead(best):
-        return
-    cure = "Train on more pairs or for longer, or fine-tune a pretrained model with --arch t5 or --arch bart."
-    if checkpoint.model.vocabulary.segmenter.own_vocabulary:
-        cure = "Train on more pairs or for longer, or start from a larger pretrained model."
-    log.warning(
-        f"The best model is below the lead baseline: it has ROUGE-1 {best['rouge1']:.1f}, and just taking the "
-        f"start of each source ({best['lead']}) gives {best['lead_rouge1']:.1f}. {cure}"
-    )
 
 
 def divergence_error(updater: Updater, update: int, saved_update: int | None) -> SumtkError:

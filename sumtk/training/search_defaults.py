@@ -9,7 +9,7 @@ import numpy as np
 from sumtk.core.options import flag
 from sumtk.data.segmenter import Segmenter
 from sumtk.data.vocabulary import EOS, PAD, UNK
-from sumtk.models.absent import changed_search_defaults
+from sumtk.models.absent import changed_search_defaults, stored_search
 from sumtk.models.base import Model
 from sumtk.training.batches import SplitBatches
 
@@ -35,10 +35,11 @@ class _Pair(NamedTuple):
 
 
 def choose_search(model: Model, data: SplitBatches, thresholded: bool) -> dict[str, Any]:
-    """`thresholded` says that preprocess made the corpus's rare words unknown."""
+    """`thresholded` says that an earlier sumtk made the corpus's rare words unknown."""
     sample = _sample(data)
     vocabulary = model.vocabulary
-    search = {**changed_search_defaults(), **model.search_defaults, **_length_limits(sample, vocabulary.segmenter)}
+    common = stored_search({}) if data.options.search_defaults == "paper" else changed_search_defaults()
+    search = {**common, **model.search_defaults, **_length_limits(sample, vocabulary.segmenter)}
     if data.options.search_defaults == "paper" or not model.reads_source:
         return search
 

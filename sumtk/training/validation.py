@@ -1,8 +1,10 @@
 """Perplexity over the whole vocabulary, and ROUGE of decoded summaries. The processes share the work."""
 
 import math
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +39,7 @@ class Sample(NamedTuple):
 class Validation(NamedTuple):
     figures: dict[str, float]
     samples: list[Sample]
+    scores: dict[int, float]  # the ROUGE-1 of each pair that was summarized
 
     def figure(self, metric: str) -> float:
         """Lower is better."""
@@ -48,6 +51,7 @@ class Lead(NamedTuple):
 
     name: str  # such as lead-8-words
     figures: dict[str, float]
+    scores: dict[int, float]
 
 
 class _Texts:
@@ -112,9 +116,13 @@ def _examples_for_loss(checkpoint: Checkpoint, data: SplitBatches, indices: np.n
     return examples
 
 
-def _rouge(scorer: Scorer, summaries: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, float]:
-    pairs = list(zip(summaries, references, strict=True))
-    return {measure: 100 * sum(scorer.pair(*pair, measure) for pair in pairs) / len(pairs) for measure in MEASURES}
+def _rouge(scorer: Scorer, summaries: Mapping[int, str], texts: _Texts) -> tuple[dict[str, float], dict[int, float]]:
+    """The mean of each measure, and the ROUGE-1 of each pair."""
+    scores = {
+        measure: {at: 100 * scorer.pair(summary, texts.references(at), measure) for at, summary in summaries.items()}
+        for measure in MEASURES
+    }
+    return {measure: fmean(own.values()) for measure, own in scores.items()}, scores["rouge1"]
 
 
 def measure_lead(pipeline: Pipeline, data: SplitBatches) -> Lead | None:
@@ -126,7 +134,7 @@ def measure_lead(pipeline: Pipeline, data: SplitBatches) -> Lead | None:
     references = [texts.references(at) for at in chosen]
     scorer = scorer_for(pipeline.protocol, pipeline.language)
     name, summaries = lead_baseline([texts.source(at, marks=True) for at in chosen], references, scorer)
-    return Lead(name, _rouge(scorer, summaries, references))
+    return Lead(name, *_rouge(scorer, dict(zip(chosen, summaries, strict=True)), texts))
 
 
 @torch.no_grad()
@@ -157,11 +165,33 @@ def validate(
     figures["perplexity"] = math.exp(min(figures["nll"], 100))
     summaries = dict(sorted(pair for share in world.gather(summaries) for pair in share.items()))
     if not summaries:
-        return Validation(figures, [])
+        return Validation(figures, [], {})
     texts = _Texts(checkpoint.pipeline, data)
-    references = {at: texts.references(at) for at in summaries}
     scorer = scorer_for(checkpoint.pipeline.protocol, checkpoint.pipeline.language)
-    figures |= _rouge(scorer, list(summaries.values()), list(references.values()))
+    rouge, scores = _rouge(scorer, summaries, texts)
+    figures |= rouge
     figures["distinct"] = len(set(summaries.values())) / len(summaries)
     shown = list(summaries)[:: math.ceil(len(summaries) / _SAMPLES)]
-    return Validation(figures, [Sample(texts.source(at), references[at][0], summaries[at]) for at in shown])
+    return Validation(
+        figures, [Sample(texts.source(at), texts.references(at)[0], summaries[at]) for at in shown], scores
+    )
+
+
+@torch.no_grad()
+def estimate_seconds(checkpoint: Checkpoint, updater: Updater, data: SplitBatches) -> float:
+    """What `validate` will take, from one middling batch of each of its two parts."""
+    updater.objective.eval()
+
+    def loss(indices: np.ndarray) -> None:
+        with updater.autocast():
+            float(updater.objective(data.make(_examples_for_loss(checkpoint, data, indices)), 0)[0])
+
+    seconds = 0.0
+    summarized = data.spread(data.options.valid_summaries)
+    for work, indices in ((loss, data.usable), (_Summaries(checkpoint, data).write, summarized)):
+        if batches := data.own_share(indices):
+            work(batches[0][:1])  # a first call loads libraries
+            started = time.monotonic()
+            work(batches[(len(batches) - 1) // 2])
+            seconds += len(batches) * (time.monotonic() - started)
+    return seconds

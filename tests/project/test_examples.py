@@ -52,7 +52,7 @@ def furnished(tmp_path_factory):
             shutil.copy(f"corpus/{original}", name)
         Path("reports").mkdir()
         Path("reports/annual.txt").write_text(head("test.src", 2))
-        library.binarize(library.preprocess("corpus/train", "corpus/valid", min_count=1, workers=1))
+        library.binarize(library.preprocess("corpus/train", "corpus/valid", workers=1))
         for run in ("checkpoints", "small"):
             library.train(preset="small", embed_dim=8, hidden_dim=8, max_update=2, save_dir=run)
     return folder

@@ -1,5 +1,7 @@
 """Store examples of today's formats in a new folder: `python tests/stored/write_format.py tests/stored/format-N`.
 
+After the folder, `--no-models` leaves out the models and exports, for a change to text folders and corpora alone.
+
 Run it once when a format changes. Folders that exist are never written again: they stand for what users have on disk.
 All text is synthetic.
 """
@@ -46,7 +48,7 @@ with contextlib.chdir(folder):
     for source in (Path("news/train.src"), Path("input.src")):
         tags = (" ".join("NV"[word.islower()] for word in line.split()) for line in source.read_text().splitlines())
         Path(f"{source}.pos").write_text("\n".join(tags) + "\n")
-    pipeline = "--bpe-merges", 60, "--min-count", 1, "--tags", "files", "--workers", 1
+    pipeline = "--bpe-merges", 60, "--min-count", 2, "--tags", "files", "--workers", 1
     sumtk("preprocess", "--train", "news/train", "--valid", "input", *pipeline)
     sumtk("binarize")
     Path("valid.json").write_text(json.dumps([vars(Corpus(Path("data-bin")).splits["valid"][at]) for at in range(3)]))
@@ -57,7 +59,10 @@ with contextlib.chdir(folder):
     sumtk("binarize", "news/text", "--destdir", "news/verbatim")
     brief = "--max-update", 3, "--lr", 0.05
     sizes = "--embed-dim", 4, "--hidden-dim", 4, "--vocab-size", 40, *brief
-    for arch in sorted(ARCHITECTURES.all(), key=lambda arch: arch == "lm"):  # it needs a model to guide
+    with_models = "--no-models" not in sys.argv
+    for arch in sorted(
+        ARCHITECTURES.all() if with_models else (), key=lambda arch: arch == "lm"
+    ):  # it needs a model to guide
         flags = [*tiny_flags(arch), *sizes]
         if arch in ("t5", "bart"):
             shutil.copytree(tiny_published(arch), f"news/{arch}")
@@ -67,7 +72,7 @@ with contextlib.chdir(folder):
         search = "--beam", 2, "--max-len", 6, "--format", "jsonl"
         model = ["models/s2s", "--lm", "run"] if arch == "lm" else ["run"]
         sumtk("generate", *model, "--input", "input.src", *search, "--output", f"expected/{arch}.jsonl")
-    for arch, precision in (("cross_s2s", "int8"), ("t5", "float32")):
+    for arch, precision in (("cross_s2s", "int8"), ("t5", "float32")) if with_models else ():
         name = f"onnx-{arch}"
         sumtk("export", f"models/{arch}", "--to", "onnx", "--precision", precision, "--output", f"models/{name}")
         sumtk("generate", f"models/{name}", "--input", "input.src", *search, "--output", f"expected/{name}.jsonl")

@@ -67,10 +67,9 @@ def test_headlines_get_their_cures_and_the_log_gives_them_as_flags(sumtk):
     assert all(len(set(line.split())) == 4 for line in by_default.splitlines()) and "UNK" not in by_default
 
 
-@pytest.mark.parametrize(("min_count", "copy"), [(5, "--copy"), (1, "--no-copy")])
-def test_unk_goes_unpunished_where_it_stands_for_a_word_of_the_source(sumtk, min_count, copy):
-    prepare(sumtk, headline, "--min-count", min_count)
-    sumtk("train", *SMALL, *UNTRAINED, copy, "--vocab-size", 30)
+def test_unk_goes_unpunished_where_it_stands_for_a_word_of_the_source(sumtk):
+    prepare(sumtk, headline)
+    sumtk("train", *SMALL, *UNTRAINED, "--no-copy")
     assert "unkpen" not in stored()
 
 

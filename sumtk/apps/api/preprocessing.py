@@ -48,7 +48,7 @@ def preprocess(
     """Tokenize pairs into a text folder, and return the folder.
 
     Each split is a path, or a list of (text, summary). `options` are the flags of `sumtk preprocess`, as in
-    `min_count=1` or `lowercase=False`.
+    `test_size=0.1` or `lowercase=False`.
     """
     destination = as_path(destdir, "destdir")
     with public_call():
@@ -76,7 +76,8 @@ def preprocess(
             _refuse(given, ["test_size"], "with --test")
         if "valid" in inputs and not (chosen.valid_size or chosen.test_size):
             _refuse(given, ["seed"], "with --valid, unless --valid-size or --test-size draws pairs from it")
-        write_text_folder(inputs, destination, pipeline, chosen, vocabulary_hash)
+        may_choose_tokenizer = like is None and "tokenizer" not in given
+        write_text_folder(inputs, destination, pipeline, chosen, vocabulary_hash, may_choose_tokenizer)
     return destination
 
 

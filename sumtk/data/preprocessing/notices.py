@@ -15,8 +15,8 @@ from sumtk.text.pipeline import Pipeline
 log = logging.getLogger("sumtk")
 
 
-def examine(pipeline: Pipeline, sample: Sequence[Pair], name: str, has_bpe: bool) -> Pipeline:
-    """Warn if the tokenizer does not suit the text, and note the text's script and whether it came masked."""
+def examine(pipeline: Pipeline, sample: Sequence[Pair], name: str, has_bpe: bool, may_choose: bool) -> Pipeline:
+    """Note the text's script and whether it came masked. Replace a tokenizer that does not suit it, or else warn."""
     text = "\n".join((pair.source if isinstance(pair.source, str) else " ".join(pair.source))[:2000] for pair in sample)
 
     def count(pattern: str) -> int:
@@ -34,7 +34,10 @@ def examine(pipeline: Pipeline, sample: Sequence[Pair], name: str, has_bpe: bool
     if not pipeline.raw and 2 * count(r"\p{Han}(?=\p{Han}{5})") > letters / 2:
         log.warning("%s looks like unsegmented Chinese. Use --tokenizer char.", name)
     takes_phrases = pipeline.tokenizer in ("moses", "ptb") and 2 * count(r"\p{Line_Break=SA}") > letters
-    if takes_phrases and not has_bpe:
+    if takes_phrases and not has_bpe and may_choose:
+        log.info("%s has no spaces between its words, so it gets --tokenizer char.", name)
+        pipeline = dataclasses.replace(pipeline, tokenizer="char")
+    elif takes_phrases and not has_bpe:
         cure = "Use --bpe-merges or --tokenizer char."
         log.warning("%s has no spaces between its words, so each phrase is one token. %s", name, cure)
     return dataclasses.replace(

@@ -1,9 +1,9 @@
-"""From users' pairs to a text folder, in two streaming passes."""
+"""From users' pairs to a text folder, in one streaming pass, and a second for BPE."""
 
 import dataclasses
 import logging
 import math
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -35,17 +35,18 @@ from sumtk.text.folder import HEADER, TextFolder
 from sumtk.text.pipeline import Pipeline
 from sumtk.text.tags import spacy_model
 from sumtk.text.tokenizers import moses_tokenizer
-from sumtk.text.tokens import SENTENCE_MARKS, UNKNOWN
 
 log = logging.getLogger("sumtk")
-_CONTENTS = r"pipeline\.json|bpe\.codes|valid\.raw\.jsonl|(train|valid|test|test\.raw)\.(src|tgt)(\.(\d+|pos|ner))?"
+_CONTENTS = (
+    r"pipeline\.json|bpe\.codes|(train|valid)\.raw\.jsonl|(train|valid|test|test\.raw)\.(src|tgt)(\.(\d+|pos|ner))?"
+)
 _SAMPLE_PAIRS = 500
 _FEWEST_THOUSANDS = 5  # fewer may be numbers that stand side by side
 
 
 @dataclass(frozen=True)
 class PreprocessOptions:
-    min_count: int = option(5, "Write <unk> in train for tokens seen there fewer times. Use 1 for --copy.", min=1)
+    min_count: int = option(5, "A new model can write a token seen fewer times in train only by copying it.", min=1)
     bpe_merges: int | None = option(None, "Learn this many BPE merges from train, and cut words into pieces.", min=1)
     min_source_len: int = option(1, "Drop pairs whose source has fewer words. A --test file keeps them all.", min=1)
     gigaword_filter: bool = option(False, "Keep only train and valid pairs that pass Rush et al.'s headline filter.")
@@ -69,6 +70,7 @@ def write_text_folder(
     pipeline: Pipeline,
     options: PreprocessOptions,
     like: str | None = None,
+    may_choose_tokenizer: bool = False,
 ) -> None:
     """Write the text folder. With `like`, a model's vocabulary hash, `pipeline` is that model's and stays as it is."""
     workers = options.workers or all_cores()
@@ -77,13 +79,13 @@ def write_text_folder(
     _check(inputs, destination, pipeline)
     with atomic_folder(destination, HEADER, _CONTENTS) as folder:
         split_counts: dict[str, SplitCounts] = {}
-        words_only = dataclasses.replace(pipeline, codes="")
         for split, origin, pairs, drawn in _splits(inputs, options, pipeline.tags == "files"):
             rest = iter(pairs)
             sample = list(islice(rest, _SAMPLE_PAIRS))
             if split == "train":
                 has_bpe = bool(options.bpe_merges or pipeline.codes)
-                examined = notices.examine(pipeline, sample, str(origin.source), has_bpe)
+                examined = notices.examine(pipeline, sample, str(origin.source), has_bpe, may_choose_tokenizer)
+                words_only = dataclasses.replace(pipeline, tokenizer=examined.tokenizer, codes="")
             work = Tokenizing(
                 words_only,
                 split,
@@ -93,6 +95,8 @@ def write_text_folder(
                 gigaword_filter=options.gigaword_filter,
                 keep_brackets=options.keep_brackets or options.only_source,
                 observes=like is None and pipeline.finishes and not options.only_source,
+                keeps_raw=pipeline.finishes and not options.only_source,
+                counts_words=bool(options.bpe_merges),
             )
             if split == "test" and drawn:
                 every = [*sample, *rest]
@@ -110,18 +114,15 @@ def write_text_folder(
         if not options.only_source:
             notices.report_overlap(split_counts)
 
-        kept = None
         if like is None:
             pipeline = _learn(examined, split_counts["train"], options.bpe_merges)
-            kept = _frequent(pipeline, split_counts["train"].words, options.min_count)
-        for split, counts in split_counts.items():
-            rewriting = Rewriting(pipeline, kept if split == "train" else None)
-            if pipeline.codes or rewriting.kept is not None:
+        if pipeline.codes:
+            for split, counts in split_counts.items():
                 source = folder / f"{split}.src"
-                rewriting.rewrite(source, list(side_files(source).values()), counts.lines, workers)
+                Rewriting(pipeline).rewrite(source, list(side_files(source).values()), counts.lines, workers)
                 for target in sorted(folder.glob(f"{split}.tgt*")):
-                    rewriting.rewrite(target, [], counts.lines, workers)
-        TextFolder(folder, pipeline, tuple(split_counts), kept is not None, like).save()
+                    Rewriting(pipeline).rewrite(target, [], counts.lines, workers)
+        TextFolder(folder, pipeline, tuple(split_counts), 1 if like else options.min_count, like).save()
     log.info("Wrote the folder %s.", destination)
 
 
@@ -243,25 +244,3 @@ def _learn(pipeline: Pipeline, train: SplitCounts, merges: int | None) -> Pipeli
         habits=habits.settle(train.habits),
         spaced_thousands=spaced >= _FEWEST_THOUSANDS and spaced > train.events["other thousands"],
     )
-
-
-def _frequent(pipeline: Pipeline, words: Counter[str], min_count: int) -> frozenset[str] | None:
-    """The tokens that train keeps, or None if that is all of them."""
-    counts = words
-    if pipeline.codes:
-        counts = Counter()
-        for word, count in words.items():
-            for piece in pipeline.pieces(word):
-                counts[piece] += count
-    special = {UNKNOWN, *SENTENCE_MARKS}
-    kept = frozenset(token for token, count in counts.items() if count >= min_count or token in special)
-    if len(kept) == len(counts):
-        log.info("train has %s distinct tokens.", f"{len(counts):,}")
-        return None
-    share = 1 - sum(counts[token] for token in kept) / counts.total()
-    log.log(
-        logging.WARNING if share > 0.2 else logging.INFO,
-        "train has %s distinct tokens. %s seen under %d times become <unk>: %s of the text (--min-count 1 keeps all).",
-        *(f"{len(counts):,}", f"{len(counts) - len(kept):,}", min_count, f"{share:.1%}"),
-    )
-    return kept

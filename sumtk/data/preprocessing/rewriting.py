@@ -1,4 +1,4 @@
-"""The second pass of `preprocess`, which needs the counts of the first: BPE, and `<unk>` for rare tokens."""
+"""The second pass of `preprocess`, which needs the counts of the first: cutting words by BPE."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -8,7 +8,7 @@ from pathlib import Path
 from sumtk.core.progress import progress
 from sumtk.data.preprocessing.parallel import ordered_map
 from sumtk.text.pipeline import Pipeline
-from sumtk.text.tokens import SENTENCE_MARKS, UNKNOWN
+from sumtk.text.tokens import SENTENCE_MARKS
 
 _CHUNK_BYTES = 1 << 19
 
@@ -16,26 +16,20 @@ _CHUNK_BYTES = 1 << 19
 @dataclass(frozen=True)
 class Rewriting:
     pipeline: Pipeline
-    kept: frozenset[str] | None  # None keeps every token
 
     def __call__(self, columns: list[list[bytes]]) -> list[bytes]:
         """Rewrite a chunk of a text file. Any further columns are its tags, which BPE pieces repeat."""
         written: list[list[str]] = [[] for _ in columns]
         for line, *tag_lines in zip(*columns, strict=True):
-            tokens = line.decode().split()
-            if self.pipeline.codes:
-                pieces = list(map(self.pipeline.pieces, tokens))
-                tokens = [piece for word in pieces for piece in word]
+            pieces = list(map(self.pipeline.pieces, line.decode().split()))
             for output, tags in zip(written[1:], tag_lines, strict=True):
                 sizes = (len(word) for word in pieces if word[0] not in SENTENCE_MARKS)
                 output.append(" ".join(" ".join([t] * n) for t, n in zip(tags.decode().split(), sizes, strict=True)))
-            if self.kept is not None and not self.kept.issuperset(tokens):
-                tokens = [token if token in self.kept else UNKNOWN for token in tokens]
-            written[0].append(" ".join(tokens))
+            written[0].append(" ".join([piece for word in pieces for piece in word]))
         return ["\n".join([*lines, ""]).encode() for lines in written]
 
     def rewrite(self, text: Path, tags: Sequence[Path], lines: int, workers: int) -> None:
-        paths = [text, *tags] if self.pipeline.codes else [text]
+        paths = [text, *tags]
         drafts = [path.replace(path.with_name(path.name + ".draft")) for path in paths]
         with ExitStack() as stack:
             inputs = [stack.enter_context(draft.open("rb")) for draft in drafts]

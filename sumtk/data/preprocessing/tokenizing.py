@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from sumtk.core.errors import SumtkError
@@ -71,6 +71,8 @@ class Tokenizing:
     gigaword_filter: bool = False
     observes: bool = False  # count how train is written, for finishing
     keep_brackets: bool = False
+    keeps_raw: bool = False  # train as it was written too, for models that cut text in their own way
+    counts_words: bool = False  # for learning BPE
 
     def __call__(self, job: tuple[int, list[Pair]]) -> tuple[dict[str, bytes], SplitCounts]:
         """The chunk's lines for each file suffix. The job is the chunk's number and its pairs."""
@@ -78,6 +80,7 @@ class Tokenizing:
         counts = SplitCounts(rows=len(pairs))
         columns: dict[str, list[str]] = defaultdict(list)
         seen: list[str] = []
+        raw_pairs: list[dict[str, Any]] = []
         for pair in pairs:
             source, tags = self._source(pair)
             targets = [_Target(text, self._target(text)) for text in pair.references]
@@ -85,12 +88,13 @@ class Tokenizing:
             if not targets:
                 continue
             if self.split == "valid":
-                columns["raw.jsonl"].append(json.dumps(self._validation_record(pair, targets)))
+                raw_pairs.append(self._validation_record(pair, targets))
             if self.split == "train":
                 targets = [self._for_training(target, pair, counts) for target in targets]
-                seen += source
-                for target in targets:
-                    seen += target.words
+                if self.keeps_raw:
+                    raw_pairs.append({"source": pair.source, "references": [each.given for each in targets]})
+                if self.counts_words:
+                    seen += chain(source, *(target.words for target in targets))
                 if self.observes and chunk < _CASING_CHUNKS:
                     self._count_case_and_thousands(pair, counts)
                 if self.observes and chunk < _HABIT_CHUNKS:
@@ -108,6 +112,8 @@ class Tokenizing:
                 _note(counts, source, references[0].words, line, columns["tgt"][-1])
         counts.words.update(seen)
         padded = {suffix: lines + [""] * (counts.lines - len(lines) + 1) for suffix, lines in columns.items()}
+        if raw_pairs:  # one line a pair, however many references it has
+            padded["raw.jsonl"] = [*map(json.dumps, raw_pairs), ""]
         return {suffix: "\n".join(lines).encode() for suffix, lines in padded.items()}, counts
 
     def _validation_record(self, pair: Pair, targets: list[_Target]) -> dict[str, Any]:

@@ -60,6 +60,7 @@ class PretrainedModel(Model):
     """An architecture adds `shape_of`, `published_names`, its layers, `encode` and `decode`."""
 
     Options = PretrainedOptions
+    reads_text_as_written = True
     family: ClassVar[str]  # as config.json names it
     default_prompt: ClassVar[str]
     adapter_lr: ClassVar[float]

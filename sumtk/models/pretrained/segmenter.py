@@ -68,11 +68,6 @@ class WholeTextSegmenter(Segmenter):
 
     def vocabulary_for(self, corpus: Corpus, size: int) -> Vocabulary:
         self.pipeline = corpus.pipeline
-        if not corpus.pipeline.verbatim:
-            log.warning(
-                f"The text of {corpus.folder} is tokenized, lowercased or masked, and {self.published.origin.name} was "
-                "pretrained on text as written. For raw text, preprocess --tokenizer verbatim gives better summaries."
-            )
         return super().vocabulary_for(corpus, size)
 
     def save(self, folder: Path) -> None:

@@ -86,7 +86,7 @@ class RunOptions:
 
     max_update: int | None = option(None, "Stop after this update.", min=0, max=math.inf)
     max_epoch: int | None = option(None, "Stop after this epoch.", min=1, max=math.inf)
-    max_minutes: float | None = option(None, "Stop after this long, counted from this launch.", min=0)
+    max_minutes: float | None = option(None, "End this long after this launch, validated and saved.", min=0)
     patience: int = option(
         5, "Stop after this many validations in a row without a gain; 0 never does.", min=0, max=math.inf
     )

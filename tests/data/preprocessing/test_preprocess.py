@@ -24,14 +24,11 @@ def run(sumtk):
     return lambda *arguments, **options: sumtk("preprocess", *arguments, **options).err
 
 
-def test_only_train_is_thresholded(run):
+def test_the_threshold_is_stored_and_costs_no_word(run):
     run(*SPLITS, "--min-count", 2)
-    assert read("train.src") == ["acme <unk> <unk> <unk> .", "acme <unk> <unk> <unk> <unk> ."]
-    assert (read("train.tgt"), read("valid.src")) == (["acme <unk>"] * 2, ["rain fell ."])
+    assert read("train.src") == ["acme rose # pct .", "acme fell , says bob ."]
     folder = TextFolder.open(Path("text"))
-    assert (folder.splits, folder.thresholded, folder.like) == (("train", "valid"), True, None)
-    run(*SPLITS, "--min-count", 1)
-    assert not TextFolder.open(Path("text")).thresholded
+    assert (folder.splits, folder.min_count, folder.like) == (("train", "valid"), 2, None)
 
 
 def test_unequal_files_leave_the_earlier_folder_as_it_was(run):
@@ -151,7 +148,7 @@ def test_like_reuses_a_models_pipeline(run, model):
     pairs("train", ["Acme Ox"], ["Ox"])
     run(*SPLITS, "--like", "run")
     folder = TextFolder.open(Path("text"))
-    assert (folder.like, folder.thresholded, read("train.src")) == ("abc", False, ["Acme O@@ x"])
+    assert (folder.like, folder.min_count, read("train.src")) == ("abc", 1, ["Acme O@@ x"])
     assert folder.pipeline == TextFolder.open(Path(model)).pipeline
 
 
@@ -184,7 +181,7 @@ def test_workers_change_nothing(run):
     write("a.jsonl", map(json.dumps, rows))
     written = []
     for workers in (1, 2):
-        run("--train", "a.jsonl", "--valid", "a.jsonl", "--min-count", 35, "--workers", workers)
+        run("--train", "a.jsonl", "--valid", "a.jsonl", "--bpe-merges", 35, "--workers", workers)
         written.append({path.name: path.read_bytes() for path in Path("text").iterdir()})
     assert written[0] == written[1]
     assert [number for number, line in enumerate(read("valid.tgt.1")) if line] == [800]

@@ -47,14 +47,12 @@ def test_capitals_can_be_kept(sumtk, news):
     assert sumtk("generate", "--input", "news.csv").out.startswith("CORBY FERRY BACK\n")
 
 
-def test_a_lowercased_and_masked_corpus_trains_with_a_notice_and_gives_finished_text(sumtk):
-    Path("news.csv").write_text("text,title\n" + '"Then Acme cut 1,350 jobs.","Acme cuts 1,350"\n' * 4)
-    sumtk("preprocess", "--train", "news.csv", "--valid", "news.csv", "--min-count", 1, "--workers", 1)
+def test_a_corpus_of_the_default_preprocess_teaches_case_and_digits(sumtk):
+    Path("news.csv").write_text("text,title\n" + '"Then Acme cut 1,350 jobs.","Acme CUTS 1,350"\n' * 4)
+    sumtk("preprocess", "--train", "news.csv", "--valid", "news.csv", "--workers", 1)
     sumtk("binarize")
-    log = sumtk("train", *tiny_flags("bart"), "--lr", 0.03, "--max-update", 60, "--validate-interval", 99).err
-    assert "--tokenizer verbatim" in log
-    Path("new.txt").write_text("Then Acme cut 2,718 jobs.\n")
-    assert sumtk("generate", "--input", "new.txt").out == "Acme cuts 2,718\n"
+    sumtk("train", *tiny_flags("bart"), "--lr", 0.03, "--max-update", 60, "--validate-interval", 99)
+    assert sumtk("generate", "--input", "news.csv", "--bare").out == "Acme CUTS 1,350\n" * 4
 
 
 @both
