@@ -133,13 +133,14 @@ class Loop:
         self._logged_at = time.monotonic()
         while not (self._interrupted or self._limits_reached()):
             self._run_epoch()
+        has_unsaved_work = self._tokens_since_log or self._saved_update != self.state.update
         self._log()
         if self._keeps_failing():
             raise self._diverged()
-        if self._interrupted or self.state.validated == self.state.update:
-            self._save()
-        else:
+        if not self._interrupted and self.state.validated != self.state.update:
             self._validate()
+        elif has_unsaved_work:
+            self._save()
         self.world.gather(None)  # a launcher may kill the writer once any other process has exited
 
     def _run_epoch(self) -> None:
@@ -159,7 +160,7 @@ class Loop:
                 ended = state.position == len(plan)
                 with torch.no_grad():
                     self.checkpoint.model.constrain(ended)
-                if _every(run.log_interval, state.update) or ended:
+                if _every(run.log_interval, state.update) or ended or self._out_of_time:
                     self._log()
                 by_epoch = ended and _every(run.validate_interval, state.epoch)
                 state.validation_due = by_epoch or _every(run.validate_interval_updates, state.update)
