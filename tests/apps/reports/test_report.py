@@ -170,7 +170,7 @@ def test_text_stays_text_in_all_four_formats(sumtk, logged, visit):
         (".", "is not a run"),
         ("foreign", "is not a log that sumtk train wrote"),
         ("run ./run", "named twice"),
-        ("run --input run", "takes one file of texts"),
+        ("run --input run", "run holds no PDF"),
         ("run run --name a --name a --group-seeds", "named twice"),
         ("run other --name a --name a", "add --group-seeds"),
         ("run --name a --name b", "one --name for each run"),

@@ -1,18 +1,8 @@
-import shutil
-
 import pytest
 
 api = pytest.importorskip("playwright.sync_api")
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="no Chromium")
 expect = api.expect
 expect.set_options(timeout=60_000)
-QUIET = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET.split())
 
 
 @pytest.fixture
