@@ -17,6 +17,7 @@ from sumtk.models.header import model_folder
 from sumtk.text.pipeline import Pipeline
 
 log = logging.getLogger("sumtk")
+_STRAYS = 0.01  # of the sources. Even Gigaword, which comes masked, has a digit here and there
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,7 +67,8 @@ def _is_altered(corpus: Corpus) -> bool:
         return True
     unchanged = dataclasses.replace(pipeline, lowercase=False, mask_digits=False)
     sources = (pipeline.sentences(record["source"]) for record in corpus.raw_validation() or ())
-    return any(pipeline.words(*source) != unchanged.words(*source) for source in sources)
+    changed = [pipeline.words(*source) != unchanged.words(*source) for source in sources]
+    return sum(changed) > _STRAYS * len(changed)
 
 
 def _prepare(corpus: Corpus, pipeline: Pipeline, folder: Path) -> Corpus:

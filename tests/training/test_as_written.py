@@ -60,6 +60,15 @@ def test_tokens_that_lost_their_case_are_refused_with_a_cure_that_works(sumtk):
     sumtk("train", *tiny_flags("t5"), *BRIEF)
 
 
+def test_text_that_came_lowercased_and_masked_but_for_a_stray_digit_is_taken(sumtk):
+    Path("a.src").write_text("acme cut ### jobs , says UNK .\n" * 150 + "the quee7 spoke .\n")
+    Path("a.tgt").write_text("acme cuts\n" * 151)
+    sumtk("preprocess", "--train", "a", "--valid", "a", "--tokenizer", "none", "--workers", 1)
+    sumtk("binarize")
+    sumtk("train", *tiny_flags("bart"), "--max-update", 0, "--valid-summaries", 0)
+    assert json.loads(Path("checkpoints/last/pipeline.json").read_text())["mask_digits"]
+
+
 def test_a_corpus_without_its_text_is_refused(sumtk):
     prepare(sumtk, "data-bin")
     Path("text/train.tgt").write_text(Path("text/train.tgt").read_text().replace("cuts", "sheds"))
