@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -166,17 +166,20 @@ def _targets(path: Path) -> tuple[Path, ...]:
 
 
 def _aligned(paths: Sequence[Path], readers: Sequence[Iterator[Any]]) -> Iterator[tuple[Any, ...]]:
-    for done, items in enumerate(zip_longest(*readers)):
-        if None in items:
-            counts = [
-                done if item is None else done + 1 + sum(1 for _ in rest)
-                for item, rest in zip(items, readers, strict=True)
-            ]
+    """Blank lines past the end of the shortest file are an editor's, and are left out."""
+    rows = zip_longest(*readers)
+    for done, items in enumerate(rows):
+        if None not in items:
+            yield items
+            continue
+        counts = [done] * len(paths)
+        has_text = False
+        for row in chain([items], rows):
+            counts = [count + (item is not None) for count, item in zip(counts, row, strict=True)]
+            has_text = has_text or any(item.strip() if isinstance(item, str) else item is not None for item in row)
+        if has_text:
             other = next(index for index, count in enumerate(counts) if count != counts[0])
-            blank = any(isinstance(item, str) and not item.strip() for item in items)
             raise SumtkError(
                 f"{paths[0]} has {counts[0]:,} lines but {paths[other]} has {counts[other]:,}. "
-                "Line N of one must belong with line N of the other"
-                + (", and blank lines at the end count." if blank else ".")
+                "Line N of one must belong with line N of the other."
             )
-        yield items

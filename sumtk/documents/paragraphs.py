@@ -105,6 +105,7 @@ class _Spelling:
                 breaks += [(left[-1], right[0]) for left, right in pairwise(words)]
                 for at, found in enumerate(words):  # the halves of broken words are not words
                     self._counts.update(found[at > 0 : len(found) - (at < len(words) - 1)])
+        self._words = {half for word in self._counts for half in word.split("-")}
         # Word processors break lines only at hyphens that were typed.
         self._breaks_words = sum(self._lead_of_whole(*each) > 0 for each in breaks) >= sum(
             self._lead_of_whole(*each) < 0 for each in breaks
@@ -126,9 +127,9 @@ class _Spelling:
             return hyphen + " "
         is_compound = "-" in left + right
         left, right = left.rpartition("-")[2], right.partition("-")[0]
-        if self._counts[left + right]:
+        if left + right in self._words:
             return ""
-        are_words = all(self._counts[half] and (len(half) > 2 or is_compound) for half in (left, right))
+        are_words = all(half in self._words and (len(half) > 2 or is_compound) for half in (left, right))
         is_name = following[0].isupper() != line[-2].isupper()
         is_chain = is_compound and min(len(left), len(right)) < 4 and {left, right} & {"of", "the", "to", "and", "by"}
         return hyphen if are_words or is_name or is_chain or left in _KEEPS_HYPHEN or not self._breaks_words else ""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from sumtk.documents.document import PROSE, Kind, Part
+from sumtk.documents.document import PROSE, Kind, Mark, Part
 from sumtk.text.sentences import has_final_stop, seems_several_sentences
 
 CAPTION = re.compile(
@@ -35,7 +35,7 @@ _LONGEST_LINE = 90  # bytes in a title or a byline. Bytes, since a Han character
 
 
 def marked(parts: Sequence[Part], guess_titles: bool = True) -> list[Part]:
-    parts = _without_licence(parts)
+    parts = [each for part in _without_licence(parts) for each in _without_run_in_title(part)]
     kinds = [_own_kind(part) for part in parts]
     if guess_titles and _is_punctuated(parts):
         _mark_title_page(parts, kinds)
@@ -52,8 +52,19 @@ def marked(parts: Sequence[Part], guess_titles: bool = True) -> list[Part]:
 
 def _without_licence(parts: Sequence[Part]) -> Sequence[Part]:
     """Project Gutenberg puts the same two lines round each of its books, in every format."""
-    ends = {found[1]: at for at, part in enumerate(parts) if (found := _GUTENBERG.search(part.text))}
+    ends = {found[1]: at for at, part in enumerate(parts) if (found := _GUTENBERG.match(part.text))}
     return parts[ends.get("START", -1) + 1 : ends.get("END")]
+
+
+def _without_run_in_title(part: Part) -> list[Part]:
+    """`Abstract. We show...` is a heading and a paragraph."""
+    found = _ABSTRACT.match(part.text)
+    rest = part.text[found.end() :].lstrip() if found else ""
+    if not rest or part.kind != "prose":
+        return [part]
+    cut = len(part.text) - len(rest)
+    marks = [Mark(max(mark.start - cut, 0), mark.place) for mark in part.marks]
+    return [Part(part.text[:cut].rstrip(), "heading", None, part.marks[:1]), Part(rest, "prose", None, marks)]
 
 
 def _is_short(text: str) -> bool:

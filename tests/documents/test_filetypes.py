@@ -200,6 +200,11 @@ def test_plain_text_has_headings_items_and_turns(blocks):
     ]
 
 
+def test_a_paper_starts_with_its_abstract(read):
+    paper = "On Rust\n\nAda Ash and Bo Birch\n\nAbstract. We show that iron rusts.\n\nKeywords: iron."
+    assert read("a.txt", paper).prose().text == "We show that iron rusts."
+
+
 def test_a_section_on_references_may_be_prose(read):
     assert read("a.md", "# References\n\nA reference is an alias.").prose().text == "A reference is an alias."
 

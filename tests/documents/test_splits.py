@@ -9,6 +9,9 @@ import places
 import pytest
 from texts import NONE, SPLITS, pairs, read, write
 
+from sumtk import SumtkError
+from sumtk.documents.pairs import Input, InputOptions
+
 
 @pytest.fixture
 def run(sumtk):
@@ -138,3 +141,13 @@ def test_every_file_of_a_release_may_be_gzipped(run):
         Path(f"{name}.gz").write_bytes(gzip.compress(name.encode()))
     run("--train", "a.article.txt.gz", "--valid", "input.txt.gz", *NONE, "--no-mask-digits")
     assert (read("train.tgt"), read("valid.tgt")) == (["a.title.txt"], ["task1_ref0.txt"])
+
+
+def test_blank_lines_at_the_end_of_one_file_do_not_count(saved):
+    def pairs(sources):
+        saved("p.tgt", "A\nB\n")
+        return [pair.source for pair in Input.find(saved("p.src", sources), InputOptions()).pairs()]
+
+    assert pairs("a\nb\n\n \n") == ["a", "b"]
+    with pytest.raises(SumtkError, match="has 4 lines but"):
+        pairs("a\nb\n\nc\n")
