@@ -8,6 +8,7 @@ from itertools import chain, islice, repeat
 from sumtk.core.errors import SumtkError
 from sumtk.documents.cells import Row, split_rows
 from sumtk.documents.fields import MISSING, Request, TableRows
+from sumtk.documents.generated import marked_names
 from sumtk.documents.layout import DELIMITERS, find_layout
 
 _SAMPLE_LINES = 200
@@ -49,8 +50,10 @@ def read_delimited(request: Request, lines: Iterator[str], own_delimiter: str) -
     hint = " If it has no row of names, add --no-header." if header and not request.count_names(first.cells) else ""
     if len(first.cells) == 1:
         hint += f" If {delimiter!r} does not separate its fields, give --delimiter."
-    chosen = request.choose(first.cells, hint)
-    names = first.cells if header else [f"field_{number}" for number in range(1, len(first.cells) + 1)]
+    names = marked_names(first.cells, "\n".join(first.written))
+    chosen = request.choose(names, hint)
+    if not header:
+        names = [f"field_{number}" for number in range(1, len(first.cells) + 1)]
 
     for row in _checked(request, _without_gaps(rows, len(first.cells)), first, delimiter, bool(header)):
         cells = row.cells if row.width else [""] * len(first.cells)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from sumtk.core.errors import SumtkError
+from sumtk.documents import generated
 from sumtk.documents.lines import name_of
 from sumtk.documents.options import ReadOptions
 
@@ -24,7 +25,6 @@ USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     "source": ("article", "document", "text", "source", "src", "short_text"),
     "target": ("summary", "highlights", "title", "headline", "target", "tgt"),
 }
-_GENERATED = re.compile("(generated_)*summary")  # the longest of these names is the latest
 _NUMBER_AT_END = re.compile(r"_?\d{1,3}$")
 
 
@@ -52,6 +52,7 @@ class Wanted:
     fields: tuple[str, ...] = ()  # names or numbers; with none, a usual name is looked for
     several: bool = False  # whether it may have several fields, as references do
     generated: bool = False  # whether it is a system's summaries, and so prefers the column that `generate` adds
+    judges: bool = False  # whether it is references to score against, which that column is only if it is named
 
     @property
     def plural(self) -> str:
@@ -92,8 +93,11 @@ class Request:
 
     def count_names(self, cells: Iterable[str]) -> int:
         """How many of the cells are a name that was asked for, or a usual one."""
-        known = self._known_names
-        return len([cell for cell in cells if plain_name(cell) in known or _unnumbered(cell) in USUAL_NAMES["target"]])
+        return len([cell for cell in cells if self._is_known(cell)])
+
+    def _is_known(self, name: str) -> bool:
+        is_ours = generated.NAME.fullmatch(plain_name(name))
+        return bool(is_ours) or plain_name(name) in self._known_names or _unnumbered(name) in USUAL_NAMES["target"]
 
     def choose(self, names: Sequence[str], hint: str = "") -> list[list[int]]:
         """For each `Wanted`, the indices of its fields in `names`."""
@@ -107,14 +111,17 @@ class Request:
         return chosen
 
     def _indices(self, wanted: Wanted, names: Sequence[str], hint: str) -> list[int]:
+        barred = generated.generated_fields(names) if wanted.judges and not wanted.fields else set()
+        allowed = [(index, name) for index, name in enumerate(names) if index not in barred]
+
         def refuse(problem: str) -> SumtkError:
             cure = f"Give {wanted.flag} a name or a number.{hint}"
             return SumtkError(f"{self.name}: {problem}. {cure}\nIts fields are {_listed(names)}.")
 
         def find(spellings: Collection[str], exact: str | None) -> list[int]:
-            found = [index for index, name in enumerate(names) if plain_name(name) in spellings]
+            found = [index for index, name in allowed if plain_name(name) in spellings]
             if not found and wanted.several:  # summary1, summary2...
-                found = [index for index, name in enumerate(names) if _unnumbered(name) in spellings]
+                found = [index for index, name in allowed if _unnumbered(name) in spellings]
                 if len({_unnumbered(names[index]) for index in found}) == 1:
                     return found
             found = [index for index in found if names[index] == exact] or found
@@ -123,11 +130,13 @@ class Request:
             return found
 
         if not wanted.fields:
-            ours = [index for index, name in enumerate(names) if _GENERATED.fullmatch(plain_name(name))]
+            ours = [index for index, name in enumerate(names) if generated.NAME.fullmatch(plain_name(name))]
             if wanted.generated and ours:
                 return [max(reversed(ours), key=lambda index: len(plain_name(names[index])))]
             if usual := find(USUAL_NAMES[wanted.role], None):
                 return usual
+            if barred:
+                raise refuse(f"sumtk generate wrote {_quoted(names, [min(barred)])}, so that is no reference")
             raise refuse(f"no field has a usual name for the {wanted.role}")
         indices: list[int] = []
         absent = []

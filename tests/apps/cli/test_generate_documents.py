@@ -107,8 +107,26 @@ def test_score_takes_the_new_column_of_a_csv_for_the_systems(sumtk, reference):
     sumtk(*LEAD, "--input", "in.csv", "--format", "csv", "--output", "out.csv")
     scores = json.loads(sumtk("score", "--hyp", "out.csv", "--ref", "in.csv", "--json").out)
     assert scores["rouge1"]["f1"] == pytest.approx(25)
-    both = sumtk("score", "--hyp", "out.csv", "--ref", "out.csv", "--json", fails=reference == "highlights")
-    assert "--ref-field" in both.err if both.code else json.loads(both.out)["rouge1"]["f1"] == pytest.approx(25)
+    assert json.loads(sumtk("score", "--hyp", "out.csv", "--ref", "out.csv", "--json").out) == scores
+
+
+@pytest.mark.parametrize(
+    ("given", "output"),
+    [("in.txt", "out.csv"), ("in.csv", "out.csv"), ("first.csv", "out.csv"), ("in.txt", "out.jsonl")],
+)
+def test_generated_summaries_are_references_only_by_name(sumtk, given, output):
+    write({"in.txt": "One two.\n", "in.csv": 'text,"gold, by hand"\nOne two.,One.\n', "other": "Two.\n"})
+    write({"first.csv": sumtk(*LEAD, "--input", "in.csv", "--format", "csv").out})
+    sumtk(*LEAD, "--input", given, "--output", output)
+    score = "score", "--hyp", "other", "--ref", output
+    assert "sumtk generate wrote 'summary'" in sumtk(*score, fails=True).err
+    sumtk(*score, "--ref-field", "summary")
+
+
+@pytest.mark.parametrize("header", ["text,summary", '"text","summary"', "\ufefftext,summary", 'text;"summary"'])
+def test_other_writers_summaries_are_references(sumtk, header):
+    write({"ref.csv": f"{header}\na{';' if ';' in header else ','}Two.\n", "other": "Two.\n"})
+    assert json.loads(sumtk("score", "--hyp", "other", "--ref", "ref.csv", "--json").out)["rouge1"]["f1"] == 100
 
 
 def test_scoring_the_generated_column_against_itself_is_refused(sumtk):
@@ -149,7 +167,7 @@ def test_csv_from_other_formats(sumtk):
 def test_csv_from_parquet(sumtk):
     arrow = pytest.importorskip("pyarrow")
     pytest.importorskip("pyarrow.parquet").write_table(arrow.table({"n": [7], "text": ["One."]}), "in.parquet")
-    assert sumtk(*LEAD, "--input", "in.parquet", "--format", "csv").out == "n,text,summary\n7,One.,One.\n"
+    assert sumtk(*LEAD, "--input", "in.parquet", "--format", "csv").out == 'n,text,"summary"\n7,One.,One.\n'
 
 
 def test_a_model_reads_documents_in_pieces_within_a_length(sumtk, trained):

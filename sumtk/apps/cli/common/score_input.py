@@ -49,7 +49,7 @@ class AlignedFiles:
         fields = self.reading.ref_field
         if len(fields) > 1:  # --ref a.csv --ref-field x --ref a.csv --ref-field y
             paths = list(dict.fromkeys(paths))
-        wanted = Wanted("target", "--ref-field", fields, several=True)
+        wanted = Wanted("target", "--ref-field", fields, several=True, judges=True)
         columns = [self._read(path, wanted, shares_fields=len(paths) > 1) for path in paths]
         if not columns[0]:
             raise SumtkError(f"{shown(paths[0])} is empty. Give a file with one reference on each line or row.")

@@ -12,6 +12,7 @@ from typing import IO, Any, Literal
 
 from sumtk.apps.cli.generating.inputs import Item
 from sumtk.documents.fields import MISSING, FieldsSoFar, plain_name
+from sumtk.documents.generated import Generated, header_line
 from sumtk.documents.records import Numeral
 from sumtk.summarizing.results import Summarized
 
@@ -77,7 +78,8 @@ class _Table:
             self._started = True
             if self._is_saved:
                 self._file.write("\ufeff")  # without this mark, Excel takes UTF-8 for a local code page
-            self._write_row([*self._names, *self._summary_names(self._names)])
+            names = [name if isinstance(name, Generated) else _as_text(_cell(name)) for name in self._names]
+            self._file.write(header_line([*names, *map(Generated, self._summary_names(self._names))]) + "\n")
         self._write_row([*_filled(cells, len(self._names)), *_filled(summaries, self._nbest)])
 
     def _summary_names(self, names: Sequence[str]) -> list[str]:
