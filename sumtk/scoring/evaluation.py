@@ -31,6 +31,7 @@ from sumtk.scoring.rouge.tokens import Text
 from sumtk.scoring.signature import hash_references, sign
 from sumtk.text.cleaning import normalize
 from sumtk.text.markup import COLOUR_CODE
+from sumtk.text.sentences import unmarked
 
 log = logging.getLogger("sumtk")
 FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 100_000
@@ -92,8 +93,8 @@ class Evaluation:
         self._rouge_home = rouge_home
         self._cleans = protocol is None  # a named protocol takes texts as they are, as the script does
         self._given = {"references": references is not None, "sources": sources is not None}
-        self.references = [] if references is None else list(map(self._cleaned, _checked_references(references)))
-        self.sources = [] if sources is None else self._cleaned(_checked_texts(sources))
+        self.references = [] if references is None else list(map(self.cleaned, _checked_references(references)))
+        self.sources = [] if sources is None else self.cleaned(_checked_texts(sources))
         if protocol is None and "tokens" not in settings:
             protocol = protocol_for(self.references, language=str(settings.get("language", "en")))
         protocol = "gigaword" if protocol is None else protocol
@@ -112,7 +113,7 @@ class Evaluation:
             raise SumtkError("Faithfulness compares summaries with their inputs. Give --source (in Python, sources=).")
 
     def score(self, hypotheses: Iterable[str], warn: bool = True) -> Result:
-        summaries = self._cleaned(_checked_texts(hypotheses))
+        summaries = self.cleaned(_checked_texts(hypotheses))
         self._check_counts(len(summaries))
         others = self._others  # a model that cannot be loaded is known before any work is done
         offered = [self.scorer.sentences(text) for text in summaries]
@@ -121,13 +122,15 @@ class Evaluation:
         measured = self._score_rouge(offered, signature) if self._rouges else {}
         if warn:
             pitfalls = list(find_pitfalls(self.scorer, offered, self._wanted, rouge=bool(self._rouges)))
+            if empty := sum(not unmarked(source).strip() for source in self.sources):
+                pitfalls.append(f"{empty:,} of the {len(self.sources):,} sources are empty, and support nothing.")
             for pitfall in pitfalls + [each for other in others.values() for each in other.pitfalls(summaries)]:
                 log.warning("%s", pitfall)
         measured |= {name: other.measure(summaries) for name, other in others.items()}
         in_order = {name: replace(measured[name], resamples=self._resamples) for name in self.measures}
         return Result(signature, self.scorer.settings.report, len(summaries), in_order, self._resamples, self._digest)
 
-    def _cleaned(self, texts: list[str]) -> list[str]:
+    def cleaned(self, texts: list[str]) -> list[str]:
         """With each accent joined to its letter and without a terminal's colours, however the file was saved."""
         return [normalize("NFC", COLOUR_CODE.sub("", text)) for text in texts] if self._cleans else texts
 

@@ -20,7 +20,7 @@ from sumtk.scoring.measured import Measured
 from sumtk.scoring.other_measures import MeasureOptions, Texts
 from sumtk.scoring.signature import hash_references, signature_line
 from sumtk.text.alphabet import is_foreign
-from sumtk.text.sentences import sentences_of, split_sentences, unmarked
+from sumtk.text.sentences import sentences_of, split_sentences
 
 ENGLISH = "facebook/bart-large-mnli"
 _PAIRS_AT_ONCE = 256  # of a window and a sentence
@@ -82,8 +82,6 @@ class Faithfulness:
         return Measured(self._signature, 100 * np.array(scores)[:, None])
 
     def pitfalls(self, summaries: Sequence[str]) -> list[str]:
-        if empty := sum(not unmarked(source).strip() for source in self._sources):
-            return [f"{empty:,} of the {len(self._sources):,} sources are empty. Their summaries score 0."]
         return []
 
     def _pieces(self, sentences: list[str], most: int) -> list[Piece]:

@@ -45,7 +45,7 @@ class Pipeline(PipelineOptions):
     codes: str = dataclasses.field(default="", repr=False)  # the BPE merges
     format: int = stored.FORMAT  # as stored. The tokenizers of format 1 cut some words and numerals apart
     # What the training text was like. None of it changes a token.
-    script: Literal["latin", "han", "other"] = "latin"
+    script: Literal["latin", "han", "other"] = "latin"  # other is any that needs letters beyond a-z, as Spanish does
     multi_sentence: bool = False
     arrived_masked: bool = False
     casing: str = dataclasses.field(default="", repr=False)  # words in their usual case, commonest first

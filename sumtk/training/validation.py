@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from sumtk.engines.pytorch.engine import TorchEngine
 from sumtk.engines.pytorch.searching import search
 from sumtk.models.checkpoint import Checkpoint
 from sumtk.scoring.lead import lead_baseline
-from sumtk.scoring.rouge.scorer import Scorer, scorer_for
+from sumtk.scoring.rouge.scorer import Scorer, protocol_for, scorer_for
 from sumtk.summarizing import Summarizer
 from sumtk.summarizing.backend import Request
 from sumtk.summarizing.neural.backend import NeuralBackend
@@ -116,6 +116,10 @@ def _examples_for_loss(checkpoint: Checkpoint, data: SplitBatches, indices: np.n
     return examples
 
 
+def _scorer(pipeline: Pipeline, references: Iterable[Sequence[str]]) -> Scorer:
+    return scorer_for(protocol_for(references, pipeline.protocol), pipeline.language)
+
+
 def _rouge(scorer: Scorer, summaries: Mapping[int, str], texts: _Texts) -> tuple[dict[str, float], dict[int, float]]:
     """The mean of each measure, and the ROUGE-1 of each pair."""
     scores = {
@@ -132,7 +136,7 @@ def measure_lead(pipeline: Pipeline, data: SplitBatches) -> Lead | None:
         return None
     texts = _Texts(pipeline, data)
     references = [texts.references(at) for at in chosen]
-    scorer = scorer_for(pipeline.protocol, pipeline.language)
+    scorer = _scorer(pipeline, references)
     name, summaries = lead_baseline([texts.source(at, marks=True) for at in chosen], references, scorer)
     return Lead(name, *_rouge(scorer, dict(zip(chosen, summaries, strict=True)), texts))
 
@@ -167,7 +171,7 @@ def validate(
     if not summaries:
         return Validation(figures, [], {})
     texts = _Texts(checkpoint.pipeline, data)
-    scorer = scorer_for(checkpoint.pipeline.protocol, checkpoint.pipeline.language)
+    scorer = _scorer(checkpoint.pipeline, map(texts.references, summaries))
     rouge, scores = _rouge(scorer, summaries, texts)
     figures |= rouge
     figures["distinct"] = len(set(summaries.values())) / len(summaries)

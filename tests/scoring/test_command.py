@@ -195,3 +195,15 @@ def test_an_empty_summary_keeps_its_place_and_an_example_its_number(sumtk, write
     sumtk("score", "--hyp", "hyp", "--ref", write("ref", "a", "", "b", "c"), "--per-example", "each")
     found = map(json.loads, (tmp_path / "each").read_text().splitlines())
     assert [(each["example"], each["rouge1"]["f1"]) for each in found] == [(1, 100), (3, 0), (4, 100)]
+
+
+def test_the_generated_column_shows_a_tables_delimiter(sumtk, write):
+    write("hyp.csv", "Report", "", "id;generated_summary", "1;a b")
+    assert as_json(sumtk, "--hyp", "hyp.csv", "--ref", write("ref", "a b"))["rouge1"]["f1"] == 100
+
+
+def test_statistics_see_the_texts_that_rouge_sees(sumtk, write):
+    write("hyp", "\x1b[32mthe port\x1b[0m", "a")
+    result = sumtk("score", "--json", "--hyp", "hyp", "--ref", "hyp", "--source", write("source", "the port", ""))
+    assert json.loads(result.out)["statistics"]["novel_2grams"] == 0
+    assert "1 of the 2 sources are empty" in result.err

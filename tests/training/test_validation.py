@@ -90,3 +90,15 @@ def test_perplexity_leaves_out_the_tickers_that_rouge_keeps(sumtk):
     (plain,), (tickers,) = (events(name, "valid") for name in ("plain", "tickers"))
     assert tickers["perplexity"] == pytest.approx(plain["perplexity"])
     assert tickers["samples"][0]["reference"] == "Kelmuir <KLM> buys"
+
+
+def test_spanish_is_validated_and_reported_on_whole_words_with_no_flag(sumtk, trained):
+    Path("es.src").write_text("el año pasado ganó un premio\n" * 4, encoding="utf-8")
+    Path("es.tgt").write_text("el niño pasó\n" * 4, encoding="utf-8")
+    sumtk("preprocess", "--train", "es", "--valid", "es")
+    sumtk("binarize")
+    sumtk("train", *SMALL, "--max-update", 1)
+    assert events("checkpoints", "valid")[0]["lead_rouge1"] == pytest.approx(100 / 3, abs=0.01)
+    assert Corpus(Path("data-bin")).pipeline.protocol == "unicode"
+    sumtk("report", trained, "--input", "es.src", "--ref", "es.tgt", "--hyp", "es.src")
+    assert "tokens:unicode" in Path("report.html").read_text(encoding="utf-8")

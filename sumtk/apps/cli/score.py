@@ -141,6 +141,9 @@ def command(
         **settings,
     )
     scorer = evaluation.scorer
+    references = evaluation.references
+    sources = evaluation.sources
+    outputs = list(map(evaluation.cleaned, outputs))
     names = name or list(map(shown, paths))
     if group_seeds:
         _note_doubtful_groups(names, paths, outputs)

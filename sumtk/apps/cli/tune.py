@@ -16,7 +16,7 @@ from sumtk.core.options import build, fields
 from sumtk.core.registry import import_user_dir
 from sumtk.documents.lines import or_stdin
 from sumtk.models.checkpoint import Checkpoint
-from sumtk.scoring.rouge.scorer import scorer_for
+from sumtk.scoring.rouge.scorer import protocol_for, scorer_for
 from sumtk.summarizing.backend import Request
 from sumtk.summarizing.choice import ModelChoice
 from sumtk.training.mert import tune, tune_lm_weight
@@ -62,7 +62,8 @@ def command(
 
     summarizer = open_summarizer(ModelChoice.of([model], lm=lm, **given))
     checkpoint = Checkpoint.load(model)
-    scorer = scorer_for(protocol or checkpoint.pipeline.protocol, checkpoint.pipeline.language)
+    protocol = protocol or protocol_for(references, checkpoint.pipeline.protocol)
+    scorer = scorer_for(protocol, checkpoint.pipeline.language)
     sources = list(with_tags(map(Request, texts), or_stdin(input), reading, summarizer))
     usable = [at for at, text in enumerate(texts) if checkpoint.pipeline.sentences(text)[0] and any(references[at])]
     if not usable:

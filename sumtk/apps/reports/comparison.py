@@ -50,7 +50,7 @@ def compare(
     language = scoring.settings.get("language", pipelines[0].language if pipelines else "en")
     evaluation = None
     if references is not None:
-        protocol = scoring.protocol or protocol_for(references, _own_protocol(pipelines), language)
+        protocol = scoring.protocol or _own_protocol(pipelines, references, language)
         settings = dict(scoring.settings)
         if protocol == "unicode" and any(measure.startswith("rouge") for measure in scoring.measures):
             settings["language"] = language
@@ -82,13 +82,14 @@ def compare(
     return Comparison(rows, examples | {"measure": title(scoring.measures[0])})
 
 
-def _own_protocol(pipelines: Sequence[Pipeline]) -> str:
-    protocols = sorted({pipeline.protocol for pipeline in pipelines})
+def _own_protocol(pipelines: Sequence[Pipeline], references: Sequence[Sequence[str]], language: str) -> str:
+    own = {pipeline.protocol for pipeline in pipelines} or {"gigaword"}
+    protocols = sorted({protocol_for(references, each, language) for each in own})
     if len(protocols) > 1:
         raise SumtkError(
             f"These models have different protocols ({' and '.join(protocols)}). Choose one with --protocol."
         )
-    return protocols[0] if protocols else "gigaword"
+    return protocols[0]
 
 
 def as_csv(rows: Sequence[System]) -> str:

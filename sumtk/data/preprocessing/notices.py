@@ -10,6 +10,7 @@ import regex
 
 from sumtk.data.preprocessing.tokenizing import SplitCounts
 from sumtk.documents.pairs import Pair
+from sumtk.text.alphabet import is_foreign
 from sumtk.text.pipeline import Pipeline
 
 log = logging.getLogger("sumtk")
@@ -17,7 +18,8 @@ log = logging.getLogger("sumtk")
 
 def examine(pipeline: Pipeline, sample: Sequence[Pair], name: str, has_bpe: bool, may_choose: bool) -> Pipeline:
     """Note the text's script and whether it came masked. Replace a tokenizer that does not suit it, or else warn."""
-    text = "\n".join((pair.source if isinstance(pair.source, str) else " ".join(pair.source))[:2000] for pair in sample)
+    texts = [(pair.source if isinstance(pair.source, str) else " ".join(pair.source))[:2000] for pair in sample]
+    text = "\n".join(texts)
 
     def count(pattern: str) -> int:
         return len(regex.findall(pattern, text))
@@ -42,7 +44,7 @@ def examine(pipeline: Pipeline, sample: Sequence[Pair], name: str, has_bpe: bool
         log.warning("%s has no spaces between its words, so each phrase is one token. %s", name, cure)
     return dataclasses.replace(
         pipeline,
-        script="han" if 2 * han > letters else "other" if 2 * latin < letters else "latin",
+        script="han" if 2 * han > letters else "other" if 2 * latin < letters or is_foreign(texts) else "latin",
         arrived_masked=not pipeline.raw and count("#") > count(r"\d"),
     )
 
