@@ -8,15 +8,20 @@ shortlist  hidden vectors, rows    ->  log-probabilities of those words only
 """
 
 import os
+import shutil
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sumtk.data.vocabulary import PAD
+from sumtk.engines.onnx.folder import WEIGHTS
 from sumtk.models.runtime.onnx_graph import open_session
 
 Tensors = dict[str, np.ndarray]  # by the names of the decoder's inputs
+_GRAPHS = ("encoder", "decoder", "softmax", "words", "shortlist")
 _MOST_SHORTLISTS = 4
 # Sources are padded to a multiple of this. Sums over them then add in the same order, whatever else is in the batch.
 _SOURCE_MULTIPLE = 4
@@ -37,9 +42,32 @@ class Words(NamedTuple):
 
 
 def _threads() -> int:
-    """As many as torch would take. 0 leaves it to ONNX Runtime, which takes one for each core."""
+    """Left to itself, ONNX Runtime would pin a thread to each of the machine's cores, even those of others."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
-    return int(asked) if asked.isdecimal() else 0
+    if asked.isdecimal() and int(asked):
+        return int(asked)
+    import joblib  # it is slow to import
+
+    return joblib.cpu_count(only_physical_cores=True)  # within taskset's cores and a container's quota
+
+
+def _open_graphs(folder: Path, files: dict[str, bytes] | None = None) -> list[Any]:
+    threads = _threads()
+    return [open_session(folder / f"{name}.onnx", 1 if name == "words" else threads, files=files) for name in _GRAPHS]
+
+
+def _open_for_good(folder: Path) -> list[Any]:
+    """Sessions that are unharmed if `folder` is overwritten, though ONNX Runtime goes on reading a file that it maps.
+
+    So it gets a copy, which is deleted at once and lasts as long as the mapping. Where that cannot be done it gets the
+    weights in memory, which costs more, as each graph then has its own copy of the embeddings.
+    """
+    if os.name == "posix":
+        with suppress(OSError), TemporaryDirectory(prefix="sumtk-") as copy:
+            for name in (WEIGHTS, *(f"{graph}.onnx" for graph in _GRAPHS)):
+                shutil.copyfile(folder / name, Path(copy, name))
+            return _open_graphs(Path(copy))
+    return _open_graphs(folder, {WEIGHTS: (folder / WEIGHTS).read_bytes()})
 
 
 def _run(session: Any, inputs: Tensors) -> Tensors:
@@ -56,16 +84,8 @@ def pad_source(source: np.ndarray) -> np.ndarray:
 
 class Network:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder.absolute()
-        self._encoder = self._open("encoder")
-        self._decoder = self._open("decoder")
-        self._softmax = self._open("softmax")
-        self._words = self._open("words", threads=1)
-        self._shortlist = self._open("shortlist")
+        self._encoder, self._decoder, self._softmax, self._words, self._shortlist = _open_for_good(folder)
         self._frequent: dict[int, Words] = {}
-
-    def _open(self, graph: str, threads: int = 0) -> Any:
-        return open_session(self._folder / f"{graph}.onnx", threads or _threads())
 
     def encode(self, source: np.ndarray) -> tuple[Tensors, Tensors]:
         """The memory, and the first state. Every tensor has B rows."""

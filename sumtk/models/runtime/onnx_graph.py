@@ -1,5 +1,6 @@
 """Building ONNX graphs with ordinary arithmetic, and opening them in ONNX Runtime. Nothing here needs torch."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -149,9 +150,19 @@ class Graph:
         return model.SerializeToString()
 
 
-def open_session(graph: bytes | Path, threads: int, keep_buffers: bool = True) -> Any:
-    """`threads` may be 0, for one on each core. Kept buffers make the next run quicker, and are never given back."""
-    runtime = import_extra("onnxruntime", "onnx", _PURPOSE)
+def onnx_runtime(purpose: str = _PURPOSE) -> Any:
+    """The library, with its telemetry off. By default it reports to its maker, from the moment that it is imported."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    runtime = import_extra("onnxruntime", "onnx", purpose)
+    runtime.disable_telemetry_events()  # all that can be done if the user's program imported it first
+    return runtime
+
+
+def open_session(
+    graph: bytes | Path, threads: int, keep_buffers: bool = True, files: Mapping[str, bytes] | None = None
+) -> Any:
+    """Kept buffers make the next run quicker, and are never given back. `files` stand for those that `graph` names."""
+    runtime = onnx_runtime()
     options = runtime.SessionOptions()
     options.intra_op_num_threads = threads
     options.enable_cpu_mem_arena = keep_buffers
@@ -159,4 +170,6 @@ def open_session(graph: bytes | Path, threads: int, keep_buffers: bool = True) -
     options.log_severity_level = 4  # its errors also arrive as exceptions
     # Sessions take turns. The threads of one must not go on spinning while the next needs the cores.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    for name, content in (files or {}).items():
+        options.add_external_initializers_from_files_in_memory([name], [content], [len(content)])
     return runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

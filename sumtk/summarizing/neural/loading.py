@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from sumtk.core.errors import SumtkError
 from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.segmenter import Segmenter
@@ -57,6 +59,7 @@ def _language_model(path: str | Path, guided: Checkpoint, guided_path: str | Pat
     return lm.model
 
 
+@torch.random.fork_rng(devices=[])  # making a network draws its first weights
 def load_stored(paths: Sequence[str], device: str, precision: str, lm: str | None) -> NeuralBackend:
     chosen = choose_device(device, precision=precision)
     checkpoints = [Checkpoint.load(Path(path)) for path in paths]
@@ -83,6 +86,7 @@ def load_stored(paths: Sequence[str], device: str, precision: str, lm: str | Non
     return NeuralBackend(engine, pipeline, defaults)
 
 
+@torch.random.fork_rng(devices=[])
 def load_pretrained(
     name: str, prompt: str | None, revision: str | None, device: str, precision: str, lm: str | None
 ) -> NeuralBackend:
