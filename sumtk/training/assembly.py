@@ -13,7 +13,6 @@ from sumtk.data.corpus import Corpus
 from sumtk.data.segmenter import Segmenter
 from sumtk.models.base import Model
 from sumtk.models.checkpoint import Checkpoint, set_weights
-from sumtk.models.runtime.devices import training_dtype
 from sumtk.training.batches import SplitBatches
 from sumtk.training.clock import Clock
 from sumtk.training.folder import RunFolder
@@ -78,14 +77,14 @@ def _open_split(corpus: Corpus, name: str, model: Model, options: TrainOptions, 
     return data
 
 
-def _check_fit(model: Model, settings: Settings, corpus: Corpus, world: World) -> None:
+def _check_fit(model: Model, settings: Settings, corpus: Corpus) -> None:
     """Refuse or warn of options and corpora that do not suit this model."""
     for name in ("train_shortlist", "label_smoothing"):
         if settings.values().get(name) and not model.head.generates:
             raise SumtkError(f"{flag(name)} has no effect on {settings.arch}, which has no output vocabulary.")
     if model.vocabulary.segmenter.own_vocabulary and settings.train.vocab_size != TrainOptions.vocab_size:
         raise SumtkError(f"--vocab-size has no effect on {settings.arch}, which has its own vocabulary.")
-    if model.overflows_in_fp16 and training_dtype(settings.run.precision, world.device) == torch.float16:
+    if model.overflows_in_fp16 and settings.run.precision == "fp16":
         raise SumtkError(f"{settings.arch} overflows in fp16. Use --precision float32, or bf16 on a GPU that has it.")
     if model.head.copies and corpus.thresholded:
         log.warning(
@@ -116,7 +115,7 @@ def make_loop(
     torch.default_generator.manual_seed(settings.train.seed)  # a model is built on the CPU
     checkpoint = _from_model(settings, corpus, start) if start else _from_scratch(settings, corpus)
     model = checkpoint.model
-    _check_fit(model, settings, corpus, world)
+    _check_fit(model, settings, corpus)
     options = _within_the_models_limits(settings.train, model.vocabulary.segmenter)
     data = _open_split(corpus, "train", model, options, world)
     valid = _open_split(corpus, "valid", model, options, world)

@@ -66,7 +66,7 @@ class Updater:
         self.optimizer = make_optimizer([group.parameters for group in self.groups], self.options)
         own = (criterion.make_optimizer() for criterion in objective.criteria.values())  # type: ignore[operator]
         self.optimizers = [self.optimizer, *filter(None, own)]
-        self.dtype = training_dtype(settings.run.precision, world.device)
+        self.dtype = training_dtype(settings.run.precision, world.device, objective.model.overflows_in_fp16)
         self.scaler = torch.amp.GradScaler(world.device.type, init_scale=1024, enabled=self.dtype == torch.float16)
         self.parallel = _in_parallel(objective) if world.size > 1 else None
         self.graphs = TrainingGraphs(objective, settings, world, self.autocast) if settings.run.cuda_graphs else None

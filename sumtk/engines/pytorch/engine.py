@@ -1,5 +1,6 @@
 """The engine that runs models in torch, on a CPU or a GPU."""
 
+import logging
 from collections.abc import Sequence
 from functools import partial
 
@@ -14,7 +15,7 @@ from sumtk.engines.pytorch.language_model import Matched
 from sumtk.engines.pytorch.searching import replay, search
 from sumtk.models.base import Memory, Model
 from sumtk.models.nest import select_rows
-from sumtk.models.runtime.devices import check_precision, decoding
+from sumtk.models.runtime.devices import check_precision, decoding, name_of
 from sumtk.models.runtime.packing import freeze
 from sumtk.models.search_options import SearchOptions
 
@@ -41,6 +42,7 @@ class TorchEngine:
         if not still_training:
             for model in self.models:
                 freeze(model, precision)
+            logging.getLogger("sumtk").info("Running on %s.", name_of(device))
         self._lm = None
         if lm is not None:
             freeze(lm.to(device), precision)

@@ -1,5 +1,6 @@
 """Choosing the device, and the precision on it."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,29 +8,49 @@ from contextlib import contextmanager
 import torch
 
 from sumtk.core.errors import SumtkError, import_extra
+from sumtk.models.runtime.onnx_graph import onnx_runtime
 
+log = logging.getLogger("sumtk")
 HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 def choose_device(name: str, local_rank: int = 0, precision: str = "float32") -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() and precision != "int8" else "cpu"
+    """A GPU is tried before it is taken."""
     kind, _, number = name.partition(":")
-    if name != "cpu" and (kind != "cuda" or not re.fullmatch("[0-9]{0,9}", number)):
+    if name not in ("auto", "cpu") and (kind != "cuda" or not re.fullmatch("[0-9]{0,9}", number)):
         raise SumtkError(f"--device takes auto, cpu, cuda or cuda:N, not {name!r}.")
-    if name == "cpu":
-        return torch.device("cpu")
-    index = int(number or local_rank)
+    # torch counts the cards through the driver's own library, so it also counts one that it cannot use.
+    if kind == "cuda" or (name == "auto" and precision != "int8" and torch.cuda.device_count()):
+        gpu = torch.device("cuda", int(number or local_rank))
+        if not (fault := _fault_of(gpu)):
+            return gpu
+        if name != "auto" or torch.distributed.is_torchelastic_launched():  # a run's processes must choose alike
+            raise SumtkError(f"Cannot use the GPU {gpu}: {fault}. Use --device cpu, or see nvidia-smi.")
+        log.warning("Cannot use the GPU %s: %s. Going on with the CPU. See nvidia-smi.", gpu, fault)
+    return torch.device("cpu")
+
+
+def name_of(device: torch.device) -> str:
+    return f"{device} ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else device.type
+
+
+def _fault_of(gpu: torch.device) -> str:
+    """Why it cannot be used, such as an old driver, or a card that this torch has no kernels for. Empty if it can."""
     count = torch.cuda.device_count()
-    if index >= count:
-        cause = f"torch sees {count or 'no'} GPU(s)" if torch.version.cuda else "this torch was built without CUDA"
-        raise SumtkError(f"Cannot use the GPU cuda:{index}: {cause}. Use --device cpu, or see nvidia-smi.")
-    return torch.device("cuda", index)
+    if gpu.index >= count:
+        return f"torch sees {count or 'no'} GPU(s)" if torch.version.cuda else "this torch was built without CUDA"
+    try:
+        torch.ones(1, device=gpu).add(1).item()
+    except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
+        return str(error).strip().partition("\n")[0].rstrip(".")
+    return ""
 
 
-def training_dtype(precision: str, device: torch.device) -> torch.dtype:
+def training_dtype(precision: str, device: torch.device, overflows_in_fp16: bool) -> torch.dtype:
     if precision == "auto" and device.type == "cuda":
-        precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+        if torch.cuda.is_bf16_supported(including_emulation=False):
+            return torch.bfloat16
+        return torch.float32 if overflows_in_fp16 else torch.float16
     return HALVES.get(precision, torch.float32)
 
 
@@ -38,8 +59,8 @@ def check_precision(precision: str, device: torch.device, overflows_in_fp16: boo
     if precision == "int8" and device.type != "cpu":
         raise SumtkError("--precision int8 is for a CPU. Add --device cpu, or use bf16 or fp16 on a GPU.")
     if precision == "int8":
-        for library in ("onnx", "onnxruntime"):
-            import_extra(library, "onnx", "--precision int8")
+        import_extra("onnx", "onnx", "--precision int8")
+        onnx_runtime("--precision int8")
     if precision in HALVES and device.type != "cuda":
         raise SumtkError(
             f"--precision {precision} is for a CUDA GPU: most CPUs are far slower in it than in float32. Use int8."

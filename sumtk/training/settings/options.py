@@ -100,7 +100,7 @@ class RunOptions:
     tensorboard_logdir: str | None = option(None, "Also write learning curves here, for TensorBoard.")
     device: str = option("auto", "auto, cpu, cuda or cuda:N.")
     precision: Literal["auto", "float32", "bf16", "fp16"] = option(
-        "auto", "auto is float32 on a CPU, and on a GPU bf16, or fp16 if it lacks that."
+        "auto", "auto is float32 on a CPU, and on a GPU bf16, or if it lacks that fp16 (float32 for t5)."
     )
     cuda_graphs: bool = option(False, "On a GPU, replay the forward and backward pass as a CUDA graph.")
     distributed_timeout: float = option(

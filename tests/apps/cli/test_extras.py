@@ -35,7 +35,8 @@ def test_feats2s_reads_tag_files_in_training_and_generation(sumtk):
     assert "line 1: 4 words have 2 pos tags" in sumtk(*command, fails=True).err
     Path("pairs.src.pos").unlink()
     untagged = sumtk(*command)
-    assert "TF and IDF" in untagged.err and not tagged.err and untagged.out != tagged.out
+    assert "TF and IDF" in untagged.err and untagged.out != tagged.out
+    assert [line.split()[:2] for line in tagged.err.splitlines()] == [["Running", "on"]]
 
 
 def test_feats2s_says_when_it_has_no_tags(sumtk, corpus):

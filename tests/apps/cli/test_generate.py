@@ -117,7 +117,7 @@ def test_piping_to_head_is_quiet(trained, valid, tmp_path):
     process = launch("generate", trained, "--input", tmp_path / "input", "--batch-size", 1)
     assert process.stdout.readline()
     process.stdout.close()
-    assert process.stderr.read() == "" and process.wait() == 0
+    assert [line.split()[:2] for line in process.stderr] == [["Running", "on"]] and process.wait() == 0
 
 
 def test_a_terminal_is_answered_line_by_line(trained):
