@@ -16,6 +16,7 @@ IF_ABSENT: dict[str, Any] = {
     "lenpen": 1.0,
     "lenpen_offset": 0.0,
     "no_repeat_ngram_size": 0,
+    "block_repeats": False,
     "shortlist": 0,
     "extractive_weights": (),
     "sampling": False,
@@ -42,6 +43,9 @@ class SearchOptions:
         False, "Keep each summary shorter than its input. A text of under ten words comes back as it is."
     )
     no_repeat_ngram_size: int = option(0, "Never repeat an n-gram of this size; 0 allows repeats.", min=0)
+    block_repeats: bool = option(
+        False, "For t5 and bart: no loops or repeated sentences, and an n-gram ban that counts words and spares names."
+    )
     shortlist: int = option(0, "Choose among the N most frequent target words and the source's own; 0 is exact.", min=0)
     extractive_weights: tuple[float, ...] = option(
         (), "ABS+ bonuses for a source unigram, bigram, trigram and reordering: give it four times, or see sumtk tune."

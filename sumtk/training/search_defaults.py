@@ -1,6 +1,6 @@
 """The search that a new model stores for `generate`: its paper's, made to suit a sample of its training pairs."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -32,6 +32,7 @@ class _Pair(NamedTuple):
 
     source: list[int]
     target: list[int]
+    words: Sequence[str]  # of the target
 
 
 def choose_search(model: Model, data: SplitBatches, thresholded: bool) -> dict[str, Any]:
@@ -44,8 +45,12 @@ def choose_search(model: Model, data: SplitBatches, thresholded: bool) -> dict[s
         return search
 
     targets = [pair.target for pair in sample]
+    counted: Sequence[Sequence[Hashable]] = targets
+    if vocabulary.segmenter.spells_numbers:
+        search["block_repeats"] = True
+        counted = [pair.words for pair in sample]  # as the ban then does
     papers_ngram = search.get("no_repeat_ngram_size", 0)
-    if papers_ngram and _share_repeating(targets, papers_ngram, vocabulary.sentence_marks) > _MOSTLY:
+    if papers_ngram and _share_repeating(counted, papers_ngram, vocabulary.sentence_marks) > _MOSTLY:
         search["no_repeat_ngram_size"] = papers_ngram = 0
     if vocabulary.segmenter.own_vocabulary:  # a pretrained decoder has none of the faults that the rest is for
         return search
@@ -67,8 +72,8 @@ def _sample(data: SplitBatches) -> list[_Pair]:
     sample = []
     for part in np.array_split(chosen, len(chosen) // 256 + 1):
         batch = data.batcher(data.examples(part))
-        for source, target in zip(batch.source.tolist(), batch.targets.tolist(), strict=True):
-            sample.append(_Pair(_unpadded(source), _unpadded(target)))
+        for source, target, example in zip(batch.source.tolist(), batch.targets.tolist(), batch.examples, strict=True):
+            sample.append(_Pair(_unpadded(source), _unpadded(target), example.target))
     return sample
 
 
@@ -111,7 +116,7 @@ def _doubles_a_token(target: Sequence[int]) -> bool:
     return any(token == following != UNK for token, following in pairwise(target))
 
 
-def _share_repeating(targets: Sequence[Sequence[int]], size: int, marks: Collection[int]) -> float:
+def _share_repeating(targets: Sequence[Sequence[Hashable]], size: int, marks: Collection[int]) -> float:
     """As in search, an n-gram that holds a sentence mark may recur."""
     exempt = set(marks)
     repeating = 0

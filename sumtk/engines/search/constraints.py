@@ -15,6 +15,7 @@ from sumtk.engines.engine import Rules
 from sumtk.engines.search.budget import Budget, WithinBudget
 from sumtk.engines.search.decoding import Constraint, Step
 from sumtk.engines.search.extractive import Extractive
+from sumtk.engines.search.repeats import NoRepeats, kinds_of
 from sumtk.models.runtime.namespace import Array, gather, masked, namespace, windows
 from sumtk.models.search_options import SearchOptions
 
@@ -35,7 +36,9 @@ def constraints_for(options: SearchOptions, rules: Rules, vocabulary: Vocabulary
     constraints.append(MinimumLength(options.min_len))
     if options.unkpen:
         constraints.append(UnknownPenalty(options.unkpen))
-    if options.no_repeat_ngram_size:
+    if options.block_repeats:
+        constraints.append(NoRepeats(send(kinds_of(vocabulary)), options.no_repeat_ngram_size, options.max_len))
+    elif options.no_repeat_ngram_size:
         constraints.append(NoRepeatedNgram(options.no_repeat_ngram_size, vocabulary.sentence_marks))
     if any(options.extractive_weights):
         constraints.append(Extractive(source, options.extractive_weights))

@@ -158,7 +158,7 @@ class PretrainedModel(Model):
         if longest := self.text.longest_target:
             defaults["max_len"] = min(defaults["max_len"], longest)
             defaults["min_len"] = min(defaults["min_len"], longest)
-        return defaults | {"max_source_len": self.shape.source_len, "shorten": True}
+        return defaults | {"max_source_len": self.shape.source_len, "shorten": True, "block_repeats": True}
 
     def prepare(self, corpus: Corpus) -> None:
         self.import_weights()

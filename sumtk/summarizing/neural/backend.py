@@ -15,6 +15,7 @@ from sumtk.data.example import Example
 from sumtk.engines.engine import Engine, Rules
 from sumtk.engines.search.budget import Budget
 from sumtk.engines.search.hypothesis import Hypothesis
+from sumtk.engines.search.repeats import without_repeats
 from sumtk.summarizing.backend import Passage, Request
 from sumtk.summarizing.limits import Limit, count_words, within_limit
 from sumtk.summarizing.neural.budgeting import Budgeting
@@ -190,6 +191,9 @@ class NeuralBackend:
         if budget:
             rules = rules._replace(budget=budget(arrays))
         found = self.engine.search(arrays, options, rules, [each.number for each in batch])
+        if options.block_repeats:
+            for source, own in zip(arrays.source.tolist(), found.hypotheses, strict=True):
+                own[:] = [each._replace(ids=without_repeats(each.ids, source, self.vocabulary)) for each in own]
         if rules.automaton:  # a summary that ran into the length limit must not end in half a number
             for row, own in enumerate(found.hypotheses):
                 own[:] = [each._replace(ids=rules.automaton.finishable(row, each.ids)) for each in own]

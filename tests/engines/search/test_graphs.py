@@ -103,6 +103,13 @@ def test_each_batch_brings_its_own_constraints_to_the_same_graphs(shortlist, dev
 
 
 @pytest.mark.parametrize("device", DEVICES)
+def test_repeats_are_blocked_inside_the_graphs(device, monkeypatch, caplog):
+    replays = count_graphs(monkeypatch, device)
+    compare([tiny_model("t5")], device, [BATCHES[0]] * 2, block_repeats=True, no_repeat_ngram_size=2)
+    assert len(replays) == 2 and not caplog.text
+
+
+@pytest.mark.parametrize("device", DEVICES)
 def test_a_language_model_runs_inside_the_graphs(device, monkeypatch):
     replays = count_graphs(monkeypatch, device)
     model = tiny_model("s2s")

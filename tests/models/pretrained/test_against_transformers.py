@@ -64,8 +64,8 @@ def test_the_search_follows_the_models_own_settings(kind, settings, tmp_path):
     silent = [row for row in range(model.config.vocab_size) if not tokenizer.decode([row], skip_special_tokens=True)]
     controls = (model.config.eos_token_id, model.generation_config.forced_bos_token_id, tokenizer.get_vocab().get("▁"))
     expected = oracle_summaries(model, tokenizer, TEXTS, suppress_tokens=[row for row in silent if row not in controls])
-    assert summarizer.summarize(TEXTS, allow_new_numbers=True) == expected
-    assert summarizer.summarize(TEXTS, allow_new_numbers=True, max_len=2) != expected
+    assert summarizer.summarize(TEXTS, allow_new_numbers=True, block_repeats=False) == expected
+    assert summarizer.summarize(TEXTS, allow_new_numbers=True, block_repeats=False, max_len=2) != expected
 
 
 @pytest.mark.parametrize(("arch", "flags"), [("t5", []), ("t5", ["--lora-rank", 4]), ("bart", ["--lora-rank", 4])])
@@ -77,12 +77,14 @@ def test_an_export_writes_the_same_summaries(sumtk, arch, flags):
     run = "--prompt", "Title: {text}", "--lr", 0.02, "--max-update", 40, "--validate-interval", 99
     sumtk("train", *tiny_flags(arch), *flags, *run)
     sumtk("export", "--to", "huggingface", "--output", "exported")
-    ours = sumtk("generate", "--input", "pairs.src", "--allow-new-numbers").out.splitlines()
+    ours = sumtk("generate", "--input", "pairs.src", "--allow-new-numbers", "--no-block-repeats").out.splitlines()
 
     model = transformers.AutoModelForSeq2SeqLM.from_pretrained("exported")
     tokenizer = transformers.AutoTokenizer.from_pretrained("exported")
     assert oracle_summaries(model, tokenizer, [f"Title: {text}" for text in TEXTS]) == ours
-    again = sumtk("generate", "--pretrained", "exported", "--input", "pairs.src", "--allow-new-numbers")
+    again = sumtk(
+        "generate", "--pretrained", "exported", "--input", "pairs.src", "--allow-new-numbers", "--no-block-repeats"
+    )
     assert again.out.splitlines() == ours
     assert package.Summarizer.from_pretrained(tiny_published(arch), "Title: {text}").summarize(TEXTS, max_len=9) != ours
 
@@ -105,4 +107,4 @@ def test_greedy_summaries_of_real_weights_are_equal(name):
     if "bart" in name:
         settings["forced_bos_token_id"] = 0
     expected = oracle_summaries(model, transformers.AutoTokenizer.from_pretrained(name), prompted, **settings)
-    assert summarizer.summarize(texts, beam=1, max_len=40, no_repeat_ngram_size=3) == expected
+    assert summarizer.summarize(texts, beam=1, max_len=40, no_repeat_ngram_size=3, block_repeats=False) == expected
