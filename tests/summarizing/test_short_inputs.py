@@ -30,5 +30,5 @@ def test_the_minimum_gives_way_and_the_summary_is_shorter_than_its_input(wordy):
 
 @pytest.mark.parametrize("asked", [{"shorten": False}, {"min_len": 56}, {"min_len": 50}])
 def test_a_user_can_insist_on_a_minimum(wordy, asked):
-    (result,) = wordy.results(SHORT[1:], wordy.options(asked))
+    (result,) = wordy.results(SHORT[1:], wordy.options(asked | {"block_repeats": False}))  # an untrained one loops
     assert len(result.summaries[0].ids) >= 50
