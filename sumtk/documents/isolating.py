@@ -4,6 +4,7 @@ No check beforehand can tell what a PDF's streams unpack to. The process is kept
 """
 
 import atexit
+import gc
 import os
 import pickle
 import signal
@@ -75,6 +76,7 @@ def _serve() -> None:
         limit, most = resource.getrlimit(resource.RLIMIT_AS)
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY if limit < 0 else min(limit, MAX_MEMORY), most))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    gc.set_threshold(500_000)  # or the search for garbage grows faster than the document
     while True:
         folder, function, arguments = pickle.load(sys.stdin.buffer)
         if sys.platform != "win32":

@@ -254,6 +254,7 @@ REFUSED = {
     "locked.eml": (lambda: "Content-Type: application/pkcs7-mime\n\nx", "encrypted"),
     "scan.docx": (lambda: docx(**{"media/scan": ""}), "only pictures"),
     "app.html": (lambda: "<div id=app></div><script>load()</script>", "print it to PDF"),
+    "holed.html": (lambda: b"<p>One." + bytes(99), "damaged"),
     "deep.html": (lambda: "<div>" * 5000 + "Lost.", "damaged"),
     "prose.srt": (lambda: "One.\nTwo.\n", "no timed cues"),
     "deep.md": (lambda: "> " * 300 + "Deep.", "over the limit"),

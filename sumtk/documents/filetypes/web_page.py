@@ -22,6 +22,8 @@ _CHARSET = re.compile(rb"""<(?:meta|\?xml)[^<>]{0,200}?(?:charset|encoding)\s*=\
 @READERS.register(".xhtml")
 def read_web_page(file: File) -> list[Paragraph]:
     markup = _decoded(file)
+    if "\0" * 16 in markup:  # as a failed disk or download leaves
+        raise ValueError("part of it is zeros")
     tree = elements.parse(markup)
     paragraphs = _article(tree) if _is_part_of_site(tree) else list(elements.paragraphs_in(elements.visible(tree)))
     if not paragraphs and "<script" in markup:
