@@ -30,7 +30,11 @@ class Bleu:
         self._sentence = sacrebleu.BLEU(tokenize=tokenizer, effective_order=True)  # as in its sentence_bleu
 
     def measure(self, summaries: Sequence[str]) -> Pooled:
-        return _measure("BLEU", self._corpus, self._sentence, summaries, self._references)
+        measured = _measure("BLEU", self._corpus, self._sentence, summaries, self._references)
+        for tokenizer in (self._corpus.tokenizer, getattr(self._corpus.tokenizer, "_post_tokenizer", None)):
+            if clear := getattr(type(tokenizer).__call__, "cache_clear", None):  # it keeps 65,536 texts of any length
+                clear()
+        return measured
 
     def pitfalls(self, summaries: Sequence[str]) -> list[str]:
         if sum(unmarked(text).endswith(" .") for text in summaries) > len(summaries) / 2:

@@ -30,7 +30,7 @@ def _visible(text: str) -> str:
 
 def normalize(form: Literal["NFC", "NFKC"], text: str) -> str:
     """In time that grows with the text, however many combining marks stand in a row."""
-    if text.isascii():
+    if unicodedata.is_normalized(form, text):  # which gives up at the first marks that are out of order
         return text
     apart: Literal["NFD", "NFKD"] = "NFD" if form == "NFC" else "NFKD"
 

@@ -3,7 +3,7 @@ import tracemalloc
 import pytest
 
 from sumtk.core.caching import cached
-from sumtk.scoring import Scorer
+from sumtk.scoring import Scorer, score
 from sumtk.text.finishing.offers import split_masked
 from sumtk.text.pipeline import Pipeline
 
@@ -27,6 +27,11 @@ def test_a_huge_word_is_not_kept(use):
     finally:
         tracemalloc.stop()
     assert kept < LETTERS
+
+
+def test_bleu_keeps_no_text():
+    pytest.importorskip("sacrebleu")
+    test_a_huge_word_is_not_kept(lambda word: score([word], ["a"], measures=["bleu"], resamples=0))
 
 
 def test_a_cache_remembers_until_it_is_full():
