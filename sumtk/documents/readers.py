@@ -99,9 +99,14 @@ def _documents(request: Request) -> Iterator[tuple[Record, Fields]]:
     """Each is a row. Of a source only the prose is given, but all of a summary counts."""
     if request.fields:
         raise SumtkError(f"{request.wanted[0].flag} has no effect on documents, which are read whole. Leave it out.")
-    for document, _ in Documents.at(request.path, request.quiet).read(request.options.encoding, request.quiet):
+    unread = []
+    for document, error in Documents.at(request.path, request.quiet).read(request.options.encoding, request.quiet):
+        if error:
+            unread.append(document.id)
         text = document.prose().text if request.wanted[0].role == "source" else document.text
         yield [[text]], [("id", document.id)] if request.all_fields else ()
+    if unread:  # as blank texts they would pull a score down
+        raise SumtkError(f"{len(unread)} file(s) of {request.name} could not be read, first {unread[0]}. Mend them.")
 
 
 def _is_parquet(path: Path) -> bool:

@@ -175,3 +175,12 @@ def test_tune_reads_tables_as_it_reads_lines(sumtk, trained, saved):
     weights = tuned("plain", "--input", "text", "--ref", "summary")
     assert tuned("named", "--input", "dev.jsonl", "--ref", "dev.jsonl") == weights
     assert tuned("chosen", "--input", "dev.csv", "--ref", "dev.csv", "--source-field", "a", "--ref-field", 2) == weights
+
+
+def test_an_unreadable_document_is_not_scored_as_blank(sumtk):
+    Path("refs").mkdir()
+    Path("refs/a.txt").write_text("Boats leave.")
+    Path("refs/b.pdf").write_text("%PDF-1.4 and no more")
+    Path("hyp").write_text("Boats leave.\nRain falls.\n")
+    result = sumtk("score", "--hyp", "hyp", "--ref", "refs", fails=True)
+    assert "first b.pdf" in result.err and not result.out
