@@ -14,6 +14,7 @@ from sumtk.summarizing.results import Summary
 from sumtk.text.sentences import SENTENCE_MARKS, sentence_ends, split_finely
 from sumtk.text.tokenizers import is_unspaced
 
+FEWEST_WORDS = 10  # of a text that --shorten takes to be worth shortening
 _NONE = 10**9  # stands for no limit
 _LEAST_BEAM = 4  # a narrower one would have to take the first end that it meets
 _SEARCHES = 3

@@ -11,6 +11,7 @@ from sumtk.data.segmenter import Segmenter
 from sumtk.data.vocabulary import EOS, PAD, UNK
 from sumtk.models.absent import changed_search_defaults, stored_search
 from sumtk.models.base import Model
+from sumtk.summarizing.limits import FEWEST_WORDS
 from sumtk.training.batches import SplitBatches
 
 _SAMPLE_SIZE = 5000
@@ -33,6 +34,7 @@ class _Pair(NamedTuple):
     source: list[int]
     target: list[int]
     words: Sequence[str]  # of the target
+    is_shortened: bool  # its source is worth shortening, and its target is shorter
 
 
 def choose_search(model: Model, data: SplitBatches, thresholded: bool) -> dict[str, Any]:
@@ -43,6 +45,11 @@ def choose_search(model: Model, data: SplitBatches, thresholded: bool) -> dict[s
     search = {**common, **model.search_defaults, **_length_limits(sample, vocabulary.segmenter)}
     if data.options.search_defaults == "paper" or not model.reads_source:
         return search
+
+    # A model of headlines that was trained from nothing has no minimum to speak of, and no stories to tell.
+    may_invent = vocabulary.segmenter.spells_numbers or search["min_len"] >= FEWEST_WORDS
+    if may_invent and np.mean([not pair.is_shortened for pair in sample]) <= _RARELY:
+        search["shorten"] = True
 
     targets = [pair.target for pair in sample]
     counted: Sequence[Sequence[Hashable]] = targets
@@ -73,7 +80,8 @@ def _sample(data: SplitBatches) -> list[_Pair]:
     for part in np.array_split(chosen, len(chosen) // 256 + 1):
         batch = data.batcher(data.examples(part))
         for source, target, example in zip(batch.source.tolist(), batch.targets.tolist(), batch.examples, strict=True):
-            sample.append(_Pair(_unpadded(source), _unpadded(target), example.target))
+            is_shortened = len(example.source) >= max(FEWEST_WORDS, len(example.target) + 1)
+            sample.append(_Pair(_unpadded(source), _unpadded(target), example.target, is_shortened))
     return sample
 
 

@@ -21,9 +21,9 @@ def stored(run="checkpoints"):
     return json.loads(Path(run, "last/model.json").read_text())["search"]
 
 
-def prepare(sumtk, summarize, *flags):
+def prepare(sumtk, summarize, *flags, length=8):
     chance = random.Random(1)
-    sources = [chance.sample(NAMES, 8) for _ in range(60)]
+    sources = [chance.sample(NAMES, length) for _ in range(60)]
     Path("a.src").write_text("".join(" ".join(source) + "\n" for source in sources))
     Path("a.tgt").write_text("".join(" ".join(summarize(source, chance)) + "\n" for source in sources))
     sumtk("preprocess", "--train", "a", "--valid", "a", "--tokenizer", "none", "--workers", 1, *flags)
@@ -106,3 +106,11 @@ def test_a_run_of_the_release_keeps_its_search_when_resumed(sumtk):
     assert events("checkpoints", "end")[0]["update"] == 5 and stored() == before
     sumtk("train", release / "data-bin", "--init-from", "checkpoints", *UNTRAINED, "--save-dir", "new")
     assert stored("new") != before
+
+
+@pytest.mark.parametrize(("source", "summary", "shortens"), [(30, 12, True), (30, 4, False), (12, 12, False)])
+def test_a_model_of_long_summaries_leaves_a_short_text_alone(sumtk, source, summary, shortens):
+    prepare(sumtk, lambda words, chance: words[:summary], length=source)
+    sumtk("train", *SMALL, *UNTRAINED)
+    Path("short").write_text("bak cel dim\n")
+    assert (sumtk("generate", "--input", "short").out == "bak cel dim\n") == shortens

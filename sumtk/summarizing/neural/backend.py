@@ -17,7 +17,7 @@ from sumtk.engines.search.budget import Budget
 from sumtk.engines.search.hypothesis import Hypothesis
 from sumtk.engines.search.repeats import without_repeats
 from sumtk.summarizing.backend import Passage, Request
-from sumtk.summarizing.limits import Limit, count_words, within_limit
+from sumtk.summarizing.limits import FEWEST_WORDS, Limit, count_words, within_limit
 from sumtk.summarizing.neural.budgeting import Budgeting
 from sumtk.summarizing.neural.splitting import split
 from sumtk.summarizing.neural.tracing import trace
@@ -26,8 +26,6 @@ from sumtk.summarizing.results import BLANK, Summary, Trace
 from sumtk.text.finishing.writer import Writer
 from sumtk.text.pipeline import Pipeline
 from sumtk.text.source import Source
-
-_FEWEST_WORDS = 10  # of a text that --shorten takes to be worth shortening
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +90,7 @@ class NeuralBackend:
 
     def _answer(self, text: str, options: GenerateOptions) -> Summary | None:
         """Given next to nothing, a model makes up the rest."""
-        is_short = count_words(text) < _FEWEST_WORDS and Limit.of(options).fits(text)
+        is_short = count_words(text) < FEWEST_WORDS and Limit.of(options).fits(text)
         return Summary(text) if is_short and self._shortens(text, options) else None
 
     def _has_own_minimum(self, options: GenerateOptions) -> bool:
