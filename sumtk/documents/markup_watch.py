@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable
 
-from sumtk.documents.fields import Request
+from sumtk.documents.tables.fields import Request
 from sumtk.text.markup import ENTITY, TAG
 
 

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 from sumtk.core.errors import SumtkError
 from sumtk.core.options import option
-from sumtk.documents.fields import Request, Wanted
 from sumtk.documents.folders import Documents
-from sumtk.documents.formats import TABLES
 from sumtk.documents.lines import STDIN, or_stdin, plain_or_gzipped, read_lines
 from sumtk.documents.options import ReadOptions
 from sumtk.documents.readers import format_of, read_prose, read_records
+from sumtk.documents.tables.fields import Request, Wanted
+from sumtk.documents.tables.formats import TABLES
 from sumtk.documents.tag_files import read_tags, side_files
 
 _USUAL_SUFFIXES = (("src", "tgt"), ("source", "target"), ("article", "title"))

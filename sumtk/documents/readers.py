@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from sumtk.core.errors import SumtkError
-from sumtk.documents import formats, records
-from sumtk.documents.delimited import read_delimited
-from sumtk.documents.fields import MISSING, SAMPLE_ROWS, Fields, Request, Role, TableRows, Wanted
 from sumtk.documents.folders import Documents
-from sumtk.documents.lcsts import read_lcsts
 from sumtk.documents.lines import MAX_ROW, MAX_TEXT, read_lines, too_long
 from sumtk.documents.options import ReadOptions
 from sumtk.documents.stories import read_stories
+from sumtk.documents.tables import formats, records
+from sumtk.documents.tables.delimited import read_delimited
+from sumtk.documents.tables.fields import MISSING, SAMPLE_ROWS, Fields, Request, Role, TableRows, Wanted
+from sumtk.documents.tables.lcsts import read_lcsts
 
 Value = str | list[str]
 Record = list[list[Value]]  # for each `Wanted` of the request, the values of its fields

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from sumtk.documents.fields import Request, TableRows
 from sumtk.documents.lines import read_lines
-from sumtk.documents.records import select_fields
+from sumtk.documents.tables.fields import Request, TableRows
+from sumtk.documents.tables.records import select_fields
 from sumtk.text.markup import COLOUR_CODE
 from sumtk.text.sentences import has_final_stop
 

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from texts import read_column
 
 from sumtk.core.errors import SumtkError
-from sumtk.documents import records
 from sumtk.documents.lines import MAX_TEXT, read_lines
 from sumtk.documents.readers import ReadOptions
+from sumtk.documents.tables import records
 
 SOURCES = ['Zoë said, "sales rose"; others did not.', "Rain fell.\nRoads closed."]
 TARGETS = ["Sales rise, says Zoë", "Rain\nClosures"]

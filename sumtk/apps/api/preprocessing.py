@@ -12,9 +12,9 @@ from sumtk.core.errors import SumtkError
 from sumtk.core.options import build, fields, flag, option
 from sumtk.data.preprocessing.origins import Listed, Origin, Unpaired
 from sumtk.data.preprocessing.preprocess import PreprocessOptions, write_text_folder
-from sumtk.documents.formats import options_among
 from sumtk.documents.lines import STDIN, or_stdin
 from sumtk.documents.pairs import Input, InputOptions
+from sumtk.documents.tables.formats import options_among
 from sumtk.models.header import model_folder, read_model_header
 from sumtk.text.pipeline import Pipeline, PipelineOptions, check_language
 

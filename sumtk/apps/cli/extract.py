@@ -14,9 +14,9 @@ from sumtk.core.options import fields
 from sumtk.core.registry import import_user_dir
 from sumtk.documents.document import Document
 from sumtk.documents.folders import Documents, Outcome, cause_of, id_of
-from sumtk.documents.formats import format_by_name
 from sumtk.documents.lines import or_stdin
 from sumtk.documents.options import ReadOptions
+from sumtk.documents.tables.formats import format_by_name
 
 
 def command(

@@ -21,11 +21,11 @@ from sumtk.data.preprocessing.origins import Origin
 from sumtk.data.preprocessing.parallel import all_cores, chunks, ordered_map
 from sumtk.data.preprocessing.rewriting import Rewriting
 from sumtk.data.preprocessing.tokenizing import SplitCounts, Tokenizing
-from sumtk.documents.fields import Request
 from sumtk.documents.lines import or_stdin
 from sumtk.documents.markup_watch import MarkupWatch
 from sumtk.documents.options import ReadOptions
 from sumtk.documents.pairs import Pair
+from sumtk.documents.tables.fields import Request
 from sumtk.documents.tag_files import side_files
 from sumtk.text import bpe
 from sumtk.text.cleaning import clean

@@ -17,7 +17,7 @@ _OCR = "Add the text with an OCR program, such as ocrmypdf."
 def read_pdf(file: File) -> Iterator[Paragraph]:
     import pypdfium2
 
-    from sumtk.documents.pdf import flow, furniture, pages
+    from sumtk.documents.pdf_layout import flow, furniture, pages
 
     try:
         pdf = pypdfium2.PdfDocument(file.path.absolute(), password=file.password)

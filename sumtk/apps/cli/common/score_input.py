@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from sumtk.core.errors import SumtkError
 from sumtk.core.options import option
-from sumtk.documents.fields import Request, Role, Wanted
-from sumtk.documents.formats import options_among
 from sumtk.documents.lines import STDIN, or_stdin
 from sumtk.documents.options import ReadOptions
 from sumtk.documents.readers import Value, format_of, read_records
+from sumtk.documents.tables.fields import Request, Role, Wanted
+from sumtk.documents.tables.formats import options_among
 
 log = logging.getLogger("sumtk")
 

@@ -6,9 +6,9 @@ from itertools import zip_longest
 from pathlib import Path
 
 from sumtk.core.errors import SumtkError
-from sumtk.documents import fields
 from sumtk.documents.markup_watch import MarkupWatch
 from sumtk.documents.options import ReadOptions
+from sumtk.documents.tables import fields
 from sumtk.documents.tag_files import read_tags, side_files
 from sumtk.summarizing import Summarizer
 from sumtk.summarizing.backend import Request

@@ -14,14 +14,14 @@ from sumtk.core.files import is_stream, require_separate
 from sumtk.core.options import build, flag, option
 from sumtk.core.registry import import_user_dir
 from sumtk.documents.document import Document
-from sumtk.documents.fields import SAMPLE_ROWS, Fields
 from sumtk.documents.folders import Documents, id_of, is_listed, list_folder, note_skipped
-from sumtk.documents.formats import format_by_name, stated_format
 from sumtk.documents.lines import name_of
 from sumtk.documents.options import ReadOptions
 from sumtk.documents.readers import Value, column_request, count_lines, read_rows
 from sumtk.documents.reading import suffix_of
 from sumtk.documents.stories import is_story
+from sumtk.documents.tables.fields import SAMPLE_ROWS, Fields
+from sumtk.documents.tables.formats import format_by_name, stated_format
 from sumtk.documents.tag_files import side_files
 from sumtk.text.sentences import has_final_stop
 

@@ -11,9 +11,9 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any, Literal
 
 from sumtk.apps.cli.generating.inputs import Item
-from sumtk.documents.fields import MISSING, FieldsSoFar, plain_name
-from sumtk.documents.generated import Generated, header_line
-from sumtk.documents.records import Numeral
+from sumtk.documents.tables.fields import MISSING, FieldsSoFar, plain_name
+from sumtk.documents.tables.generated import Generated, header_line
+from sumtk.documents.tables.records import Numeral
 from sumtk.summarizing.results import Summarized
 
 Format = Literal["text", "jsonl", "csv"]

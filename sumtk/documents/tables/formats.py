@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from sumtk.core.errors import SumtkError
-from sumtk.documents import lcsts
-from sumtk.documents.fields import SAMPLE_ROWS, Request
 from sumtk.documents.options import ReadOptions
 from sumtk.documents.reading import is_document, suffix_of
 from sumtk.documents.stories import is_story
+from sumtk.documents.tables import lcsts
+from sumtk.documents.tables.fields import SAMPLE_ROWS, Request
 
 TABLES = ".csv, .tsv, .jsonl, .json or .parquet"
 _EXTENSIONS = {

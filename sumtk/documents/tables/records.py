@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import Any
 
 from sumtk.core.errors import SumtkError, import_extra
-from sumtk.documents.fields import MISSING, SAMPLE_ROWS, FieldsSoFar, Request, TableRows, plain_name
+from sumtk.documents.tables.fields import MISSING, SAMPLE_ROWS, FieldsSoFar, Request, TableRows, plain_name
 
 MAX_JSON = 200_000_000  # characters in a JSON file, which unlike the others is read whole
 Records = Iterator[tuple[str, Any]]  # each one's place in the file, and the record

@@ -6,8 +6,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from sumtk.documents.cells import QuotingError, Row, split_rows
-from sumtk.documents.fields import SAMPLE_ROWS, Request, is_number
+from sumtk.documents.tables.cells import QuotingError, Row, split_rows
+from sumtk.documents.tables.fields import SAMPLE_ROWS, Request, is_number
 
 DELIMITERS = ",\t;|"
 _MOST_TITLE_ROWS = 5

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sumtk.core.errors import SumtkError
-from sumtk.documents.fields import Request
 from sumtk.documents.lines import MAX_TEXT
+from sumtk.documents.tables.fields import Request
 
 
 class Row(NamedTuple):

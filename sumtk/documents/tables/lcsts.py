@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 from sumtk.core.errors import SumtkError
-from sumtk.documents.fields import Request, TableRows, is_number
-from sumtk.documents.records import Records, select_fields
+from sumtk.documents.tables.fields import Request, TableRows, is_number
+from sumtk.documents.tables.records import Records, select_fields
 
 START = re.compile(r"\s*<doc id=[^>]*>")
 _FIELDS = ("human_label", "summary", "short_text")

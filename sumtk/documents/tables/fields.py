@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from sumtk.core.errors import SumtkError
-from sumtk.documents import generated
 from sumtk.documents.lines import name_of
 from sumtk.documents.options import ReadOptions
+from sumtk.documents.tables import generated
 
 log = logging.getLogger("sumtk")
 Role = Literal["source", "target"]

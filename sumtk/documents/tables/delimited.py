@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, repeat
 
 from sumtk.core.errors import SumtkError
-from sumtk.documents.cells import Row, split_rows
-from sumtk.documents.fields import MISSING, Request, TableRows
-from sumtk.documents.generated import marked_names
-from sumtk.documents.layout import DELIMITERS, find_layout
+from sumtk.documents.tables.cells import Row, split_rows
+from sumtk.documents.tables.fields import MISSING, Request, TableRows
+from sumtk.documents.tables.generated import marked_names
+from sumtk.documents.tables.layout import DELIMITERS, find_layout
 
 _SAMPLE_LINES = 200
 _QUOTED = re.compile(r'"[^"]*"?')
