@@ -92,6 +92,7 @@ def test_every_architecture_decodes_in_16_bits(arch):
 
 @pytest.mark.parametrize(
     ("precision", "device", "cause"),
+    [("int8", "cuda", "is for a CPU"), ("fp16", "cuda", "overflow")],
 )
 def test_a_precision_that_cannot_run_well_is_refused(precision, device, cause):
     with pytest.raises(SumtkError, match=cause):
