@@ -4,19 +4,22 @@ Files are read by fixed names and as data, so a model cannot run code or point t
 """
 
 import json
+import re
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from sumtk.core.errors import OptionError, SumtkError, import_extra
+from sumtk.core.errors import SumtkError
+from sumtk.core.hub_cache import CONFIG, Snapshot, fetch_again, unloadable, verify
 from sumtk.core.options import build, fields
 
-CONFIG, GENERATION, TOKENIZER = "config.json", "generation_config.json", "tokenizer.json"
+GENERATION, TOKENIZER = "generation_config.json", "tokenizer.json"
 TOKENIZER_CONFIG, WEIGHTS = "tokenizer_config.json", "model.safetensors"
 FOLDER = "pretrained"  # in a stored model: what it keeps of the pretrained one
 T = TypeVar("T")
-_CURE = "Give {flag} a name on the Hugging Face hub that this machine can reach, or a model's folder."
-_SAVE_AGAIN = "Open it in transformers, write it with save_pretrained, and name that folder."
+_SHARD = re.compile(r"model-\d+-of-(\d+)\.safetensors")
+_STORED_HEADERS = ("model.json", "best/model.json", "last/model.json", "export.json")
 
 
 @dataclass(frozen=True)
@@ -25,20 +28,39 @@ class Location:
 
     name: str  # as the user gave it
     folder: Path
-    revision: str | None  # the hub's commit. A user's own folder has none
+    snapshot: Snapshot | None  # a user's own folder has none
+
+    @property
+    def revision(self) -> str | None:
+        """The hub's commit."""
+        return self.folder.name if self.snapshot else None
+
+    def has(self, pattern: str) -> bool:
+        """Here or on the hub."""
+        listed = self.snapshot.listed if self.snapshot else ()
+        return any(self.folder.glob(pattern)) or any(fnmatch(file, pattern) for file in listed)
+
+    def lacks(self, what: str, cure: str) -> SumtkError:
+        """If the hub could not be asked, it may be only the cache that lacks it."""
+        if self.snapshot and self.snapshot.failure:
+            return self.snapshot.failure
+        return SumtkError(f"The pretrained model '{self.name}' has no {what}. {cure}")
 
     def json(self, file: str, optional: bool = False) -> dict[str, Any]:
         path = self.folder / file
         if not path.is_file():
             if optional:
                 return {}
-            raise SumtkError(f"The pretrained model '{self.name}' has no {file}. {_SAVE_AGAIN}")
+            raise self.lacks(file, fetch_again(path))
+        verify(path)
         return read_json(path)
 
     def fetch(self, pattern: str) -> Path:
-        """Download the hub's files of this name, if there are any."""
-        if self.revision and not (self.folder / pattern).is_file():
-            _download(self.name, self.revision, [pattern])
+        """Download the hub's files of this name, if there are any, and check that they are whole."""
+        if self.snapshot:
+            self.snapshot.download(pattern)
+        for path in self.folder.glob(pattern):
+            verify(path)
         return self.folder / pattern
 
     def weight_files(self) -> list[Path]:
@@ -47,20 +69,25 @@ class Location:
             return [self.folder / WEIGHTS]
         self.fetch("model-*.safetensors")
         if shards := sorted(self.folder.glob("model-*.safetensors")):
+            if (numbered := _SHARD.fullmatch(shards[0].name)) and len(shards) < int(numbered[1]):
+                raise self.lacks("whole set of weights", fetch_again(shards[0]))
             return shards
-        raise SumtkError(
-            f"The pretrained model '{self.name}' has no {WEIGHTS}, and other formats of weights can hold code. "
-            f"If you trust it: {_SAVE_AGAIN}"
-        )
+        if self.has("pytorch_model*.bin"):
+            raise self.lacks(
+                f"{WEIGHTS}, and other formats of weights can hold code",
+                "If you trust it, load the model and its tokenizer in transformers, write both to a new folder with "
+                "save_pretrained, and name that folder.",
+            )
+        raise self.lacks(WEIGHTS, "Name a model that has its weights.")
 
 
 def read_json(path: Path) -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
-        raise SumtkError(f"{path} is damaged ({error}). Fetch or copy the model again.") from error
+        raise SumtkError(f"{path} is damaged ({error}). {fetch_again(path)}") from error
     if not isinstance(content, dict):
-        raise SumtkError(f"{path} is damaged: it should hold an object. Fetch or copy the model again.")
+        raise SumtkError(f"{path} is damaged: it should hold an object. {fetch_again(path)}")
     return content
 
 
@@ -73,35 +100,29 @@ def checked(kind: type[T], content: dict[str, Any], where: str) -> T:
     return build(kind, stated)
 
 
+def model_within(folder: Path) -> Path | None:
+    """The folder itself if transformers wrote a model there, or else the last checkpoint that its trainer left."""
+    if (folder / CONFIG).is_file():
+        return folder
+    checkpoints = [config.parent for config in folder.glob(f"checkpoint-*/{CONFIG}")]
+    return max(checkpoints, key=lambda each: (len(each.name), each.name), default=None)
+
+
 def locate(name: str, revision: str | None, files: list[str]) -> Location:
     """A user's folder, or the hub's cache once it has those of `files` that the model has."""
     folder = Path(name).expanduser()
     if name and folder.is_dir():
         if revision:
             raise SumtkError(f"--revision has no effect on the folder {name}. It is for a name on the hub.")
-        if not (folder / CONFIG).is_file():
-            raise _unloadable(name, f"it has no {CONFIG}.", "If sumtk trained it, name it without {flag}.")
-        return Location(name, folder, None)
+        if (found := model_within(folder)) == folder:
+            return Location(name, folder, None)
+        if found:
+            raise unloadable(name, f"it holds checkpoints, of which the last is {found}.", "Give {flag} one of those.")
+        if any((folder / header).exists() for header in _STORED_HEADERS):
+            cure = "To summarize with it, name it without --pretrained. To train it further, give --init-from."
+            raise unloadable(name, "sumtk wrote it.", cure)
+        raise unloadable(name, f"it has no {CONFIG}.")
     if folder.is_absolute() or name.startswith("."):
-        raise _unloadable(name, "there is no such folder.")
-    with _hub("huggingface_hub.utils").disable_progress_bars():  # these files are small
-        snapshot = _download(name, revision, files)
-    return Location(name, snapshot, revision=snapshot.name)
-
-
-def _unloadable(name: str, cause: str, cure: str = _CURE) -> OptionError:
-    return OptionError(f"Cannot load the pretrained model '{name}': {cause}", cure, "--pretrained")
-
-
-def _hub(module: str = "huggingface_hub") -> Any:
-    return import_extra(module, "pretrained", "A model from the hub")
-
-
-def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
-    hub = _hub()
-    try:
-        return Path(hub.snapshot_download(name, revision=revision, allow_patterns=patterns))
-    except Exception as error:  # the hub's client lets the errors of its HTTP library through, whichever that is
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-        spelling = f"Check its spelling, and --revision {revision}." if revision else "Check its spelling."
-        raise _unloadable(name, f"{cause}\n{spelling}") from error
+        raise unloadable(name, "there is no such folder.")
+    snapshot = Snapshot.latest(name, revision, files)
+    return Location(name, snapshot.folder, snapshot)

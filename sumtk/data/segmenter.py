@@ -94,6 +94,10 @@ class Segmenter:
         """The characters of the source that the model cannot read."""
         return ""
 
+    def refusal(self, example: Example) -> str | None:
+        """Why the model cannot summarize this source at all, and what can. None if it can."""
+        return None
+
     # From units back to words
 
     def barred(self, example: Example) -> list[int]:
@@ -101,7 +105,7 @@ class Segmenter:
         return []
 
     def number_automaton(self, examples: Sequence[Example]) -> "Automaton | None":
-        """If `spells_numbers`: the rule that lets each summary have only the numbers of its source."""
+        """If `spells_numbers`: the rule that lets each summary have only the amounts of its source."""
         return None
 
     def join(self, units: list[str], source: Sequence[str]) -> tuple[list[str], Sequence[int]]:

@@ -2,12 +2,14 @@
 
 import os
 import re
+import shlex
 from pathlib import Path
 from typing import Any
 
 from sumtk.core.checksums import check_keys, verify_file, verify_header
 from sumtk.core.errors import SumtkError
 from sumtk.core.files import read_header
+from sumtk.core.hub import model_within
 from sumtk.core.schema import Table
 
 FORMAT = 2
@@ -66,6 +68,11 @@ def read_unverified_header(path: Path) -> dict[str, Any]:
     if (folder / HEADER).exists():
         _files_at(folder / HEADER, path)
         stored_files(folder)
+    elif published := model_within(path):
+        raise SumtkError(
+            f"{path} is not a model that sumtk trained, but one from transformers. "
+            f"To summarize with it, export it or fine-tune it, give --pretrained {shlex.quote(str(published))}"
+        )
     header = read_header(folder / HEADER, FORMAT, "model", "Name a folder that sumtk train wrote.")
     check_keys(header, _SHAPE | ({OUTGOING: str} if OUTGOING in header else {}), folder / HEADER, CURE)
     if header["max_source_len"] < 1:

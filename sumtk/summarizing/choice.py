@@ -70,6 +70,11 @@ class ModelChoice:
         if self.baseline:
             return Baseline(self.baseline, self.language)
         first = Path(self.folders[0])
+        if not self.models and self.pretrained is None and not first.exists():
+            raise SumtkError(
+                "No model was named. Give --pretrained google/flan-t5-base to download one, --baseline lead to do "
+                "without, or the folder of one that you have trained."
+            )
         if _HUB_NAME.fullmatch(first.as_posix()) and not first.parent.exists():
             raise SumtkError(
                 f"{first} is not a model: there is no such folder. If it is a name on the Hugging Face hub, "

@@ -84,6 +84,9 @@ class Chunking:
             is_first = not text.first_round
             text.first_round = text.first_round or results
             text.truncated |= any(each.truncated for each in results)
+            if refused := next((each for each in results if each.error), None):  # leaving it out would lose text
+                text.finish(refused.summaries[0])
+                continue
             joined = self._joined([each.summaries[0] for each in results], text.whole)
             if Limit.of(self.options).fits(joined.text):
                 text.finish(joined)

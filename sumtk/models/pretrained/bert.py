@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from sumtk.core.errors import SumtkError, import_extra
 from sumtk.core.hub import CONFIG, TOKENIZER, TOKENIZER_CONFIG, Location, checked, locate
+from sumtk.core.hub_cache import FETCH_AGAIN, fetch_again
 from sumtk.core.options import option
 from sumtk.models.pretrained.weights import read_weights
 
@@ -75,7 +76,9 @@ class Bert:
         word_piece = None
         if not (folder / TOKENIZER).is_file():
             if not (folder / _WORD_PIECES).is_file():
-                raise SumtkError(f"The pretrained model '{name}' has no tokenizer: no {TOKENIZER} or {_WORD_PIECES}.")
+                raise self._location.lacks(
+                    f"tokenizer: no {TOKENIZER} or {_WORD_PIECES}", "Add that of its base model."
+                )
             word_piece = checked(_WordPieceSettings, described, f"The {TOKENIZER_CONFIG} of '{name}'")
         try:
             if word_piece is None:
@@ -89,7 +92,7 @@ class Bert:
                 )
                 tokenizer = tokenizers.Tokenizer.from_str(built.to_str())
         except Exception as error:  # the library raises no narrower class
-            raise SumtkError(f"The tokenizer of '{name}' is damaged ({error}). Fetch or copy it again.") from error
+            raise SumtkError(f"The tokenizer of '{name}' is damaged ({error}). {FETCH_AGAIN}") from error
         tokenizer.no_truncation()
         tokenizer.no_padding()
         tokenizer.encode_special_tokens = True  # a literal [SEP] is text
@@ -116,7 +119,7 @@ class Bert:
             if name not in weights or weights[name].shape != own.shape or not weights[name].isfinite().all():
                 raise SumtkError(
                     f"The weights of '{self._location.name}' lack a finite {name} of the shape {tuple(own.shape)}, "
-                    "which its config.json calls for. Fetch the model again, or name another."
+                    "which its config.json calls for. Name another model."
                 )
         encoder.load_state_dict({name: weights[name] for name in wanted})
 
@@ -130,7 +133,7 @@ class Bert:
         try:
             return dict(torch.load(path, map_location="cpu", weights_only=True))  # which can hold no code
         except (pickle.UnpicklingError, RuntimeError, EOFError, TypeError, ValueError) as error:
-            raise SumtkError(f"{path} is cut short, or holds more than tensors. Fetch the model again.") from error
+            raise SumtkError(f"{path} is cut short, or holds more than tensors. {fetch_again(path)}") from error
 
 
 def _spelling(described: Any, usual: str) -> str:

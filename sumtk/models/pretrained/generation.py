@@ -4,7 +4,7 @@ transformers counts the tokens that the decoder starts with, its `prefix`, in ev
 """
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sumtk.core.options import option
@@ -19,6 +19,8 @@ _NOT_FOLLOWED = {
     "bad_words_ids": [],
     "suppress_tokens": [],
 }
+# T5 and Flan-T5 were published with no settings, and their greedy search loops.
+_FOR_T5 = {"num_beams": 4, "no_repeat_ngram_size": 3, "early_stopping": True}
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ class _Settings:
 
 def search_defaults(published: Published, prefix: int) -> dict[str, Any]:
     """By the names of generate's options."""
+    if published.family == "t5" and published.generation.get("num_beams") is None:
+        stated = {name: value for name, value in published.generation.items() if value is not None}
+        published = replace(published, generation=_FOR_T5 | stated)
     settings = published.read_generation(_Settings)
     forced = prefix - 1  # BART's forced start of text counts as a new token
     defaults: dict[str, Any] = {

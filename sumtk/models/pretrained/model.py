@@ -189,10 +189,10 @@ class PretrainedModel(Model):
             if name not in weights or weights[name].shape != shape:
                 raise SumtkError(
                     f"The weights of '{self.published.origin.name}' lack {name} of the shape {shape}, which its "
-                    "config.json calls for. Fetch the model again, or name another."
+                    "config.json calls for. Name another model."
                 )
             if not weights[name].float().sum().isfinite():
-                raise SumtkError(f"{name} of '{self.published.origin.name}' is not finite. Fetch the model again.")
+                raise SumtkError(f"{name} of '{self.published.origin.name}' is not finite. Name another model.")
             return weights[name]
 
         for name, weight in self._other_weights().items():

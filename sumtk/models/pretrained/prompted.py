@@ -7,6 +7,7 @@ from sumtk.core.caching import cached
 from sumtk.core.errors import SumtkError
 from sumtk.data.vocabulary import UNK
 from sumtk.models.pretrained.pieces import Piece, Pieces
+from sumtk.text.cleaning import normalize
 from sumtk.text.numerals import NUMERAL
 
 PLACE = "{text}"
@@ -83,7 +84,14 @@ class Prompted:
             return score
 
         unknown = [position for position, piece in enumerate(pieces) if piece.id == UNK]
-        return _covered(text, pieces[max(unknown, key=shared_neighbours)]) if unknown else ""
+        if not unknown:
+            return ""
+        best = max(unknown, key=shared_neighbours)
+        covered = _covered(text, pieces[best])
+        if best and pieces[best - 1].end > pieces[best].start and texts[pieces[best - 1].id].strip():
+            # One character was read as several, as ¼ is as 1⁄4, and other pieces spell the rest.
+            return "".join(each for each in normalize("NFKC", covered) if not self._pieces.as_read(each, ""))
+        return covered
 
 
 def _covered(text: str, piece: Piece) -> str:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,6 +23,7 @@ from sumtk.core.hub import (
 T = TypeVar("T")
 FAMILIES = ("t5", "bart")
 _ORIGIN = "origin.json"
+SCRIPTS_KEY = "sumtk_scripts"  # in the config: the scripts that it was fine-tuned on. Early stored models do not say
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Origin:
     revision: str | None = None
     own_output_layer: bool = False  # if not, the output layer is the embedding table
     closes_up_punctuation: bool = False  # its tokenizer writes "end ." as "end."
+    writes_start_of_text: bool = False  # BART's <s> may be written. Early stored models have it as BOS, which may not
 
 
 @dataclass(frozen=True)
@@ -54,13 +57,17 @@ class Published:
 
         location = locate(name, revision, [CONFIG, GENERATION, TOKENIZER, TOKENIZER_CONFIG])
         config = location.json(CONFIG)
+        config.setdefault(SCRIPTS_KEY, [])
         _check_family(location, config.get("model_type"), family)
         # Older models keep the settings of search in their config.
         generation = location.json(GENERATION) if (location.folder / GENERATION).is_file() else config
-        tokenizer = location.json(TOKENIZER)
+        if generation.get("force_bos_token_to_be_generated") and generation.get("forced_bos_token_id") is None:
+            generation = generation | {"forced_bos_token_id": config.get("bos_token_id", 0)}  # its older name
+        tokenizer = _read_tokenizer(location)
         files = location.weight_files()
         closes_up = location.json(TOKENIZER_CONFIG, optional=True).get("clean_up_tokenization_spaces") is True
-        origin = Origin(name, location.revision, has_own_output_layer(read_weights(files)), closes_up)
+        own_output_layer = has_own_output_layer(read_weights(files))
+        origin = Origin(name, location.revision, own_output_layer, closes_up, writes_start_of_text=True)
         return cls(origin, config, generation, tokenizer, files)
 
     def save(self, model_folder: Path) -> None:
@@ -86,6 +93,27 @@ class Published:
 
     def read_generation(self, kind: type[T]) -> T:
         return checked(kind, self.generation, f"The generation settings of '{self.origin.name}'")
+
+
+def _read_tokenizer(location: Location) -> dict[str, Any]:
+    if location.has(TOKENIZER):
+        return location.json(TOKENIZER)
+    if location.has("spiece.model") or location.has("merges.txt"):
+        raise location.lacks(
+            f"{TOKENIZER}, only older files",
+            "Load the model and its tokenizer in transformers, write both to a new folder with save_pretrained, "
+            "and name that folder.",
+        )
+    if location.snapshot:
+        raise location.lacks("tokenizer", f"Download it to a folder, and add the {TOKENIZER} of its base model.")
+    raise location.lacks("tokenizer", take_tokenizer_from_base(location.name))
+
+
+def take_tokenizer_from_base(folder: str) -> str:
+    return (
+        "Take that of the model that it was fine-tuned from, with that model's name for BASE: "
+        f"hf download BASE {TOKENIZER} --local-dir {shlex.quote(folder)}"
+    )
 
 
 def _check_family(location: Location, found: object, wanted: str | None) -> None:

@@ -9,6 +9,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from sumtk.core.errors import SumtkError
+from sumtk.core.hub_cache import fetch_again
 
 EMBEDDINGS, OUTPUT_LAYER = "shared.weight", "lm_head.weight"
 _ALSO_EMBEDDINGS = ("encoder.embed_tokens.weight", "decoder.embed_tokens.weight", OUTPUT_LAYER)
@@ -21,7 +22,7 @@ def read_weights(files: Sequence[Path]) -> dict[str, Tensor]:
         try:
             weights |= {name.removeprefix("model."): tensor for name, tensor in load_file(path).items()}
         except SafetensorError as error:
-            raise SumtkError(f"{path} is cut short or is not a safetensors file. Fetch the model again.") from error
+            raise SumtkError(f"{path} is cut short or is not a safetensors file. {fetch_again(path)}") from error
     for name in _ALSO_EMBEDDINGS:
         if name in weights:
             weights.setdefault(EMBEDDINGS, weights[name])

@@ -83,13 +83,15 @@ class NeuralBackend:
             truncated=example.source != whole.tokens,
             unspellable=self._segmenter.unspellable(example),
             source=whole.cut(len(example.source)),
-            answer=self._answer(whole.text, options) if example.source else BLANK,
+            answer=self._answer(whole.text, example, options) if example.source else BLANK,
             example=example,
             whole=whole,
         )
 
-    def _answer(self, text: str, options: GenerateOptions) -> Summary | None:
-        """Given next to nothing, a model makes up the rest."""
+    def _answer(self, text: str, example: Example, options: GenerateOptions) -> Summary | None:
+        """Given next to nothing, or nothing that it can read, a model makes up the rest."""
+        if refusal := self._segmenter.refusal(example):
+            return Summary("", error=refusal)
         is_short = count_words(text) < FEWEST_WORDS and Limit.of(options).fits(text)
         return Summary(text) if is_short and self._shortens(text, options) else None
 

@@ -32,6 +32,7 @@ def fill_unknowns(fit: Fit, known: Container[str] | None, pipeline: Pipeline) ->
     spans = numeral_spans(source, pipeline)
     written = list(tokens)
     filled = {}
+    room = len(source.text)  # in a script without spaces, one word can be the whole input
     for index in unknown:
         nearby = _sentence_around(written, index)
         fresh = [position for position in usable if source.tokens[position] not in nearby]
@@ -39,10 +40,13 @@ def fill_unknowns(fit: Fit, known: Container[str] | None, pipeline: Pipeline) ->
         best = max(merits, key=merits.__getitem__)  # the first, of equals
         inside_word = bool(pipeline.codes) and index > 0 and tokens[index - 1].endswith(JOINER)
         if inside_word and "#" not in source.tokens[best]:
-            filled[index] = source.surface[best]
+            word = source.surface[best]
         else:
-            filled[index] = _with_whole_numerals(source, best, spans)
-        written[index] = source.tokens[best]
+            word = _with_whole_numerals(source, best, spans)
+        if len(word) <= room:
+            room -= len(word) + 1
+            filled[index] = word
+            written[index] = source.tokens[best]
     return filled
 
 

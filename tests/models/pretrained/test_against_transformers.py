@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 from published import edited_copy, tiny_published
+from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
 from toys import batch_of, distributions, example, tiny_flags
 
@@ -15,6 +16,8 @@ from sumtk.models.pretrained.published import Published
 transformers = pytest.importorskip("transformers")
 KINDS = ["t5", "original_t5", "bart", "unforced_bart"]
 TEXTS = ["Rain fell on the old mill, and the river rose by night.", "Sun.", "The ferry came back to port."]
+NO_RULES = {"allow_new_numbers": True, "block_repeats": False, "shorten": False}  # which transformers lacks
+NO_RULES_FLAGS = ["--allow-new-numbers", "--no-block-repeats", "--no-shorten"]
 
 
 def oracle(folder):
@@ -58,14 +61,44 @@ def test_log_probabilities_are_equal(kind):
     ],
 )
 def test_the_search_follows_the_models_own_settings(kind, settings, tmp_path):
-    folder = edited_copy(tiny_published(kind), tmp_path / "model", "generation_config.json", **settings)
+    folder = edited_copy(
+        tiny_published(kind), tmp_path / "model", "generation_config.json", **{"num_beams": 1} | settings
+    )
     summarizer = package.Summarizer.from_pretrained(folder, "{text}")
     model, tokenizer = oracle(folder)
     silent = [row for row in range(model.config.vocab_size) if not tokenizer.decode([row], skip_special_tokens=True)]
     controls = (model.config.eos_token_id, model.generation_config.forced_bos_token_id, tokenizer.get_vocab().get("▁"))
     expected = oracle_summaries(model, tokenizer, TEXTS, suppress_tokens=[row for row in silent if row not in controls])
-    assert summarizer.summarize(TEXTS, allow_new_numbers=True, block_repeats=False) == expected
-    assert summarizer.summarize(TEXTS, allow_new_numbers=True, block_repeats=False, max_len=2) != expected
+    assert summarizer.summarize(TEXTS, **NO_RULES) == expected
+    assert summarizer.summarize(TEXTS, **NO_RULES, max_len=2) != expected
+
+
+@pytest.mark.parametrize("older_name", [False, True])
+@pytest.mark.parametrize("beam", [1, 3])
+def test_a_bart_may_write_its_start_of_text_or_be_forced_to_under_the_older_name(older_name, beam, tmp_path):
+    settings = {"max_length": 9, "num_beams": beam, "no_repeat_ngram_size": 2, "early_stopping": True}
+    source = tiny_published("unforced_bart")
+    folder = edited_copy(source, tmp_path / "m", "config.json", force_bos_token_to_be_generated=older_name, **settings)
+    (folder / "generation_config.json").unlink()
+    weights = load_file(folder / "model.safetensors")
+    weights["final_logits_bias"][0, 0] = -9 if older_name else 9  # as a model has learnt that always saw <s> first
+    save_file(weights, folder / "model.safetensors", metadata={"format": "pt"})
+
+    model, tokenizer = oracle(folder)
+    silent = tokenizer.convert_tokens_to_ids(["<pad>", "<unk>", "<mask>"])
+    assert model.generate(torch.tensor([[0, 9, 2]]), num_beams=1)[0, 1] == 0
+    expected = oracle_summaries(model, tokenizer, TEXTS, suppress_tokens=silent)
+    assert any(expected)
+    assert package.Summarizer.from_pretrained(folder).summarize(TEXTS, **NO_RULES) == expected
+
+
+def test_a_t5_that_names_no_beam_gets_one(tmp_path):
+    def search(folder):
+        defaults = package.Summarizer.from_pretrained(folder).backend.defaults
+        return defaults["beam"], defaults["no_repeat_ngram_size"]
+
+    assert search(tiny_published("t5")) == (4, 3)
+    assert search(edited_copy(tiny_published("t5"), tmp_path / "m", "generation_config.json", num_beams=1)) == (1, 0)
 
 
 @pytest.mark.parametrize(("arch", "flags"), [("t5", []), ("t5", ["--lora-rank", 4]), ("bart", ["--lora-rank", 4])])
@@ -77,16 +110,15 @@ def test_an_export_writes_the_same_summaries(sumtk, arch, flags):
     run = "--prompt", "Title: {text}", "--lr", 0.02, "--max-update", 40, "--validate-interval", 99
     sumtk("train", *tiny_flags(arch), *flags, *run)
     sumtk("export", "--to", "huggingface", "--output", "exported")
-    ours = sumtk("generate", "--input", "pairs.src", "--allow-new-numbers", "--no-block-repeats").out.splitlines()
+    ours = sumtk("generate", "--input", "pairs.src", *NO_RULES_FLAGS).out.splitlines()
 
     model = transformers.AutoModelForSeq2SeqLM.from_pretrained("exported")
     tokenizer = transformers.AutoTokenizer.from_pretrained("exported")
     assert oracle_summaries(model, tokenizer, [f"Title: {text}" for text in TEXTS]) == ours
-    again = sumtk(
-        "generate", "--pretrained", "exported", "--input", "pairs.src", "--allow-new-numbers", "--no-block-repeats"
-    )
+    again = sumtk("generate", "--pretrained", "exported", "--input", "pairs.src", *NO_RULES_FLAGS)
     assert again.out.splitlines() == ours
-    assert package.Summarizer.from_pretrained(tiny_published(arch), "Title: {text}").summarize(TEXTS, max_len=9) != ours
+    untuned = package.Summarizer.from_pretrained(tiny_published(arch), "Title: {text}")
+    assert untuned.summarize(TEXTS, max_len=9, **NO_RULES) != ours
 
 
 @pytest.mark.parametrize("name", ["google/flan-t5-small", "google-t5/t5-small", "facebook/bart-base"])
@@ -107,4 +139,4 @@ def test_greedy_summaries_of_real_weights_are_equal(name):
     if "bart" in name:
         settings["forced_bos_token_id"] = 0
     expected = oracle_summaries(model, transformers.AutoTokenizer.from_pretrained(name), prompted, **settings)
-    assert summarizer.summarize(texts, beam=1, max_len=40, no_repeat_ngram_size=3, block_repeats=False) == expected
+    assert summarizer.summarize(texts, beam=1, max_len=40, no_repeat_ngram_size=3, **NO_RULES) == expected

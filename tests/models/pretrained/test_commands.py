@@ -79,7 +79,7 @@ def test_two_processes_equal_one_that_accumulates(sumtk, news):
 
 def test_what_is_cut_or_cannot_be_spelt_is_reported(sumtk):
     Path("input").write_text("Short.\n" + "long " * 99 + "\nŁodz {x}\n\n")
-    limits = "--max-source-len", 40, "--min-len", 5, "--max-len", 5
+    limits = "--max-source-len", 40, "--min-len", 5, "--max-len", 5, "--no-shorten", "--no-block-repeats"
     result = sumtk("generate", "--pretrained", tiny_published("t5"), "--input", "input", *limits)
     assert "3 of 4 summaries were stopped unfinished. --max-len is 5" in result.err
     assert "1 of 4 inputs were truncated to 40 tokens, first input 2" in result.err
@@ -101,7 +101,7 @@ def spoil_weights(folder, change):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda: Path("m/tokenizer.json").unlink(), "has no tokenizer.json"),
+        (lambda: Path("m/tokenizer.json").unlink(), "has no tokenizer"),
         (lambda: Path("m/tokenizer.json").write_text("{}"), "tokenizer.json of 'm' is damaged"),
         (lambda: Path("m/config.json").write_text("[1"), "config.json is damaged"),
         (lambda: Path("m/model.safetensors").rename("m/pytorch_model.bin"), "has no model.safetensors"),
@@ -144,21 +144,30 @@ def test_a_name_that_is_not_in_the_cache_gets_a_message_from_a_fresh_process(tmp
     pytest.importorskip("huggingface_hub")
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)}
     log = finish(launch("generate", "--pretrained", "maker/model", env=offline), fails=True)
-    assert log.startswith("error: Cannot load the pretrained model 'maker/model'") and len(log.splitlines()) == 2
+    assert log.startswith("error: Cannot load the pretrained model 'maker/model'") and len(log.splitlines()) == 1
 
 
-def test_the_revision_that_was_used_is_stored(sumtk, news, monkeypatch):
-    asked = []
+def test_an_input_in_an_unknown_script_is_refused_unless_the_model_was_tuned_on_it(sumtk):
+    russian = "Паром вернулся в порт после долгой бури, сказал мэр города в пятницу."
+    english = "The ferry came back to port after a long storm, the mayor said on Friday."
+    Path("input").write_text(f"{russian}\n{english}\n")
+    options = "--input", "input", "--format", "jsonl", "--max-len", 5
 
-    def download(name, revision, allow_patterns):
-        asked.append((name, revision))
-        return shutil.copytree(tiny_published("t5"), "cache/0123abcd", dirs_exist_ok=True)
+    def refused(*model, fails):
+        return [
+            "error" in json.loads(line) for line in sumtk("generate", *model, *options, fails=fails).out.splitlines()
+        ]
 
-    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
-    sumtk("train", "--arch", "t5", "--pretrained", "maker/model", "--revision", "v1", "--max-update", 1)
-    sumtk("train", "--resume", "--revision", "v1", "--max-update", 2)
-    assert asked == [("maker/model", "v1")]
-    assert json.loads(Path("checkpoints/last/model.json").read_text())["options"]["revision"] == "0123abcd"
+    assert refused("--pretrained", tiny_published("bart"), fails=True) == [True, False]
+    Path("mixed").write_text(f"{english} {english} {russian} {russian}\n")
+    in_pieces = "--pretrained", tiny_published("bart"), "--input", "mixed", "--long", "chunks", "--max-len", 5
+    assert "cannot read the Cyrillic script" in sumtk("generate", *in_pieces, fails=True).err
+    Path("news.csv").write_text(f'text,title\n"{russian}",Паром\n')
+    sumtk("preprocess", "--train", "news.csv", "--valid", "news.csv", "--tokenizer", "verbatim", "--workers", 1)
+    sumtk("binarize")
+    sumtk("train", *tiny_flags("bart"), "--max-update", 1, "--max-target-len", 12)
+    sumtk("export", "--to", "huggingface", "--output", "exported")
+    assert refused("checkpoints", fails=False) == refused("--pretrained", "exported", fails=False) == [False, False]
 
 
 @pytest.mark.parametrize("arch", ["t5", "bert_abs"])

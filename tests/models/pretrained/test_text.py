@@ -1,100 +1,16 @@
 """What T5 and BART read of a text, and what they may write."""
 
-from functools import cache
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from published import tiny_published
+from published import loaded, pair, spelt
 
-from sumtk import Summarizer
-from sumtk.data.automaton import BARRED
-from sumtk.data.example import Example
 from sumtk.data.vocabulary import BOS, EOS, PAD, UNK
 from sumtk.models.pretrained.capitals import CaseFromSource, is_in_capitals
 from sumtk.text.cleaning import clean
 from sumtk.text.numerals import NUMERAL
 
 both = pytest.mark.parametrize("family", ["t5", "bart"])
-
-
-@cache
-def loaded(family):
-    return Summarizer.from_pretrained(tiny_published(family), "Title: {text} End")
-
-
-def pair(family, source, target=""):
-    encoded = (loaded(family).backend.pipeline.encode(text) for text in (source, target))
-    source, target = encoded
-    return Example(source.tokens, source.sentences, target.tokens)
-
-
-def spelt(family, arrays, ids):
-    return loaded(family).backend.pipeline.plain(arrays.words(0, ids)[0])
-
-
-def may_write(family, source, summary):
-    summarizer, example = loaded(family), pair(family, source, summary)
-    automaton = summarizer.backend.vocabulary.segmenter.number_automaton([pair(family, "7 and 8"), example])
-    state = automaton.starts[1]
-    for token in summarizer.backend.engine.batcher([example]).targets[0]:
-        state = automaton.transitions[state, automaton.classes[token]]
-    return state != BARRED
-
-
-@both
-@pytest.mark.parametrize(
-    ("summary", "allowed"),
-    [
-        ("Lays off 1,350", True),
-        ("1,350, at 18:34.", True),
-        ("12-year low on 26/11/2029", True),
-        ("B12", True),
-        ("No numbers, at all.", True),
-        ("Lays off 350", False),
-        ("Lays off 1,35 now", False),
-        ("Lays off 1", False),
-        ("Lays off 1,3500", False),
-        ("On 11/26/2029", False),
-        ("In 2029", False),
-        ("12.12", False),
-        ("12-1,350", False),
-        ("7", False),
-        ("Up .12", False),
-        ("Up .5 and 8 1/2", True),
-        ("Up 5", False),
-        ("Up 8 now", False),
-    ],
-)
-def test_a_number_comes_whole_from_the_source(family, summary, allowed):
-    assert (
-        may_write(family, "It laid off 1,350 on 26/11/2029 at 18:34, a 12-year low, by .5 to 8 1/2.", summary)
-        == allowed
-    )
-
-
-@both
-@given(st.text("15,./ ae", min_size=1, max_size=14), st.text("15,./ ae", max_size=6))
-def test_the_rule_is_that_every_number_of_the_summary_is_the_sources(family, source, summary):
-    source = f"a {source}"
-    expected = set(NUMERAL.findall(clean(summary))) <= set(NUMERAL.findall(clean(source)))
-    assert may_write(family, source, summary) == expected
-
-
-@both
-@pytest.mark.parametrize("options", [{"beam": 3}, {"sampling": True}, {"beam": 2, "shortlist": 70}])
-def test_a_model_that_loves_digits_invents_none(family, options):
-    summarizer = Summarizer.from_pretrained(tiny_published(family))
-    digits = [
-        id for id, text in enumerate(summarizer.backend.vocabulary.segmenter.pieces.texts) if text.strip().isdigit()
-    ]
-    summarizer.backend.engine.models[0].head.bias[digits] += 20
-    texts = ["It cut 1,350 jobs.", "No figure here.", "Up 20.5 pct in 2029."]
-    for length in range(1, 9):  # so that the limit falls inside a number
-        for text, summary in zip(texts, summarizer.summarize(texts, max_len=length, **options), strict=True):
-            assert set(NUMERAL.findall(summary)) <= set(NUMERAL.findall(text))
-    assert "1,350" in summarizer.summarize(texts[0], max_len=9, **options)
-    assert NUMERAL.search(summarizer.summarize(texts[1], max_len=9, allow_new_numbers=True, **options))
 
 
 @both
@@ -140,7 +56,7 @@ def test_a_long_text_is_cut_inside_the_prompt(family, text, limit):
 @both
 def test_a_cut_target_gets_no_end(family):
     segmenter = loaded(family).backend.vocabulary.segmenter
-    assert [segmenter.cut(pair(family, "a", "one two six"), 50, limit).complete for limit in (7, 20)] == [False, True]
+    assert [segmenter.cut(pair(family, "a", "one big six"), 50, limit).complete for limit in (7, 20)] == [False, True]
 
 
 @both
@@ -159,3 +75,38 @@ def test_capitals_take_the_case_of_the_source_or_the_usual_one():
     assert recase("IBM BIDS FOR MCKAY <MKY> IN U.S.", source) == "IBM bids for McKay <MKY> in U.S."
     assert is_in_capitals("IBM BIDS", source) and not is_in_capitals("IBM bids", source)
     assert not is_in_capitals("IBM BIDS", source.upper())
+
+
+def test_refilled_characters_are_never_more_than_the_source():
+    text = "In 東京都港区の市場 at Łodz"
+    arrays = loaded("t5").backend.engine.batcher([pair("t5", text, "東京都港区の市場 at " * 50)])
+    assert spelt("t5", arrays, arrays.targets[0]).count("東京都") == 1
+    arrays = loaded("t5").backend.engine.batcher([pair("t5", text, "Łodz " * 50)])
+    assert 2 <= spelt("t5", arrays, arrays.targets[0]).count("Ł") <= len(text)
+
+
+@both
+@pytest.mark.parametrize(
+    ("text", "script"),
+    [
+        ("東京の市場はきょう、iPhone のうりあげでにぎわった。", "Kana"),
+        ("Центробанк повысил ставку, пишет Reuters.", "Cyrillic"),
+        ("ارتفعت أسعار النفط اليوم", "Arabic"),
+        ("Tokyo (東京都) opened its market.", None),
+        ("Żółć, crème brûlée and Straße", None),
+        ("12 + 30 = 42", None),
+    ],
+)
+def test_a_script_that_the_model_cannot_read_is_refused(family, text, script):
+    refusal = loaded(family).backend.vocabulary.segmenter.refusal(pair(family, text))
+    assert (f"the {script} script" in refusal and "--baseline lexrank" in refusal) if script else refusal is None
+
+
+def test_unk_is_written_only_if_the_source_has_it():
+    backend = loaded("t5").backend
+    for source, expected in (("Acme buys a TRUNK", "buys TRUNK"), ("UNK buys a TRUNK", "UNK buys TRUNK UNK's")):
+        arrays = backend.engine.batcher([pair("t5", source, "UNK buys TRUNK UNK's")])
+        assert spelt("t5", arrays, arrays.targets[0]) == expected
+    start = backend.vocabulary.segmenter.pieces.texts.index(" UN")
+    sources = ["Acme is under way", "The United Nations met", "The U.N. met", "UNK met"]
+    assert [start in backend.vocabulary.segmenter.barred(pair("t5", each)) for each in sources] == [1, 0, 0, 0]

@@ -86,6 +86,10 @@ def test_only_the_sources_shapes_of_number_are_allowed():
     assert [Writer(RAW).is_number(token) for token in RAW.encode("# 5th").tokens] == [False, True]
 
 
+def test_unknown_words_are_filled_with_no_more_than_the_input():
+    assert finish(RAW, "Zorblaxquux", "<unk> " * 50) == "Zorblaxquux"
+
+
 def test_unknown_words_are_never_filled_with_punctuation_or_special_tokens():
     text = "UNK met Zorblax and Quux ."
     for looks in (". Zorblax", "UNK Zorblax"):
