@@ -51,7 +51,7 @@ class ModelChoice:
             raise SumtkError(f"{file} is not a model's folder, but a file. Did you mean --input {file}?")
         if self.models and (self.baseline or self.pretrained is not None):
             other = "--baseline" if self.baseline else "--pretrained"
-            raise SumtkError(f"Give a model's folder ({self.models[0]}) or {other}, not both.")
+            raise SumtkError(f"Give a model's folder ({self.models[0]}) or {other}, not both. Texts go after --input.")
         unused = [name for name in ("pretrained", "lm", "precision") if getattr(self, name) is not None]
         if self.baseline and unused:
             raise SumtkError(f"{flag(unused[0])} has no effect with {Baseline.name}. Leave it out.")

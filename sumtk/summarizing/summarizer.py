@@ -110,6 +110,8 @@ class Summarizer:
     def _call(self, method: str, texts: Iterable[str], given: Mapping[str, Any]) -> Iterator[Summarized]:
         if unknown := given.keys() - fields(GenerateOptions).keys():
             raise TypeError(f"{method}() has no option {min(unknown)!r}")
+        if isinstance(texts, bytes | Path):
+            raise TypeError(f"{method}() takes strings, not a file. sumtk extract gives a document's text.")
         options = self.options(given)
         longest = MAX_DOCUMENT if options.long else MAX_TEXT
 

@@ -55,6 +55,7 @@ def command(
     inputs = Inputs(input, given)
     inputs.require_separate([output, report] if report else [output])
     check_resume(resume, output, report)
+    format = format or format_for(output)
     choice = ModelChoice.of(models, **given)
     if report and choice.baseline:
         raise SumtkError("--report has no effect with --baseline, which uses no model. Leave it out.")
@@ -63,7 +64,6 @@ def command(
     options = summarizer.options(search_flags(given) | ({"batch_size": 1} if typing else {}))
     if typing:
         log.info("Type the document. Ctrl-D ends." if inputs.documents else "Type a text on each line. Ctrl-D ends.")
-    format = format or format_for(output)
 
     failed = []
     with ExitStack() as stack:

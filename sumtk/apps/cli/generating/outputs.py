@@ -11,12 +11,15 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any, Literal
 
 from sumtk.apps.cli.generating.inputs import Item
+from sumtk.core.errors import SumtkError
 from sumtk.documents.tables.fields import MISSING, FieldsSoFar, plain_name
 from sumtk.documents.tables.generated import Generated, header_line
 from sumtk.documents.tables.records import Numeral
 from sumtk.summarizing.results import Summarized
 
 Format = Literal["text", "jsonl", "csv"]
+_BY_SUFFIX: dict[str, Format] = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+_NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".parquet", ".docx", ".pdf", ".gz", ".zip")  # no program would open them
 _MOST_HELD_IN_MEMORY = 10_000_000
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@－＋＝＠]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?([eE][-+]?\d+)?", re.ASCII)
@@ -24,8 +27,10 @@ _NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?([eE][-+]?\d+)?", re.ASCII)
 
 def format_for(output: Path | None) -> Format:
     """What the name of the output asks for."""
-    by_suffix: dict[str, Format] = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
-    return by_suffix.get(output.suffix.lower(), "text") if output else "text"
+    suffix = output.suffix.lower() if output else ""
+    if suffix in _NOT_WRITTEN:
+        raise SumtkError(f"generate writes no {suffix} files. Name an --output that ends in .csv, .jsonl or .txt.")
+    return _BY_SUFFIX.get(suffix, "text")
 
 
 @contextmanager
@@ -43,7 +48,7 @@ def writer(format: Format, file: IO[str], nbest: int, is_saved: bool) -> Iterato
 
 
 def _record(item: Item, result: Summarized) -> dict[str, Any]:
-    about = {"id": item.id, "error": item.error}
+    about = {"id": item.id, "error": item.error, "warnings": (item.document and item.document.warnings) or None}
     return {key: value for key, value in about.items() if value is not None} | result.record()
 
 
