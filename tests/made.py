@@ -15,6 +15,11 @@ def text(lines, y=150, x=72, size=10, font="regular", turn="1 0 0 1"):
     return f"BT /{font} {size} Tf {1.2 * size} TL {turn} {x} {792 - y} Tm {' T* '.join(shown)} ET\n"
 
 
+def box(x, y, width, height):
+    """A filled shape whose foot is `y` points from the top."""
+    return f"{x} {792 - y} {width} {height} re f\n"
+
+
 def _listed(lines):
     return [lines] if isinstance(lines, str) else lines
 

@@ -1,5 +1,6 @@
 """A document's text, with what each part of it is and where it stands in the file."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ Kind = Literal[
 ]
 PROSE: tuple[Kind, ...] = ("prose", "item", "turn")  # what a summary is made of
 _GAP = "\n\n"
+_ITEM_NUMBER = re.compile(r"^(\d{1,2}|[a-z]|[ivx]{2,4})\. ")
 
 
 class Place(NamedTuple):
@@ -87,6 +89,8 @@ class Document:
         parts = []
         for block, following in zip(blocks, [*blocks[1:], None], strict=False):
             text = self.text[block.start : block.end]
+            if block.kind == "item":
+                text = _ITEM_NUMBER.sub(r"\1) ", text)  # with a stop, the number would count as a sentence
             is_fragment = block.kind not in ("prose", "turn") or (following and following.kind == "item")
             if is_fragment and not has_final_stop(text) and text[-1] not in ",;:，；：":
                 text += full_stop_for(text, self.text[:2000])  # or it would run into the next sentence

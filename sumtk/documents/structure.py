@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from sumtk.documents.document import PROSE, Kind, Mark, Part
+from sumtk.documents.paragraphs import NUMBERING
 from sumtk.text.sentences import has_final_stop, seems_several_sentences
 
 CAPTION = re.compile(
@@ -37,6 +39,7 @@ _LONGEST_LINE = 90  # bytes in a title or a byline. Bytes, since a Han character
 def marked(parts: Sequence[Part], guess_titles: bool = True) -> list[Part]:
     parts = [each for part in _without_licence(parts) for each in _without_run_in_title(part)]
     kinds = [_own_kind(part) for part in parts]
+    _mark_numbered_lists(parts, kinds)
     if guess_titles and _is_punctuated(parts):
         _mark_title_page(parts, kinds)
         _mark_lone_lines(parts, kinds)
@@ -81,6 +84,14 @@ def _own_kind(part: Part) -> Kind:
     if part.kind in ("prose", "item") and _ASIDE.fullmatch(part.text):
         return "label"
     return part.kind
+
+
+def _mark_numbered_lists(parts: Sequence[Part], kinds: list[Kind]) -> None:
+    """One numbered line may be a heading, but two in a row are items."""
+    numbered = [at for at, part in enumerate(parts) if kinds[at] == "prose" and NUMBERING.match(part.text)]
+    for at, following in pairwise(numbered):
+        if following == at + 1:
+            kinds[at] = kinds[following] = "item"
 
 
 def _has_sentence(text: str) -> bool:

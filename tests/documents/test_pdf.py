@@ -1,8 +1,9 @@
 import sys
 import zlib
 
+import pypdfium2
 import pytest
-from made import SCAN, pdf, raised, text
+from made import SCAN, box, pdf, raised, text
 
 from sumtk import SumtkError
 from sumtk.documents.document import Place
@@ -98,6 +99,52 @@ def test_kinds_of_block(blocks):
         ("table", "2020 | 15 | 3"), ("caption", "Table 1: Traffic."), ("heading", "References"),
         ("reference", "Ash, B. 2019. Bridges. Elm Press."),
     ]  # fmt: skip
+
+
+def justified(lines, width):
+    """All lines but the last are stretched to `width`, by their spaces."""
+    page = ""
+    for at, line in enumerate(lines):
+        with pypdfium2.PdfDocument(pdf(text(line))) as alone:
+            natural = alone[0].get_textpage().get_charbox(len(line) - 1, loose=True)[2] - 72
+        stretch = (width - natural) / line.count(" ") if at < len(lines) - 1 else 0
+        page += f"{stretch:.3f} Tw {text(line, y=150 + 12 * at)}"
+    return page + "0 Tw "
+
+
+@pytest.mark.parametrize("loose", ["Monday, after all of it", "Northern Ireland", "12 15 18 in 2019 2020 and 2021"])
+@pytest.mark.parametrize("at", [0, 2])
+def test_a_loosely_justified_line_stays_in_its_sentence(blocks, loose, at):
+    lines = [*LEFT[:at], loose, *RIGHT]
+    assert blocks("a.pdf", pdf(justified(lines, 175))) == [("prose", " ".join(lines))]
+
+
+def test_a_table_as_wide_as_the_justified_text_is_still_a_table(blocks):
+    rows = text("Motorcycles", y=240) + text("15", y=240, x=236)
+    page = justified(LEFT + RIGHT, 175) + rows
+    assert blocks("a.pdf", pdf(page)) == [("prose", STORY), ("table", "Motorcycles | 15")]
+
+
+def test_short_lists_with_drawn_bullets_or_numbers_are_items(blocks, read):
+    bulleted = ["Close the Leeds office", "Hire two pilots", "sell the old crane"]
+    numbered = ["1. Dredge the channel", "2. Build the wall"]
+    dots = "".join(box(80, 239 + 12 * at, 3, 3) for at in range(3))
+    page = text(LEFT + RIGHT) + dots + text(bulleted, y=240, x=90) + text(numbered, y=300, x=80)
+    assert blocks("a.pdf", pdf(page)) == [("prose", STORY), *(("item", each) for each in bulleted + numbered)]
+    assert read("a.pdf", pdf(page)).prose().text.endswith("crane.\n\n1) Dredge the channel.\n\n2) Build the wall.")
+
+
+def test_rules_part_cells_that_stand_close_but_a_frame_makes_no_table(blocks):
+    rows = [("Port", "Note"), ("Aber", "Closed in May")]
+    cells = "".join(text(cell, 250 + 16 * y, 72 + 28 * x) for y, row in enumerate(rows) for x, cell in enumerate(row))
+    page = text(LEFT + RIGHT) + box(68, 270, 0.5, 135) + box(260, 270, 0.5, 135) + cells + box(96, 270, 0.5, 32)
+    assert blocks("a.pdf", pdf(page)) == [("prose", STORY), ("table", "Port | Note"), ("table", "Aber | Closed in May")]
+
+
+def test_a_paragraph_in_small_print_under_a_table_is_prose(blocks):
+    row = text("Motorcycles", y=240, size=9) + text("15", y=240, x=200, size=9)
+    page = text(LEFT + RIGHT) + row + text(["Nobody had counted the vans", *RIGHT[1:]], y=260, size=9)
+    assert [kind for kind, _ in blocks("a.pdf", pdf(page))] == ["prose", "table", "prose"]
 
 
 def test_an_exponent_stays_raised_and_a_footnotes_mark_goes(read):

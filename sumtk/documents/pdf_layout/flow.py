@@ -128,7 +128,8 @@ def _split(run: Sequence[Line]) -> Iterator[_Block]:
     right = max(line.right for line in run)
     width = right - min(line.left for line in run)
     lines = [run[0]]
-    for above, line in pairwise(run):
+    kinds = _rows_and_prose(run)
+    for (above, line), (kind, next_kind) in zip(pairwise(run), pairwise(kinds), strict=True):
         word = (line.right - line.left) * (len(line.text.partition(" ")[0][:20]) + 1) / len(line.text)
         is_centred = abs(above.left + above.right - line.left - line.right) < 2 and abs(above.left - line.left) > 1
         room = right - above.right - word
@@ -137,13 +138,22 @@ def _split(run: Sequence[Line]) -> Iterator[_Block]:
         is_indented = line.left - above.left > 0.7 * line.size and not (len(lines) == 1 and _is_item(above))
         is_outdented = len(lines) > 1 and above.left - line.left > 0.7 * line.size and not is_centred
         starts_anew = not line.text[0].islower() and (is_short or (ended and (is_indented or is_outdented)))
-        starts_item = _is_item(line) and (ended or room > 0 or is_outdented or line.text[0] == "•")
-        if starts_anew or starts_item or line.starts_raised or _is_row(above) != _is_row(line):
-            yield _Block(lines, room <= 0)
+        is_listed = line.text[0] == "•" or (_is_item(lines[0]) and abs(line.left - lines[0].left) < line.size)
+        starts_item = _is_item(line) and (ended or room > 0 or is_outdented or is_listed)
+        if starts_anew or starts_item or line.starts_raised or kind != next_kind:
+            yield _Block(lines, room <= 0, kind)
             lines = []
         lines.append(line)
     last = run[-1]
-    yield _Block(lines, len(last.text) > 20 and right - last.right < 0.2 * width)
+    shows_column = len(last.text) > 20 or len(lines) > 3
+    yield _Block(lines, shows_column and right - last.right < 0.2 * width, kinds[-1])
+
+
+def _rows_and_prose(run: Sequence[Line]) -> list[Kind]:
+    """Amid prose, a line that is mostly figures but has no wide gap is part of a sentence."""
+    rows = [_is_row(line) for line in run]
+    is_prose = 2 * sum(rows) < len(run) and not any(line.cells for line in run)
+    return ["table" if is_row and not is_prose else "prose" for is_row in rows]
 
 
 def _is_item(line: Line) -> bool:
@@ -152,6 +162,8 @@ def _is_item(line: Line) -> bool:
 
 def _is_row(line: Line) -> bool:
     """Whether it has cells, beyond a bullet or a number. A loosely justified line has a wide gap at every space."""
+    if line.is_ruled and line.cells:
+        return True
     words = line.text.count(" ") + 1
     figures = len(_FIGURE.findall(line.text))
     if figures > 2 and 2 * figures > words and ", " not in line.text:
@@ -190,7 +202,7 @@ def _kind(block: _Block, body: Body) -> Kind:
         return "caption"
     is_large = block.size > 1.15 * body.size
     is_bold = all(line.bold for line in lines) and not body.bold
-    if _is_row(lines[0]) and not (is_large and len(lines[0].cells) == 1):
+    if block.kind == "table" and not (is_large and len(lines[0].cells) == 1):
         return "table"
     if BULLET.match(text):
         return "item"
@@ -216,7 +228,8 @@ def _mark_cells(blocks: Sequence[_Block], body: Body) -> None:
         if above.kind == "table" and block.kind in ("prose", "item", "label") and block.size == above.size:
             is_between = below and below.kind == "table" and len(first.text) < 30 and not has_final_stop(last.text)
             is_near = abs(block.top - above.bottom) < 3 * block.size
-            if is_near and (is_between or block.size < 0.93 * body.size):
+            is_paragraph = len(block.lines) > 2 and has_final_stop(last.text) and block.left < above.left + block.size
+            if is_near and not is_paragraph and (is_between or block.size < 0.93 * body.size):
                 block.kind = "table"
 
 

@@ -4,7 +4,7 @@ import ctypes
 import math
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 import pypdfium2.raw as pdfium
 
-from sumtk.documents.paragraphs import superscript
+from sumtk.documents.paragraphs import BULLET, superscript
+from sumtk.documents.pdf_layout.drawings import Drawings
 from sumtk.text.sentences import has_final_stop
 
 _WORD = re.compile(r"[^ \t\r\n\xa0\x02\ufffe]+[\x02\ufffe]?|\x02")  # PDFium writes these for a line's last hyphen
@@ -26,7 +27,8 @@ _SPELLINGS = {0x02: "-", 0xFFFE: "-"} | {
 }
 _BOLD = re.compile(rb"bold|black|heavy|demi|medi(?!um)|cmbx|sfbx|[-,.]bd?$", re.IGNORECASE)
 _TYPEWRITER = re.compile(rb"courier|mono(?!type)|consol|menlo|cmtt|sftt|nimbusmon", re.IGNORECASE)
-_CELL_GAP = 1.1  # times the font's size. Justified lines rarely have wider spaces
+_CELL_GAP = 1.1  # times the font's size. Only narrow justified columns have wider spaces
+_LONGEST_WORD = 12  # times the font's size. A justified line has less room to share out, or the next word would fit
 EDGE = 0.2  # of the page's height, within which a header or a footer lies
 
 
@@ -41,6 +43,7 @@ class Line:
     bold: bool = False
     typewriter: bool = False
     cells: tuple[tuple[int, float, float], ...] = ()  # after each wide gap: its offset in the text, and the gap's ends
+    is_ruled: bool = False  # a rule runs down one of those gaps
     is_artifact: bool = False  # the file itself says that it is no part of the content
     starts_raised: bool = False  # as a footnote does
 
@@ -108,8 +111,10 @@ def read_page(pdf: Any, index: int) -> Page:
         upright = max(turns, key=turns.__getitem__, default=0)
         height = characters.height(upright)
         rows = list(_rows([word for word in words if word.turn == upright]))
-        found = [characters.line(row, index + 1, height) for row in rows]
+        drawings = Drawings(page.raw, lambda x, y: characters.upright(x, y, upright))
+        found = [characters.line(row, index + 1, height, drawings) for row in rows]
         lines = [line for line in found if line.text]
+        _close_stretched_spaces(lines)
         legible = [line for line in lines if 4 * len(_UNMAPPED.findall(line.text)) < len(line.text)]
         lost = sum(len(line.text) for line in lines) - sum(len(line.text) for line in legible)
         for line in legible:
@@ -122,6 +127,26 @@ def read_page(pdf: Any, index: int) -> Page:
         return Page(
             index + 1, height, legible, labels, is_picture, is_garbled=lost > 100 or (lost > 10 and not legible)
         )
+
+
+def _close_stretched_spaces(lines: Sequence[Line]) -> None:
+    """The wide gaps of a justified line are all alike, and it has the margins of lines that have no such gaps."""
+    margins = defaultdict(set)
+    for line in lines:
+        if not line.cells and " " in line.text:
+            margins[line.size, round(line.right)].add(line.left)
+    for line in lines:
+        is_name_and_figure = len(line.cells) == 1 and line.text[-1].isdigit()
+        if not line.cells or line.is_ruled or is_name_and_figure:
+            continue
+        gaps = [end - start for _, start, end in line.cells]
+        is_every_space = len(gaps) == line.text.count(" ")
+        narrowest = min(gaps) if is_every_space else _CELL_GAP * line.size
+        is_even = max(gaps) - narrowest < 0.4 * line.size
+        has_no_room = sum(gaps) - 0.3 * line.size * len(gaps) < _LONGEST_WORD * line.size
+        lefts = (left for shift in (-1, 0, 1) for left in margins[line.size, round(line.right) + shift])
+        if is_even and has_no_room and any(abs(left - line.left) < 4 * line.size for left in lefts):  # or an indent
+            line.cells = ()
 
 
 def _is_picture(page: Any) -> bool:
@@ -190,7 +215,7 @@ class _Characters:
         codes = (pdfium.FPDFText_GetUnicode(self._handle, at) for at in range(count))
         return "".join(chr(min(code, 0x10FFFF)) for code in codes)
 
-    def _upright(self, x: float, y: float, turn: float) -> tuple[float, float]:
+    def upright(self, x: float, y: float, turn: float) -> tuple[float, float]:
         left, bottom, right, top = self._box
         if turn == 1:
             return y - bottom, x - left
@@ -239,8 +264,8 @@ class _Characters:
                 size, turn = self._setting(start)
                 previous = y, box.top, box.bottom
             if turn:
-                left, base = self._upright(x, y, turn)
-                right = max(self._upright(box.right, box.top, turn)[0], self._upright(box.left, box.bottom, turn)[0])
+                left, base = self.upright(x, y, turn)
+                right = max(self.upright(box.right, box.top, turn)[0], self.upright(box.left, box.bottom, turn)[0])
             else:
                 left, base, right = x - margin, top - y, box.right - margin
             if right < left:  # Arabic or Hebrew
@@ -263,9 +288,13 @@ class _Characters:
                 return True
         return False
 
-    def line(self, row: Sequence[_Word], page: int, height: float) -> Line:
+    def line(self, row: Sequence[_Word], page: int, height: float, drawings: Drawings) -> Line:
         main = _main(row)
         size, base = main.size, main.base
+        left = min(word.left for word in row)
+        bullet = None if BULLET.match(row[0].text) else drawings.bullet(left, base, size)
+        rules = drawings.rules(base, size)
+        is_ruled = False
         text = ""
         cells = []
         right = row[0].left
@@ -282,11 +311,16 @@ class _Characters:
                 piece = "•"
             if text and piece and (spaced or gap > 0.15 * size):
                 text += " "
-                if gap > _CELL_GAP * size:
+                has_rule = bool(rules) and any(right < rule < word.left for rule in rules)
+                is_ruled = is_ruled or has_rule
+                if has_rule or gap > _CELL_GAP * size:
                     cells.append((len(text), right, word.left))
             text += piece if piece.isascii() else _LOOSE_ACCENT.sub(_accented, piece)
             spaced = spaced and not piece
             right = word.right
+        if text and bullet is not None:
+            text, left = f"•{text}", bullet
+            cells = [(at + 1, start, end) for at, start, end in cells]
         if not text.isprintable():  # a character past 16 bits may come as two
             text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         fonts = [self._font(main)]
@@ -294,7 +328,7 @@ class _Characters:
             fonts += [self._font(row[0]), self._font(row[-1])]
         return Line(
             text.translate(_SPELLINGS),
-            min(word.left for word in row),
+            left,
             max(word.right for word in row),
             base,
             size,
@@ -302,6 +336,7 @@ class _Characters:
             bold=all(map(_BOLD.search, fonts)),
             typewriter=all(map(_TYPEWRITER.search, fonts)),
             cells=tuple(cells),
+            is_ruled=is_ruled,
             is_artifact=not EDGE < base / height < 1 - EDGE and self._is_artifact(main),
             starts_raised=base - row[0].base > 0.2 * size and row[0].size < 0.9 * size,
         )
