@@ -17,10 +17,12 @@ from sumtk.documents.structure import marked
 Reader = Callable[[File], Iterable[Paragraph]]
 PLAIN = (".txt", ".text", ".md", ".markdown")  # by itself, such a file has one text on each line
 IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".tif", ".tiff", ".bmp", ".webp", ".heic")
+SPREADSHEETS = (".xlsx", ".xls", ".ods")
 _CURES = {
     IMAGES: "Turn the picture into text with an OCR program, such as tesseract.",
     (".doc", ".rtf", ".odt", ".pages", ".wpd"): "Save it as .docx or PDF.",
     (".ppt", ".pptx", ".odp", ".key", ".xps", ".djvu"): "Export it as PDF.",
+    SPREADSHEETS: "Save it as CSV, and name that file by itself.",
     (".msg", ".mbox", ".pst"): "Save each message as .eml.",
     (".mobi", ".azw", ".azw3"): "Convert it to EPUB.",
     (".mht", ".mhtml", ".webarchive"): "Save the page as HTML.",
@@ -81,6 +83,8 @@ def _read_foreign(reader: Reader, file: File, id: str) -> Document:
     except ImportError as error:
         raise SumtkError(f"Reading {file.path} needs {error.name}, which is missing. Install sumtk again.") from None
     except Exception as error:
+        if not file.path.stat().st_size:
+            raise SumtkError(f"{file.path} is empty. Fetch or save it again.") from None
         cause = " ".join(str(error).split())[:100].rstrip(".")
         problem = f"is damaged, or is not a {suffix_of(file.path)} file ({cause})"
         raise SumtkError(f"{file.path} {problem}. Fetch or save it again.") from None

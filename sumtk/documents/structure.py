@@ -25,7 +25,11 @@ _REFERENCES = re.compile(
     r"|références(?: bibliographiques)?|bibliographie|literatur(?:verzeichnis)?|quellen|einzelnachweise"
     r"|refer[eê]ncias|bibliograf[íi]a|(?:список )?литератур[аы]|参考文献|參考文獻"
 )
-_CITATION = re.compile(r"\b(?:1[6-9]|20)\d\d[a-z]?\b|https?:|www\.|\bdoi\b")
+_YEAR = re.compile(r"\b(?:1[6-9]|20)\d\d[a-z]?\b")
+_CITATION = re.compile(
+    r"^\[\w+\]|https?:|www\.|(?i:\b(?:doi|arxiv|isbn)\b)|\(\d{4}[a-z]?\)[.:,]|\. \d{4}[a-z]?\. |\w, [A-Z]\."
+)
+_BROKEN_OFF = re.compile(r"""[-—–,]["”’'»]$""")  # speech, as in “But I—”
 _ABSTRACT = re.compile(r"(?i:abstract|résumé|zusammenfassung|resumen|摘 ?要)(?:$|\s?[.:—–：])")
 _FRONT_MATTER = 2500  # characters
 _NOTICE = 200
@@ -47,7 +51,11 @@ def marked(parts: Sequence[Part], guess_titles: bool = True) -> list[Part]:
     for start, end in _sections(kinds):
         title = _SECTION_NUMBER.sub("", parts[start].text).lower().strip(" .:")
         if _REFERENCES.fullmatch(title) and _are_citations(parts[start + 1 : end]):
-            kinds[start + 1 : end] = ["reference"] * (end - start - 1)
+            for at in range(start + 1, end):
+                text = parts[at].text
+                is_note = kinds[at] == "note" and not _CITATION.search(text)
+                if not (is_note or (_is_ordinary(parts[at]) and _is_passage(text))):
+                    kinds[at] = "reference"
         elif _CONTENTS.fullmatch(title) and kinds[start] == "heading":
             _mark_contents(parts, kinds, start + 1)
     return [part._replace(kind=kind) for part, kind in zip(parts, kinds, strict=True)]
@@ -95,12 +103,25 @@ def _mark_numbered_lists(parts: Sequence[Part], kinds: list[Kind]) -> None:
 
 
 def _has_sentence(text: str) -> bool:
-    return has_final_stop(text) or text[-1] in ":：;" or seems_several_sentences(text[3:])
+    is_ended = has_final_stop(text) or text[-1] in ":：;" or bool(_BROKEN_OFF.search(text[-2:]))
+    return is_ended or seems_several_sentences(text[3:])
+
+
+def _is_names(text: str) -> bool:
+    words = text.split()
+    return 2 * sum(word.istitle() or word.isupper() for word in words) > len(words)
+
+
+def _share_of_names(text: str) -> float:
+    """Of the words, how many start with a capital or a digit. In a script without capitals, all may be names."""
+    words = re.findall(r"\w+", text)
+    return sum(not word[0].islower() for word in words) / max(len(words), 1)
 
 
 def _is_punctuated(parts: Sequence[Part]) -> bool:
-    """Only where sentences have stops does the lack of one say anything."""
+    """Only where sentences have stops does the lack of one say anything. Names and addresses never have any."""
     texts = [part.text for part in parts if part.kind == "prose"]
+    texts = [text for text in texts if _has_sentence(text) or not (_is_short(text) and _is_names(text))]
     return 2 * sum(map(len, filter(_has_sentence, texts))) > sum(map(len, texts))
 
 
@@ -110,8 +131,7 @@ def _mark_title_page(parts: Sequence[Part], kinds: list[Kind]) -> None:
         if kinds[at] == "prose":
             if _has_sentence(part.text):
                 return
-            words = part.text.split()
-            if 2 * sum(word.istitle() or word.isupper() for word in words) > len(words) and not _is_short(part.text):
+            if _is_names(part.text) and not _is_short(part.text):
                 kinds[at] = "label"
 
 
@@ -147,8 +167,22 @@ def _sections(kinds: Sequence[Kind]) -> Iterator[tuple[int, int]]:
 
 def _are_citations(parts: Sequence[Part]) -> bool:
     """A manual's section on "References" may be prose like any other."""
-    cited = [part for part in parts if part.kind != "prose" or _CITATION.search(part.text)]
-    return 2 * len(cited) >= len(parts)
+    parts = [part for part in parts if part.kind != "note"]
+    return 2 * sum(map(_is_ordinary, parts)) <= len(parts)
+
+
+def _is_ordinary(part: Part) -> bool:
+    """Whether it is text that cites nothing. A year alone does not make a citation, unless names are round it."""
+    if part.kind != "prose" and not (part.kind == "item" and has_final_stop(part.text)):
+        return False
+    if _CITATION.search(part.text):
+        return False
+    return not ((part.kind == "item" or _YEAR.search(part.text)) and _share_of_names(part.text) > 0.35)
+
+
+def _is_passage(text: str) -> bool:
+    """Whether it is more than the scrap of an entry that a column's end cut off."""
+    return text[0].isupper() and has_final_stop(text) and len(text.split()) > 12 and _share_of_names(text) < 0.25
 
 
 def _mark_contents(parts: Sequence[Part], kinds: list[Kind], start: int) -> None:

@@ -127,11 +127,24 @@ def test_a_reply_is_summarized_without_what_it_quotes(read, message):
     assert document.prose().text == REPLY
 
 
-def test_a_short_reply_keeps_its_question_and_attachments_are_named(read):
-    message = mail("Yes.\n\n> Is it Monday?\n")
+@pytest.mark.parametrize("reply", ["No, it is cancelled.", "no its off"])
+def test_a_short_reply_does_not_say_what_it_quotes_and_attachments_are_named(read, reply):
+    message = mail(f"{reply}\n\nSent from my iPhone\n\n> The launch is on Friday.\n")
     message.add_attachment(b"%PDF-", "application", "pdf", filename="menu.pdf")
     document = read("a.eml", bytes(message))
-    assert document.prose().text == "Yes.\n\nIs it Monday?" and "menu.pdf" in document.warnings[0]
+    assert document.prose().text == reply and "menu.pdf" in document.warnings[0]
+
+
+def test_a_forward_is_summarized_with_what_it_quotes(read):
+    assert read("a.eml", bytes(mail("Look.\n\n> It shut.\n", "Fwd: Café"))).prose().text == "Look.\n\nIt shut."
+
+
+@pytest.mark.parametrize("kind", ["application/pdf", "image/png"])
+def test_a_mail_with_only_an_attachment_is_refused(read, kind):
+    message = mail("Sent from my phone")
+    message.add_attachment(b"...", *kind.split("/"), filename="menu")
+    with pytest.raises(SumtkError, match="only attachments: menu"):
+        read("a.eml", bytes(message))
 
 
 def test_cues_become_turns_with_their_times(read):
@@ -165,6 +178,15 @@ def srt(*cues):
         (["No.", "No.", "It was in", "1999", "[Music]"], ["No. No. It was in 1999"]),
         (["Ada: Why?", "Bo: Rust", "and age.", "Ada: Oh."], ["Ada: Why?", "Bo: Rust and age.", "Ada: Oh."]),
         (["- Why?\n- {\\an8}Rust.", ">> BO: Yes."], ["Why?", "Rust.", "BO: Yes."]),
+        (
+            ["(SIGHS) JOHN: Sad.", "[Music] So. [door slams]", "[Bo] It [the ship] sank."],
+            ["JOHN: Sad. So. [Bo] It [the ship] sank."],
+        ),
+        (["we shut [Music] it", "the plan is this: we", "wait"], ["we shut it the plan is this: we wait"]),
+        (
+            ["Ada: Why?", "Tell me", "one thing: why?", "bo b: Rust.", "And age.", "Ada: Oh."],
+            ["Ada: Why? Tell me one thing: why?", "bo b: Rust. And age.", "Ada: Oh."],
+        ),
     ],
 )
 def test_rolling_captions_and_speakers(read, cues, turns):
@@ -189,6 +211,56 @@ def test_wrapped_words_are_joined(read, written, meant):
     assert read("a.txt", written).text == meant
 
 
+def test_a_meeting_has_names_of_any_form(read):
+    names = ["Ada Ash", "bo birch", "Ada Ash", "iPhone", "李明", "+1 555 0100", "Cy de la Elm (she/her) | Acme"]
+    document = read("a.srt", srt(*(f"{name}: Point {at} is\nthis one: wait" for at, name in enumerate(names))))
+    assert [block.speaker for block in document.blocks] == names
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.md", "It costs ~~five *or* more~~ six <del>pounds</del> euros<s>!</s>."),
+        ("a.html", '<p>It costs <s>five</s> six <b style="text-decoration: line-through">pounds</b> euros.'),
+        ("a.epub", epub({"a": "<p>It costs <strike>five</strike> six euros.</p>"})),
+        (
+            "a.docx",
+            docx(
+                paragraph(
+                    run("It costs ") + run("five ", "<w:strike/>") + run("ten ", "<w:dstrike/>")
+                    + run("six euros.", '<w:strike w:val="0"/>')
+                )
+            ),
+        ),
+    ],
+    ids=["md", "html", "epub", "docx"],
+)  # fmt: skip
+def test_struck_out_text_is_left_out(read, name, content):
+    assert read(name, content).text == "It costs six euros."
+
+
+def test_an_open_task_keeps_its_box_and_an_alert_loses_its_mark(read):
+    tasks = "Tests pass.\n\n[ ] The review is done."
+    assert (
+        read("a.md", "> [!NOTE]\n> Slow.\n\n- [x] Tests pass\n- [ ] The review is done").prose().text
+        == f"Slow.\n\n{tasks}"
+    )
+    page = "<ul><li><input type=checkbox checked>Tests pass<li><input type=checkbox> The review is done</ul>"
+    assert read("a.html", page).prose().text == tasks
+
+
+def test_a_letter_is_summarized_without_its_address(read):
+    letter = (
+        "<p>Acme Ltd<br>12 High Street<br>Leeds LS1 4AB<p>Dear Ms Ash,<p>We have moved.<p>Yours sincerely,<br>Bo Birch"
+    )
+    assert read("a.html", letter).prose().text == "We have moved."
+
+
+def test_speech_that_breaks_off_is_prose(blocks):
+    lines = ["It rained all night.", "“But I—”", "She left."]
+    assert blocks("a.txt", "\n\n".join(lines)) == [("prose", line) for line in lines]
+
+
 def test_plain_text_has_headings_items_and_turns(blocks):
     assert blocks("a.txt", "Minutes\r\rWe met at noon and agreed on two things.\r- Paint\r") == [
         ("heading", "Minutes"), ("prose", "We met at noon and agreed on two things."), ("item", "Paint"),
@@ -203,6 +275,21 @@ def test_plain_text_has_headings_items_and_turns(blocks):
 def test_a_paper_starts_with_its_abstract(read):
     paper = "On Rust\n\nAda Ash and Bo Birch\n\nAbstract. We show that iron rusts.\n\nKeywords: iron."
     assert read("a.txt", paper).prose().text == "We show that iron rusts."
+
+
+HIRED = "We took up two references for the new harbour master in 2019, and both were excellent."
+
+
+@pytest.mark.parametrize(
+    ("texts", "kinds"),
+    [
+        ([HIRED], ["prose"]),
+        (["Ash, B. 2019. Rust.", "Bo Birch, On Iron, 1990.", HIRED], ["reference", "reference", "prose"]),
+    ],
+)
+def test_prose_and_footnotes_after_the_word_references_keep_their_kinds(blocks, texts, kinds):
+    file = docx(*map(paragraph, ["References", *texts]), footnotes=paragraph("Before tax."))
+    assert [kind for kind, _ in blocks("a.docx", file)] == ["heading", *kinds, "note"]
 
 
 def test_a_section_on_references_may_be_prose(read):
@@ -258,6 +345,8 @@ REFUSED = {
     "deep.html": (lambda: "<div>" * 5000 + "Lost.", "damaged"),
     "prose.srt": (lambda: "One.\nTwo.\n", "no timed cues"),
     "deep.md": (lambda: "> " * 300 + "Deep.", "over the limit"),
+    "empty.pdf": (lambda: "", "is empty"),
+    "empty.docx": (lambda: "", "is empty"),
     "old.doc": (lambda: "", "Save it as .docx"),
     "slides.pptx": (lambda: "", "Export it as PDF"),
     "photo.JPG": (lambda: "", "OCR"),

@@ -1,3 +1,4 @@
+import hashlib
 import sys
 import zlib
 
@@ -176,6 +177,35 @@ REFUSED = {
 def test_refusals(read, message):
     with pytest.raises(SumtkError, match=message):
         read("a.pdf", REFUSED[message])
+
+
+def rc4(key, data):
+    state = list(range(256))
+    j = 0
+    for i in range(256):
+        j = (j + state[i] + key[i % len(key)]) % 256
+        state[i], state[j] = state[j], state[i]
+    j = 0
+    for i, byte in enumerate(data, 1):
+        j = (j + state[i % 256]) % 256
+        state[i % 256], state[j] = state[j], state[i % 256]
+        yield byte ^ state[(state[i % 256] + state[j]) % 256]
+
+
+def locked(page, password):
+    """One page under the standard security handler, revision 2."""
+    padding = bytes.fromhex("28bf4e5e4e758a4164004e56fffa01082e2e00b6d0683e802f0ca9fe6453697a")
+    key = hashlib.md5((password + padding)[:32] + b"\x11" * 32 + b"\xfc\xff\xff\xff" + b"\0").digest()[:5]
+    stream = rc4(hashlib.md5(key + b"\4\0\0\0\0").digest()[:10], zlib.compress(page.encode()))
+    return pdf(bytes(stream), trailer=LOCK.replace("2" * 64, bytes(rc4(key, padding)).hex()))
+
+
+def test_the_password_is_tried_only_where_one_is_needed(read, monkeypatch):
+    monkeypatch.setenv("SUMTK_PDF_PASSWORD", "sesame")
+    for password in (b"", b"sesame"):
+        assert read("a.pdf", locked(text("It rained."), password)).text == "It rained."
+    with pytest.raises(SumtkError, match="the password in SUMTK_PDF_PASSWORD does not open it"):
+        read("a.pdf", locked(text("It rained."), b"other"))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")

@@ -27,7 +27,11 @@ def command(
     encoding: Annotated[str, typer.Option(help=fields(ReadOptions)["encoding"].help)] = "utf-8",
     user_dir: Annotated[Path | None, typer.Option(help="A folder of plug-ins that add readers.")] = None,
 ) -> None:
-    """Print the text of documents, as the other commands read it."""
+    """Print the text of documents, as it is read.
+
+    The other commands take a .txt or .md file that is named by itself as one text on each line.
+    generate --whole-file reads it as it is shown here.
+    """
     if user_dir:
         import_user_dir(user_dir)
     is_one_file = len(paths) == 1 and not paths[0].is_dir()

@@ -8,7 +8,9 @@ from sumtk.documents.document import Kind
 from sumtk.documents.paragraphs import Paragraph, superscript
 from sumtk.text.sentences import has_final_stop
 
-_UNSEEN = {"script", "style", "template", "svg", "rt", "rp", "select", "button", "annotation", "del"}
+_UNSEEN = {"script", "style", "template", "svg", "rt", "rp", "select", "button", "annotation"}
+STRUCK = ("del", "s", "strike")
+_LINE_THROUGH = re.compile(r"text-decoration[\w-]*:[^;]*line-through", re.IGNORECASE)
 _HIDDEN = re.compile(r"display:\s*none")
 _MARKS = {"noteref", "pagebreak", "pageno", "pagenum", "lnum", "linenum", "mw-editsection", "headerlink"}
 _BLOCKS = {
@@ -46,8 +48,12 @@ def parse(markup: str) -> Any:
         if element.getparent() is None:
             continue
         is_mark = _MARKS & _roles(element) and len(element.text_content()) < 30
-        if element.tag in _UNSEEN or is_mark:
+        is_struck = element.tag in STRUCK or _LINE_THROUGH.search(element.get("style", ""))
+        if element.tag in _UNSEEN or is_mark or is_struck:
             element.drop_tree()
+        elif element.tag == "input" and element.get("type") == "checkbox" and element.xpath("ancestor::li"):
+            element.text = "" if "checked" in element.attrib else "[ ] "
+            element.tag = "span"
         elif element.tag == "sup":
             previous = element.getprevious()
             before = element.getparent().text if previous is None else previous.tail or previous.text_content()

@@ -24,11 +24,11 @@ _EARLIER = re.compile(
 _ATTRIBUTION = re.compile(r"\d.*(?:wrote|schrieb[^:]*|a écrit|escribió|写道) ?[:：]\s*$", re.DOTALL)
 _STAND_IN = re.compile(r"<(?:https?|mailto):[^<>\s]*>|\[(?:image|cid):[^\[\]]*\]")  # for a link or a picture
 _FORWARD = re.compile(r"\s*(?:fwd?|wg|tr):", re.IGNORECASE)
-_SHORT_REPLY = 20  # words. One that says so little cannot be summarized without what it answers
+_DEVICE = re.compile(r"\s*(?:Sent from my|Get Outlook for) \w+(?: \w+)?\.?\s*")
 
 
 @READERS.register(".eml")
-def read_mail(file: File) -> Iterator[Paragraph]:
+def read_mail(file: File) -> list[Paragraph]:
     import email.policy
 
     data = file.read_bytes()
@@ -40,9 +40,14 @@ def read_mail(file: File) -> Iterator[Paragraph]:
     if message.get_content_type() in _ENCRYPTED:
         raise SumtkError(f"{file.path} is encrypted. Open it in a mail program, and save its text.")
     parts = [part for part in message.walk() if part.get_content_maintype() != "image"]  # mostly logos
-    if names := [part.get_filename() for part in parts if part.get_filename()]:
-        file.warnings.append(f"its attachments were not read: {', '.join(names)}. Save them, and name them too.")
-    return _message(message)
+    paragraphs = list(_message(message))
+    has_body = any(paragraph.text.strip() and paragraph.kind != "label" for paragraph in paragraphs[1:])
+    names = ", ".join(filter(None, (part.get_filename() for part in (parts if has_body else message.walk()))))
+    if names and not has_body:
+        raise SumtkError(f"{file.path} has no text, only attachments: {names}. Save them, and name them instead.")
+    if names:
+        file.warnings.append(f"its attachments were not read: {names}. Save them, and name them too.")
+    return paragraphs
 
 
 def _message(message: Any) -> Iterator[Paragraph]:
@@ -54,12 +59,14 @@ def _message(message: Any) -> Iterator[Paragraph]:
     for paragraph in body:
         is_earlier = is_earlier or bool(_EARLIER.match(paragraph.text))
         is_header = is_earlier and (_FIELD.match(paragraph.text) or _EARLIER.match(paragraph.text))
-        if is_header or (len(paragraph.text) < 200 and _ATTRIBUTION.search(paragraph.text)):
+        is_attribution = len(paragraph.text) < 200 and _ATTRIBUTION.search(paragraph.text)
+        if is_header or is_attribution or _DEVICE.fullmatch(paragraph.text):
             paragraph.kind = "label"
         elif is_earlier and paragraph.kind in PROSE:
             paragraph.kind = "quote"
-    own = [paragraph for paragraph in body if paragraph.kind in PROSE]
-    needs_quotes = _FORWARD.match(subject) or _words(own) < _SHORT_REPLY
+    # However short a reply is, what it quotes would pass for its own words, and it may be denying them.
+    has_own_words = any(paragraph.kind in PROSE and paragraph.text.strip() for paragraph in body)
+    needs_quotes = _FORWARD.match(subject) or not has_own_words
     for paragraph in body:
         yield Paragraph(paragraph.text) if needs_quotes and paragraph.kind == "quote" else paragraph
     for part in message.iter_attachments():

@@ -10,6 +10,7 @@ from sumtk.core.errors import SumtkError
 from sumtk.core.registry import READERS
 from sumtk.documents.document import Kind
 from sumtk.documents.file import File
+from sumtk.documents.filetypes.elements import STRUCK
 from sumtk.documents.paragraphs import Paragraph, superscript
 from sumtk.text.sentences import has_final_stop
 
@@ -27,9 +28,11 @@ _ELEMENTS = (
 _ATTRIBUTE = r"""[\w:-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>"']++)|open|controls|allowfullscreen|markdown"""
 _TAG = re.compile(rf"</?(?:{_ELEMENTS})(?:\s++(?:{_ATTRIBUTE}))*+\s*+/?>", re.IGNORECASE)
 _UNSEEN = re.compile(r"<!--(?:(?!<!--).)*?-->|<(script|style)\b(?:(?!<\1).)*?</\1>", re.DOTALL)
+_STRIKING = re.compile(rf"<(/?)(?:{'|'.join(STRUCK)})\b", re.IGNORECASE)
 _RAISED = re.compile(r"<sup>([^<]{1,30})</sup>")
 _FOOTNOTE = re.compile(r"\[\^[\w-]+\]: ")
-_EXTENSION_MARK = re.compile(r"\[\^[\w-]+\](?::(?= \S))?|^\[[ xX]\] ")  # of a footnote, or a task's box
+# Of a footnote, an alert, or a task that is done. An empty box stays, since its task is no fact yet.
+_EXTENSION_MARK = re.compile(r"\[\^[\w-]+\](?::(?= \S))?|^\[![A-Za-z]+\][+-]?|^\[[xX]\] ")
 _SENTENCES = re.compile(r"[^{}=<>$#\\_|]*")
 
 
@@ -135,6 +138,7 @@ def _take_tag(state: Any, silent: bool) -> bool:
 def _inline_text(tokens: list[Any]) -> str:
     pieces = [""]
     literal = []  # for each emphasis that is open, whether its marks are text
+    struck = []  # where each stretch that is being struck out starts. One that is never closed stays
     for at, token in enumerate(tokens):
         before = pieces[-1]
         after = next((each.content for each in tokens[at + 1 : at + 4] if each.content), "")
@@ -154,6 +158,14 @@ def _inline_text(tokens: list[Any]) -> str:
         elif token.type in ("em_close", "strong_close", "s_close"):
             parts_digits = before[-1:].isdigit() and after[:1].isdigit()
             piece = token.markup if literal.pop() or parts_digits else ""
+        tag = _STRIKING.match(token.content) if token.type == "tag" else None
+        if token.type == "s_open" or (tag and not tag[1]):
+            struck.append(len(pieces))
+        elif struck and (token.type == "s_close" or tag):
+            start = struck.pop()
+            if pieces[start : start + 1] != ["~~"]:
+                del pieces[start:]
+                piece = " " if pieces[-1][-1:].isdigit() and after[:1].isdigit() else ""
         if piece:
             pieces.append(piece)
     return "".join(pieces)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import Any
 
 from sumtk.core.errors import SumtkError
 from sumtk.core.registry import READERS
@@ -20,12 +21,12 @@ def read_pdf(file: File) -> Iterator[Paragraph]:
     from sumtk.documents.pdf_layout import flow, furniture, pages
 
     try:
-        pdf = pypdfium2.PdfDocument(file.path.absolute(), password=file.password)
+        pdf = _opened(file)
     except pypdfium2.PdfiumError as error:
         if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
-            state = "the password that was given does not open it" if file.password else "needs a password"
-            cure = "Put its password in the environment variable SUMTK_PDF_PASSWORD."
-            raise SumtkError(f"{file.path} is locked, and {state}. {cure}") from None
+            needed = "needs a password. Put it in the environment variable SUMTK_PDF_PASSWORD."
+            wrong = "the password in SUMTK_PDF_PASSWORD does not open it. Check that it is this file's."
+            raise SumtkError(f"{file.path} is locked, and {wrong if file.password else needed}") from None
         if error.err_code == pypdfium2.raw.FPDF_ERR_SECURITY:
             raise SumtkError(f"{file.path} is locked by DRM or a certificate. Get a copy without it.") from None
         raise
@@ -48,6 +49,18 @@ def read_pdf(file: File) -> Iterator[Paragraph]:
             raise SumtkError(f"{file.path}: {problem} {cure}")
         file.warnings.append(f"{problem} {cure}")
     return flow.paragraphs(read, body)
+
+
+def _opened(file: File) -> Any:
+    """A file that only restricts printing or copying opens with no password, and refuses another file's."""
+    import pypdfium2
+
+    try:
+        return pypdfium2.PdfDocument(file.path.absolute())
+    except pypdfium2.PdfiumError:
+        if not file.password:
+            raise
+        return pypdfium2.PdfDocument(file.path.absolute(), password=file.password)
 
 
 def _pages(numbers: Sequence[int]) -> str:

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from sumtk.core.errors import SumtkError
 from sumtk.core.registry import READERS
 from sumtk.documents.document import Place
 from sumtk.documents.file import File
-from sumtk.documents.filetypes.plain import SPEAKER, is_conversation
+from sumtk.documents.filetypes.plain import SPEAKER
 from sumtk.documents.paragraphs import Paragraph
 from sumtk.text.cleaning import clean
 from sumtk.text.sentences import has_final_stop
@@ -20,7 +21,16 @@ _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?\s([^<>]*+)>")
 _MARKUP = re.compile(r"</?(?i:[biuscv]|font|lang|ruby|rt)(?:[.\s][^<>]*+)?>|<[\d:.]++>|\{\\[^{}]*+\}")
 _NEW_VOICE = re.compile(r">>+\s*|[-–]\s*(?=[^\d\s-])")
-_SOUND = re.compile(r"\[[^\[\]]*\]|[♪♫ ]+")
+_NAME = re.compile(r"([^\s:：][^:：]{0,79}?) ?(?:: |：)(?=\S)")  # people call themselves anything in a meeting
+_BRACKETED = r"\[[^\[\]]{0,80}\]"
+_MANNER = re.compile(rf"(?:{_BRACKETED}|\([^()]{{0,80}}\)) ?")  # before a name, as in `(SIGHS) JOHN:`
+_NO_SPEECH = re.compile(rf"(?:{_BRACKETED}|[♪♫ ])+")
+# Within speech, brackets may also hold a speaker's name or an editor's words.
+_SOUND = re.compile(
+    r"[\[(](?i:(?:\w+ )?(?:music(?: playing)?|applause|laughter|laughs|laughing|chuckles|sighs|coughs|gasps|cheering"
+    r"|musik|musique|música|音乐|音楽))[\])]"
+    rf"|(?<=[.!?] ){_BRACKETED}$|(?:^|(?<=[.!?] ))(?=\[[a-z]){_BRACKETED}(?= [A-Z])"
+)
 _PAUSE = 2  # seconds
 _LONG_TURN = 1000  # characters, after which a paragraph ends with its sentence
 _LONG_UNPUNCTUATED = 200
@@ -117,20 +127,51 @@ def _repeated_words(before: _Cue, cue: _Cue) -> int:
 
 def _spoken(cues: Sequence[_Cue]) -> Iterator[_Line]:
     """A speaker goes on until another is named, by a tag or as in `Ada: Hello`, or is marked by a dash or `>>`."""
-    starts = [" ".join(_words(cue.lines[0])) for cue in cues if cue.lines]
     has_voices = any(_VOICE.match(line) for cue in cues for line in cue.lines)
-    names_speakers = is_conversation(starts) or all(map(SPEAKER.match, starts))
+    names = _Names(cues)
     speaker = None
+    said = ""
     for cue in cues:
-        for line in cue.lines:
+        for at, line in enumerate(cue.lines):
             text = " ".join(_words(line))
             if new_voice := _NEW_VOICE.match(text):
                 text = text[new_voice.end() :]
                 speaker = None
             if voice := _VOICE.match(line):
                 speaker = clean(html.unescape(voice[1])) or None
-            elif not has_voices and (name := SPEAKER.match(text)) and (names_speakers or name[1].isupper()):
+            elif not has_voices and (name := names.match(text, at == 0 or bool(new_voice), said)):
                 text = text[name.end() :]
                 speaker = name[1]
-            if text and not _SOUND.fullmatch(text):
+            text = " ".join(_SOUND.sub(" ", text).split())
+            if text and not _NO_SPEECH.fullmatch(text):
+                said = text
                 yield _Line(text, cue.place, speaker, bool(new_voice))
+
+
+def _name_in(text: str) -> re.Match[str] | None:
+    manner = _MANNER.match(text)
+    return (manner and _NAME.match(text, manner.end())) or _NAME.match(text)
+
+
+class _Names:
+    """Whether the words before a colon name a speaker. The more cues start so, the less they need look like a name."""
+
+    def __init__(self, cues: Sequence[_Cue]) -> None:
+        starts = [" ".join(_words(cue.lines[0])) for cue in cues if cue.lines]
+        self._counts = Counter(found[1] for start in starts if (found := _name_in(start)))
+        named = self._counts.total()
+        self._is_every_cue = named >= 0.8 * len(starts)
+        self._is_conversation = self._is_every_cue or (4 * named >= len(starts) and 1 < len(self._counts) < named)
+
+    def match(self, text: str, starts_cue: bool, said: str) -> re.Match[str] | None:
+        found = _name_in(text)
+        if not found:
+            return None
+        name = found[1]
+        is_usual = bool(SPEAKER.match(text, found.start()))
+        if not self._is_conversation:
+            return found if is_usual and name.isupper() else None
+        if self._is_every_cue:
+            return found if starts_cue or name in self._counts or name.istitle() or name.isupper() else None
+        is_no_sentence = name[0].islower() and has_final_stop(said) and len(name.split()) <= 4
+        return found if is_usual or is_no_sentence or self._counts[name] > 1 else None

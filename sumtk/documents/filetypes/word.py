@@ -93,6 +93,11 @@ def _is_on(element: Any, path: str) -> bool:
     return _value(element, path) not in (None, "0", "false", "off")
 
 
+def _is_withdrawn(run: Any) -> bool:
+    """Whether it is hidden or struck out."""
+    return any(_is_on(each, ".") for each in run.iterfind("{*}rPr/*") if _tag(each) in ("vanish", "strike", "dstrike"))
+
+
 def _style_kinds(archive: zipfile.ZipFile, path: str | None) -> dict[str | None, Kind]:
     kinds: dict[str | None, Kind] = {}
     bases = {}
@@ -181,7 +186,7 @@ class _Body:
                 self._lines[-1] += _CHARACTERS[tag]
             elif tag == "txbxContent":
                 boxes.append(child)
-            elif tag not in _SKIPPED and not (tag == "r" and _is_on(child, "rPr/vanish")):
+            elif tag not in _SKIPPED and not (tag == "r" and _is_withdrawn(child)):
                 self._lines[-1] += "/" if tag == "den" else ""  # of a fraction, whose digits must not run together
                 self._read(child, boxes)
 

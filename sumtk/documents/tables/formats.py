@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from sumtk.core.errors import SumtkError
 from sumtk.documents.options import ReadOptions
-from sumtk.documents.reading import is_document, suffix_of
+from sumtk.documents.reading import SPREADSHEETS, is_document, refusal, suffix_of
 from sumtk.documents.stories import is_story
 from sumtk.documents.tables import lcsts
 from sumtk.documents.tables.fields import SAMPLE_ROWS, Request
@@ -20,7 +20,7 @@ _EXTENSIONS = {
     ".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".parquet": "parquet",
     ".story": "story",
 }  # fmt: skip
-_UNREAD = (".xlsx", ".xls", ".ods", ".zip", ".tar", ".tgz")
+_ARCHIVES = (".zip", ".tar", ".tgz")
 _DELIMITER = re.compile(r"[,\t;|]")
 _JSON_START = re.compile(r"""\s*+(\{\s*+(["']|$)|\[\s*+([{"]|$))""")
 _CSV_HEADER = re.compile(r"sep=.|\w*+([,;|][A-Za-z_]\w*+)++", re.ASCII)
@@ -35,10 +35,12 @@ def format_by_name(path: Path | None) -> str | None:
     if path.is_dir():
         return "story" if any(map(is_story, path.iterdir())) else "documents"
     suffix = suffix_of(path)
+    if suffix in SPREADSHEETS and (problem := refusal(path)):
+        raise SumtkError(problem)
     if suffix not in _EXTENSIONS and is_document(path):
         return "documents"
-    if suffix in _UNREAD:
-        raise SumtkError(f"{path}: sumtk does not read {suffix} files. Save it as CSV, or unpack it.")
+    if suffix in _ARCHIVES:
+        raise SumtkError(f"{path}: sumtk does not read {suffix} files. Unpack it.")
     return _EXTENSIONS.get(suffix)
 
 

@@ -39,7 +39,7 @@ def test_extract_prints_text_or_blocks(sumtk, folder):
 
 @pytest.mark.parametrize("command", [["extract"], [*LEAD, "--input"]])
 def test_each_bad_file_gets_one_line_and_the_rest_go_on(sumtk, folder, command):
-    bad = {"0.pdf": pdf(SCAN), "1.pdf": b"<html>", "2.doc": b"", "3.pptx": b"", "4.png": b""}
+    bad = {"0.pdf": pdf(SCAN), "1.pdf": b"<html>", "2.doc": b"", "3.pptx": b"", "4.png": b"", "5.xlsx": b""}
     for name, content in (bad | {"~$b.docx": b"", "c_files/frame.html": b"Advert."}).items():
         Path("in", name).parent.mkdir(exist_ok=True)
         Path("in", name).write_bytes(content)
