@@ -87,7 +87,7 @@ def test_random_texts_under_random_settings_match_the_script(rouge_home, tmp_pat
     examples, settings = random_examples(rng, 50), random_settings(rng, stem=seed % 4 > 0)
     gap = rng.choice(["0", "2", "4", "*"])
     measures = [*MEASURES, f"rougeS{gap}", f"rougeSU{gap}"]
-    result = score(*zip(*examples, strict=True), measures=measures, resamples=0, warn=False, **settings)
+    result = score(*zip(*examples, strict=True), "gigaword", measures=measures, resamples=0, warn=False, **settings)
     native = {
         (measure, number): tuple(f"{value / 100:.5f}" for value in (each.recall, each.precision, each.f1))
         for measure in measures
@@ -113,7 +113,7 @@ def assert_engines_agree(home, *texts, **settings):
         {"protocol": "duc2004", "multi_ref": "mean"},
         {"protocol": "cnndm"},
         {"protocol": "lcsts"},
-        {"word_limit": 6, "multi_ref": "best", "alpha": 0.2},
+        {"protocol": "gigaword", "word_limit": 6, "multi_ref": "best", "alpha": 0.2},
     ],
     ids=str,
 )

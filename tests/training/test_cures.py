@@ -132,6 +132,7 @@ def test_out_of_memory_names_only_the_commands_own_flags(sumtk, monkeypatch, com
 @pytest.fixture
 def two_gpus(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr("sumtk.models.runtime.devices._fault_of", lambda gpu: "")
     monkeypatch.setattr(torch.cuda, "set_device", lambda device: None)
     yield
     torch.set_float32_matmul_precision("highest")

@@ -92,16 +92,18 @@ class NeuralBackend:
         """Given next to nothing, or nothing that it can read, a model makes up the rest."""
         if refusal := self._segmenter.refusal(example):
             return Summary("", error=refusal)
-        is_short = count_words(text) < FEWEST_WORDS and Limit.of(options).fits(text)
-        return Summary(text) if is_short and self._shortens(text, options) else None
+        is_short = count_words(text) < FEWEST_WORDS
+        fits = Limit.of(options).fits(text) and len(example.source) <= options.max_len
+        return Summary(text) if is_short and fits and self._shortens(text, options) else None
 
     def _has_own_minimum(self, options: GenerateOptions) -> bool:
         """A lower --max-len takes the model's minimum down with it."""
         return options.min_len == min(self.defaults.get("min_len", 1), options.max_len)
 
     def _shortens(self, text: str, options: GenerateOptions) -> bool:
-        """A --min-len of the user's own wins where the text leaves no room for both."""
-        return options.shorten and (self._has_own_minimum(options) or options.min_len <= max(1, count_words(text) // 2))
+        """A --min-len of the user's own wins where the text leaves no room for both. --bare is the model's own."""
+        has_room = self._has_own_minimum(options) or options.min_len <= max(1, count_words(text) // 2)
+        return options.shorten and has_room and not options.bare
 
     def _limit(self, passage: Input, options: GenerateOptions) -> Limit:
         limit = Limit.of(options)

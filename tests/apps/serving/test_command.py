@@ -16,6 +16,7 @@ def test_sigterm_finishes_what_is_in_flight(trained, monkeypatch):
     command = [sys.executable, "-m", "sumtk", "serve", trained, "--port=0", "--batch-size=1", "--min-len=20"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
         try:
+            assert server.stderr.readline().startswith("Running on ")
             address = re.fullmatch(r"Ready at (http://127.0.0.1:\d+)/\n", server.stderr.readline())[1]
             with httpx.Client(base_url=address, timeout=300, trust_env=False) as client, ThreadPoolExecutor() as pool:
                 assert client.post("/summarize", json={"texts": ["a"]}).status_code == 401

@@ -1,6 +1,7 @@
 """Clients that send nothing, or read nothing, cost the server a bounded time and a bounded number of files."""
 
 import json
+import queue
 import re
 import signal
 import socket
@@ -16,7 +17,9 @@ from sumtk import Summarizer
 
 pytest.importorskip("fastapi")
 HEALTH = b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
-BODY = json.dumps({"texts": ["w" * 100_000] * 30}).encode()  # the lead baseline's reply has each text twice
+BODY = json.dumps(
+    {"texts": ["w" * 100_000] * 30, "options": {"max_chars": 100_000}}
+).encode()  # the lead baseline's reply has each text twice
 LARGE = b"POST /summarize HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%b" % (len(BODY), BODY)
 
 
@@ -68,12 +71,19 @@ def test_the_model_may_take_longer_than_a_client_may(impatient, parrot):
 
 def test_a_reply_is_dropped_if_it_is_not_read_and_not_if_it_is_read_slowly(serve, monkeypatch):
     monkeypatch.setattr("sumtk.apps.serving.connections._IDLE_SECONDS", 1)
+    from sumtk.apps.serving.connections import _Connection
+
+    ended = queue.SimpleQueue()
+    lost = _Connection.connection_lost
+    monkeypatch.setattr(_Connection, "connection_lost", lambda self, error: (ended.put(self.client), lost(self, error)))
     port = serve(Summarizer.baseline("lead"), max_body_bytes=len(BODY)).base_url.port
     with connect(port) as idle, connect(port) as slow:
         for connection in (idle, slow):
             connection.sendall(LARGE)
             connection.recv(1, socket.MSG_PEEK)
         assert read_to_the_end(slow, pause=0.02).endswith(b"]}]}")
+        while ended.get(timeout=60) != idle.getsockname():  # reading sooner would keep it alive
+            pass
         assert not read_to_the_end(idle).endswith(b"]}]}")
 
 
