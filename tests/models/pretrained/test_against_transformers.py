@@ -27,6 +27,8 @@ def oracle(folder):
 
 def oracle_summaries(model, tokenizer, texts, **settings):
     inputs = tokenizer(texts, return_tensors="pt", padding=True, return_token_type_ids=False)
+    if model.generation_config.max_length and "max_new_tokens" not in settings:
+        settings["max_length"] = model.generation_config.max_length  # unless it is given, 5.0 takes it for new tokens
     written = tokenizer.batch_decode(model.generate(**inputs, **settings), skip_special_tokens=True)
     return [" ".join(text.split()) for text in written]
 
