@@ -25,7 +25,7 @@ def load_sumtk(name, folder, precision):
     else:
         summarizer = Summarizer.from_pretrained(name, precision=precision, device="cpu")
     search = {"beam": BEAM, "min_len": PIECES, "max_len": PIECES, "no_repeat_ngram_size": 0, "allow_new_numbers": True}
-    search["block_repeats"] = False  # the peers have nothing like it
+    search |= {"block_repeats": False, "shorten": False}  # the peers have nothing like them
     return lambda texts: summarizer.summarize(texts, batch_size=len(texts), **search)
 
 

@@ -27,7 +27,7 @@ class GenerateOptions(SearchOptions):
         32, "Most inputs in a batch. With 1, each line is answered before the next is read.", min=1
     )
     max_tokens: int = option(8192, "Most source tokens in a batch, padding included.", min=1)
-    allow_new_numbers: bool = option(False, "Let t5 and bart write numbers that the input does not have.")
+    allow_new_numbers: bool = option(False, "Let t5 and bart write amounts that the input does not have.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

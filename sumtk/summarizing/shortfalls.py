@@ -30,7 +30,7 @@ class Shortfalls:
         if result.pieces:
             self._in_pieces += 1
             self._pieces += len(result.pieces)
-        if result.unspellable:
+        if result.unspellable and not result.error:
             self._with_unspellable += 1
             self._unspellable.update(result.unspellable)
 

@@ -17,9 +17,8 @@ from sumtk import Summarizer
 
 pytest.importorskip("fastapi")
 HEALTH = b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
-BODY = json.dumps(
-    {"texts": ["w" * 100_000] * 30, "options": {"max_chars": 100_000}}
-).encode()  # the lead baseline's reply has each text twice
+# The lead baseline's reply has each text twice.
+BODY = json.dumps({"texts": ["w" * 100_000] * 30, "options": {"max_chars": 100_000}}).encode()
 LARGE = b"POST /summarize HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%b" % (len(BODY), BODY)
 
 
