@@ -14,6 +14,7 @@ from published import tiny_published
 
 from sumtk import Summarizer
 from sumtk.apps.cli.main import main
+from sumtk.engines.onnx import network
 
 TEXT = "the firm said that its price rose in the first half of the year, and that it would go on rising"
 OVERWRITING = f"""
@@ -104,3 +105,13 @@ def test_loading_and_summarizing_leave_torchs_generator(export):
     for kind in ("t5", "bart"):
         Summarizer.from_pretrained(Path(tiny_published(kind))).summarize(TEXT, max_len=3)
         assert torch.equal(torch.get_rng_state(), before), kind
+
+
+@pytest.mark.parametrize(("quota", "threads"), [("max 100000", 0), ("-1", 0), ("300000 100000", 3), ("300000", 3)])
+def test_a_containers_quota_sets_the_threads(tmp_path, monkeypatch, quota, threads):
+    (tmp_path / "quota").write_text(quota + "\n")
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.delattr(os, "sched_getaffinity", raising=False)
+    monkeypatch.setattr(network, "_QUOTAS", [tmp_path / "quota"])
+    monkeypatch.setattr("joblib.cpu_count", lambda only_physical_cores: 3)
+    assert network._threads() == threads

@@ -22,6 +22,7 @@ from sumtk.models.runtime.onnx_graph import open_session
 
 Tensors = dict[str, np.ndarray]  # by the names of the decoder's inputs
 _GRAPHS = ("encoder", "decoder", "softmax", "words", "shortlist")
+_QUOTAS = (Path("/sys/fs/cgroup/cpu.max"), Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us"))  # of cgroup v2, and v1
 _MOST_SHORTLISTS = 4
 # Sources are padded to a multiple of this. Sums over them then add in the same order, whatever else is in the batch.
 _SOURCE_MULTIPLE = 4
@@ -41,12 +42,20 @@ class Words(NamedTuple):
     bias: np.ndarray  # [..., count]
 
 
+def _has_whole_machine() -> bool:
+    if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) != os.cpu_count():
+        return False
+    return all(path.read_text().startswith(("max", "-1")) for path in _QUOTAS if path.exists())
+
+
 def _threads() -> int:
     """Left to itself, ONNX Runtime would pin a thread to each of the machine's cores, even those of others."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
     if asked.isdecimal() and int(asked):
         return int(asked)
-    import joblib  # it is slow to import
+    if _has_whole_machine():
+        return 0  # its own choice
+    import joblib  # only now, since it adds a tenth to the launch
 
     return joblib.cpu_count(only_physical_cores=True)  # within taskset's cores and a container's quota
 
