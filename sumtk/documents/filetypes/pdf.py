@@ -18,7 +18,7 @@ _OCR = "Add the text with an OCR program, such as ocrmypdf."
 def read_pdf(file: File) -> Iterator[Paragraph]:
     import pypdfium2
 
-    from sumtk.documents.pdf_layout import flow, furniture, pages
+    from sumtk.documents.pdf_layout import flow, furniture, lines, pages
 
     try:
         pdf = _opened(file)
@@ -34,7 +34,7 @@ def read_pdf(file: File) -> Iterator[Paragraph]:
         if len(pdf) > MAX_PAGES:
             raise SumtkError(f"{file.path} has {len(pdf):,} pages, over the limit of {MAX_PAGES:,}. Split it.")
         read = [pages.read_page(pdf, index) for index in range(len(pdf))]
-    body = pages.body_of(read)
+    body = lines.body_of(read)
     is_blank = not any(page.lines or page.is_garbled for page in read)
     furniture.remove(read, body)
     unread = [page.number for page in read if page.is_picture and page.characters < _FEW_WORDS]

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 from sumtk.documents.document import Kind, Place
 from sumtk.documents.paragraphs import BULLET, NUMBERING, Paragraph
-from sumtk.documents.pdf_layout.pages import Body, Line, Page
+from sumtk.documents.pdf_layout.lines import Body, Line, Page
 from sumtk.documents.structure import CAPTION, LEADERS
 from sumtk.text.sentences import has_final_stop
 

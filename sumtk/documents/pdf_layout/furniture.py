@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import pairwise
 
-from sumtk.documents.pdf_layout.pages import EDGE, Body, Line, Page
+from sumtk.documents.pdf_layout.lines import EDGE, Body, Line, Page
 from sumtk.text.sentences import has_final_stop
 
 _NUMBER = re.compile(r"\d{1,5}")
