@@ -57,5 +57,5 @@ def finished_sentences(text: str, cut: bool, language: str) -> str:
 
 def _left_open(text: str) -> int:
     """The number of brackets and quotations."""
-    opened = sum(map(text.count, "([“«（《「")) - sum(map(text.count, ")]”»）》」"))
+    opened = sum(map(text.count, "([<“«（《「")) - sum(map(text.count, ")]>”»）》」"))
     return max(opened, 0) + text.count('"') % 2

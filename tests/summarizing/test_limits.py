@@ -122,7 +122,14 @@ def test_whole_sentences_come_first_and_then_the_best_proper_end():
     long = "Mr. Lee sold the U.S. firm on Monday. He gave no reason for the sudden sale."
     assert chosen(long, ["Other."], max_words=12) == ("Mr. Lee sold the U.S. firm on Monday.", False)
     assert chosen("<t> a b . </t> <t> c d . </t>", [], max_words=6) == ("<t> a b . </t>", False)
-    poor = ["Lee sold the firm on Monday to Acme.", "Lee sold the.", "Lee sold", "Lee (the owner.", "Lee sold,."]
+    poor = [
+        "Lee sold the firm on Monday to Acme.",
+        "Lee sold the.",
+        "Lee sold",
+        "Lee (the owner.",
+        "Lee sold <Acme Motors.",
+        "Lee sold,.",
+    ]
     assert chosen(long, [*poor, "Lee.", "Lee sold the firm."], max_words=5) == ("Lee sold the firm.", False)
     assert chosen(long, poor, max_words=5) == ("Lee sold the", True)
     assert chosen(long, poor[:1], max_words=3) == ("Mr. Lee sold", True)
