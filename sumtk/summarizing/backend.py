@@ -15,6 +15,7 @@ class Request(NamedTuple):
     name: str | None = None  # for messages. Without one, it goes by its place
     tags: Mapping[str, Sequence[str]] | None = None  # of each kind, one for each word
     number: int = 0  # decides its draws in sampling
+    instruction: str | None = None  # in place of sumtk's own, for a backend that is `instructable`. Others ignore it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +39,7 @@ class Backend(Protocol):
     tokenized: bool  # its summaries have spaces round their punctuation, as its inputs do
     writes_pieces: bool  # a limit can stop it in the middle of a word
     reads_tags: bool
+    instructable: bool  # it follows a request's instruction: a chat model does, unless the user gave a whole prompt
 
     def settle(self, options: GenerateOptions) -> GenerateOptions:
         """The options as it will follow them, or a `SumtkError`."""

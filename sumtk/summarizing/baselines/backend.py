@@ -34,6 +34,7 @@ class Baseline:
     tokenized = False
     writes_pieces = False
     reads_tags = False
+    instructable = False
 
     def __init__(self, method: str, language: str) -> None:
         check_language(language)

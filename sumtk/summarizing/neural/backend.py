@@ -37,6 +37,7 @@ class Input(Passage):
 
 class NeuralBackend:
     name = "a model"
+    instructable = False
     accepted: Mapping[str, Field] = {
         name: field for name, field in fields(GenerateOptions).items() if name != "sentences"
     }
