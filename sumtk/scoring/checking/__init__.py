@@ -1,0 +1,1 @@
+"""Which sentences of a summary its source supports, and where."""
