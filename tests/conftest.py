@@ -13,6 +13,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """No test writes to the user's cache of converted models."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SUMTK_CACHE", str(tmp_path_factory.mktemp("converted")))
+        yield
+
+
 @dataclass
 class Result:
     code: int
