@@ -1,6 +1,6 @@
 # What the recipes for pretrained models add to the common steps. To be sourced by bash.
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
-command -v python >/dev/null && python -c 'import tokenizers' 2>/dev/null || SUMTK_EXTRAS=pretrained source "$RECIPES/environment.sh"
+command -v python >/dev/null && python -c 'import tokenizers' 2>/dev/null || source "$RECIPES/environment.sh"
 
 fine_tune() { # CONFIG: trains WORK/tuned. A run that is limited by time would go on if it were resumed once more
     tail -n 1 "$WORK/tuned/log.jsonl" 2>/dev/null | grep -q '"event": "end"' || train "$WORK/tuned" "$1"

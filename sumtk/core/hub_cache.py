@@ -7,10 +7,11 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from sumtk.core.errors import OptionError, SumtkError, import_extra
+from sumtk.core.errors import OptionError, SumtkError
 
 CONFIG = "config.json"
 CURE = "Give {flag} a name on the Hugging Face hub that this machine can reach, or a model's folder."
@@ -26,7 +27,7 @@ def unloadable(name: str, cause: str, cure: str = CURE) -> OptionError:
 
 
 def _hub(module: str = "huggingface_hub") -> Any:
-    return import_extra(module, "pretrained", "A model from the hub")
+    return import_module(module)  # only now, since it is slow to import
 
 
 @dataclass(frozen=True)

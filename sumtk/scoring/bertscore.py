@@ -50,7 +50,7 @@ class BertScore:
         name = options.bertscore_model
         if name is None:
             name = MULTILINGUAL if is_foreign([text for row in texts.references for text in row]) else ENGLISH
-        self._judge = JudgingModel(name, "--bertscore-model", options.device, "BERTScore")
+        self._judge = JudgingModel(name, "--bertscore-model", options.device)
         layer = _choose_layer(name, options.bertscore_layer, self._judge.config.num_hidden_layers)
         self._judge.config.num_hidden_layers = layer  # those above it are never built
         model = self._judge.load("AutoModel")

@@ -45,7 +45,7 @@ class Faithfulness:
                 "Give --faithfulness-model an entailment classifier for their language."
             )
         name = ENGLISH if options.faithfulness_model is None else options.faithfulness_model
-        self._judge = JudgingModel(name, "--faithfulness-model", options.device, "Faithfulness")
+        self._judge = JudgingModel(name, "--faithfulness-model", options.device)
         self._tokenizer = self._judge.tokenizer
         self._tokenizer.split_special_tokens = True  # a literal </s> is text
         self._label = _entailment_label(self._judge.config.id2label, name)

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
+import transformers
 
-from sumtk.core.errors import OptionError, SumtkError, import_extra, is_out_of_memory
+from sumtk.core.errors import OptionError, SumtkError, is_out_of_memory
 from sumtk.core.hub import CONFIG, TOKENIZER, TOKENIZER_CONFIG, locate
 from sumtk.models.runtime.devices import choose_device
 
@@ -23,8 +24,7 @@ _USUAL_LONGEST = 512  # for a model that states no limit
 class JudgingModel:
     """Opening one reads only its small files, so that a model of no use is refused before its weights are fetched."""
 
-    def __init__(self, name: str, flag: str, device: str, purpose: str) -> None:
-        self._transformers = import_extra("transformers", "metrics", purpose)
+    def __init__(self, name: str, flag: str, device: str) -> None:
         self.name = name
         self._flag = flag
         self.device = choose_device(device)
@@ -83,13 +83,13 @@ class JudgingModel:
         return min(_USUAL_LONGEST, positions - 2) if 0 < positions < _USUAL_LONGEST else _USUAL_LONGEST
 
     def _from_folder(self, auto_class: str, **settings: Any) -> Any:
-        loader = getattr(self._transformers, auto_class)
+        loader = getattr(transformers, auto_class)
         return loader.from_pretrained(self._location.folder, trust_remote_code=False, local_files_only=True, **settings)
 
     @contextmanager
     def _loading(self) -> Iterator[None]:
         """Without transformers' reports on unused layers, and with errors that name this model's flag."""
-        logs = self._transformers.logging
+        logs = transformers.logging
         verbosity = logs.get_verbosity()
         had_bars = logs.is_progress_bar_enabled()
         logs.set_verbosity_error()

@@ -3,7 +3,6 @@
 import json
 import shutil
 import string
-import sys
 from pathlib import Path
 from statistics import fmean
 
@@ -151,16 +150,13 @@ def test_a_model_of_no_use_is_refused(folder, tmp_path, spoil, message):
         faithfulness(str(tmp_path / "copy"), ["a"], ["a"])
 
 
-def test_settings_that_the_model_cannot_meet(folder, monkeypatch):
+def test_settings_that_the_model_cannot_meet(folder):
     with pytest.raises(SumtkError, match="no usual layer"):
         bertscore(folder, ["a"], ["a"], None)
     with pytest.raises(SumtkError, match="from 0 to 3"):
         bertscore(folder, ["a"], ["a"], 4)
     with pytest.raises(SumtkError, match="window of at most 13"):
         score(["a"], ["a"], measures=["faithfulness"], sources=["a"], faithfulness_model=folder)
-    monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(SumtkError, match="'metrics' extra"):
-        bertscore(folder, ["a"], ["a"])
 
 
 def test_the_english_models_are_no_default_for_another_language(folder, monkeypatch):

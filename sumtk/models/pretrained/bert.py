@@ -6,10 +6,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import tokenizers
 import torch
 from torch import Tensor, nn
 
-from sumtk.core.errors import SumtkError, import_extra
+from sumtk.core.errors import SumtkError
 from sumtk.core.hub import CONFIG, TOKENIZER, TOKENIZER_CONFIG, Location, checked, locate
 from sumtk.core.hub_cache import FETCH_AGAIN, fetch_again
 from sumtk.core.options import option
@@ -49,7 +50,6 @@ class _WordPieceSettings:
 
 class Bert:
     def __init__(self, location: Location) -> None:
-        self._transformers = import_extra("transformers", "pretrained", "bert_abs")
         self._location = location
         config = location.json(CONFIG)
         if (family := config.get("model_type")) != "bert":
@@ -70,7 +70,6 @@ class Bert:
         return cls(locate(name, None, [CONFIG, TOKENIZER, TOKENIZER_CONFIG, _WORD_PIECES, _SPECIAL_TOKENS]))
 
     def _read_tokenizer(self, described: dict[str, Any]) -> Any:
-        tokenizers = import_extra("tokenizers", "pretrained", "bert_abs")
         folder = self._location.folder
         name = self._location.name
         word_piece = None
@@ -106,9 +105,11 @@ class Bert:
 
     def make_encoder(self) -> Any:
         """Untrained. The attention is named here because the `eager` kind would misread a boolean padding mask."""
-        config = self._transformers.BertConfig(**asdict(self.settings), attn_implementation="sdpa")
+        import transformers  # slow to import, and every architecture's module is imported for its flags
+
+        config = transformers.BertConfig(**asdict(self.settings), attn_implementation="sdpa")
         try:
-            return self._transformers.BertModel(config, add_pooling_layer=False).float()
+            return transformers.BertModel(config, add_pooling_layer=False).float()
         except ValueError as error:
             raise SumtkError(f"The {CONFIG} of '{self._location.name}' is wrong: {error}") from error
 

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from sumtk.core.errors import SumtkError, import_extra
+import tokenizers
+
+from sumtk.core.errors import SumtkError
 from sumtk.core.hub_cache import FETCH_AGAIN
 from sumtk.data.vocabulary import BOS, EOS, FIRST_WORD, PAD, UNK
 from sumtk.models.pretrained.published import Origin, take_tokenizer_from_base
@@ -63,7 +65,6 @@ class Pieces:
     def __init__(self, description: dict[str, Any], size: int, controls: Controls, origin: Origin) -> None:
         """`description` is the content of a tokenizer.json, and `size` the number of rows in the embedding table."""
         name = origin.name
-        tokenizers = import_extra("tokenizers", "pretrained", "A pretrained model")
         try:
             self._tokenizer = tokenizers.Tokenizer.from_str(json.dumps(_without_control_tokens(description)))
         except Exception as error:  # the library raises no narrower class

@@ -7,8 +7,7 @@ from contextlib import contextmanager
 
 import torch
 
-from sumtk.core.errors import SumtkError, import_extra
-from sumtk.models.runtime.onnx_graph import onnx_runtime
+from sumtk.core.errors import SumtkError
 
 log = logging.getLogger("sumtk")
 HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
@@ -58,9 +57,6 @@ def check_precision(precision: str, device: torch.device, overflows_in_fp16: boo
     """Refuse a precision that the device or the model cannot decode well in."""
     if precision == "int8" and device.type != "cpu":
         raise SumtkError("--precision int8 is for a CPU. Add --device cpu, or use bf16 or fp16 on a GPU.")
-    if precision == "int8":
-        import_extra("onnx", "onnx", "--precision int8")
-        onnx_runtime("--precision int8")
     if precision in HALVES and device.type != "cuda":
         raise SumtkError(
             f"--precision {precision} is for a CUDA GPU: most CPUs are far slower in it than in float32. Use int8."

@@ -8,11 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from sumtk.core.errors import import_extra
-
 _OPSETS = {"": 23, "com.microsoft": 1}
 _IR_VERSION = 11
-_PURPOSE = "int8 and ONNX support"
 
 
 @dataclass(frozen=True)
@@ -72,7 +69,9 @@ class Graph:
     """`store` may keep a constant outside the graph. It gives the file, offset and length, or None to keep it in."""
 
     def __init__(self, store: Callable[[np.ndarray], Mapping[str, Any] | None] = lambda array: None) -> None:
-        self._onnx = import_extra("onnx", "onnx", _PURPOSE)
+        import onnx  # slow to import, and not needed to run a graph
+
+        self._onnx: Any = onnx
         self._store = store
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
@@ -150,12 +149,13 @@ class Graph:
         return model.SerializeToString()
 
 
-def onnx_runtime(purpose: str = _PURPOSE) -> Any:
+def onnx_runtime() -> Any:
     """The library, with its telemetry off. By default it reports to its maker, from the moment that it is imported."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    runtime = import_extra("onnxruntime", "onnx", purpose)
-    runtime.disable_telemetry_events()  # all that can be done if the user's program imported it first
-    return runtime
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # all that can be done if the user's program imported it first
+    return onnxruntime
 
 
 def open_session(

@@ -62,16 +62,10 @@ def test_a_model_that_cannot_be_loaded(sumtk, corpus):
     assert "Cannot load the pretrained model './no/such/folder'" in refusal.err
 
 
-@pytest.mark.parametrize(
-    ("module", "flags", "extra"),
-    [
-        ("transformers", ["--arch", "bert_abs"], "pretrained"),
-        ("tensorboard", [*SMALL, "--tensorboard-logdir", "x"], "tensorboard"),
-    ],
-)
-def test_a_missing_extra(sumtk, corpus, monkeypatch, module, flags, extra):
-    monkeypatch.setitem(sys.modules, module, None)
-    assert f'pip install ".[{extra}]"' in sumtk("train", corpus, *flags, fails=True).err
+def test_a_missing_extra(sumtk, corpus, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorboard", None)
+    flags = *SMALL, "--tensorboard-logdir", "x"
+    assert 'pip install ".[tensorboard]"' in sumtk("train", corpus, *flags, fails=True).err
 
 
 def test_learning_curves(sumtk, corpus):

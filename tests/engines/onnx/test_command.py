@@ -113,9 +113,3 @@ def test_a_damaged_export_names_its_file(sumtk, export, source, name):
 def test_16_bits_are_refused_on_a_cpu(sumtk, trained, source, precision):
     flags = "--precision", precision, "--device", "cpu"
     assert "for a CUDA GPU" in sumtk("generate", trained, "--input", source, *flags, fails=True).err
-
-
-def test_a_missing_extra_is_named(sumtk, trained, export, source, monkeypatch):
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    for model in ([export], [trained, "--precision", "int8"]):
-        assert '".[onnx]"' in sumtk("generate", *model, "--input", source, fails=True).err
