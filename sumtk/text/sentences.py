@@ -16,6 +16,7 @@ from functools import cache
 from itertools import groupby, pairwise
 from typing import Any
 
+from sumtk.text.tokenizers import is_unspaced
 from sumtk.text.tokens import SENTENCE_END, SENTENCE_MARKS, SENTENCE_START
 
 FULL_STOPS = frozenset(".!?。！？")
@@ -136,6 +137,11 @@ def sentence_ends(text: str, sentences: Iterable[str]) -> list[int]:
             position = tag.end()
         ends.append(position)
     return ends
+
+
+def joined_sentences(sentences: Iterable[str]) -> str:
+    """With a space between them, unless their script has none."""
+    return "".join(each if is_unspaced(each[-1]) else each + " " for each in sentences).rstrip()
 
 
 def is_stop(word: str) -> bool:

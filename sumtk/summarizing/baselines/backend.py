@@ -1,6 +1,6 @@
 """Choosing a text's sentences, by their place or by their LexRank, within a length."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from sumtk.summarizing.options import GenerateOptions
 from sumtk.summarizing.results import BLANK, Summary
 from sumtk.text.cleaning import clean
 from sumtk.text.pipeline import check_language
-from sumtk.text.sentences import split_finely
+from sumtk.text.sentences import joined_sentences, split_finely
 from sumtk.text.tokenizers import is_unspaced
 
 _USUAL_SENTENCES = 3
@@ -51,7 +51,9 @@ class Baseline:
         else:
             sentences = [sentence for sentence in map(clean, request.text) if sentence]
         answer = None if sentences else BLANK
-        return Sentences(number=request.number, text=_joined(sentences), length=1, answer=answer, sentences=sentences)
+        return Sentences(
+            number=request.number, text=joined_sentences(sentences), length=1, answer=answer, sentences=sentences
+        )
 
     def split(self, passage: Sentences, options: GenerateOptions) -> list[Sentences]:
         return [passage]
@@ -88,8 +90,8 @@ def _extract(sentences: Sequence[str], is_lead: bool, options: GenerateOptions) 
     if not (options.max_words or options.max_chars):
         for place, sentence in enumerate(taken):
             if not _LONGEST_SENTENCE.fits(sentence):
-                return Summary(_joined([*taken[:place], _LONGEST_SENTENCE.whole_words(sentence)]), cut=True)
-    return Summary(_joined(taken))
+                return Summary(joined_sentences([*taken[:place], _LONGEST_SENTENCE.whole_words(sentence)]), cut=True)
+    return Summary(joined_sentences(taken))
 
 
 def _by_lexrank(sentences: Sequence[str]) -> list[int]:
@@ -101,7 +103,3 @@ def _by_lexrank(sentences: Sequence[str]) -> list[int]:
     for number in np.argsort(-scores.round(11), kind="stable").tolist():
         firsts.setdefault(sentences[number], number)
     return list(firsts.values())
-
-
-def _joined(sentences: Iterable[str]) -> str:
-    return "".join(each if is_unspaced(each[-1]) else each + " " for each in sentences).rstrip()

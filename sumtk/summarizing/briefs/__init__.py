@@ -1,0 +1,1 @@
+"""Briefs of documents of any length, in four steps: plan the passages, write, check, choose."""
