@@ -13,7 +13,7 @@ import csv, itertools, sys
 with open(sys.argv[1], encoding="utf-8-sig", newline="") as table:
     csv.writer(sys.stdout).writerows(itertools.islice(csv.reader(table), int(sys.argv[2]) + 1))
 END
-decode_published "$WORK/published" test "$articles" --pretrained $model
+decode_published "$WORK/published" test "$articles" --pretrained $model --precision float32
 theirs=$WORK/published-transformers/test.hyp
 [ -e "$theirs" ] && [ "$theirs" -nt "$WORK/published/test.decoded" ] ||
     python "$RECIPES/pretrained/with_transformers.py" $model "$articles" "$theirs"

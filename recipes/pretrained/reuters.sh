@@ -5,7 +5,7 @@
 source "$(dirname "$0")/common.sh"
 [ $# -eq 1 ] || usage
 WORK=${WORK:-runs/pretrained-reuters}
-published=(--pretrained google/flan-t5-small --prompt "Write a headline for this article: {text}")
+published=(--pretrained google/flan-t5-small --prompt "Write a headline for this article: {text}" --precision float32)
 published+=(--beam 4 --no-repeat-ngram-size 3 --no-early-stopping --max-len 32)
 
 prepare --train "$1/train" --valid "$1/valid" --tokenizer verbatim --valid-size 200

@@ -6,7 +6,7 @@ source "$(dirname "$0")/common.sh"
 [ $# -eq 3 ] || usage
 WORK=${WORK:-runs/pretrained-scitldr}
 search=(--beam 4 --no-repeat-ngram-size 3 --early-stopping --max-len 64)
-published=(--pretrained google/flan-t5-small --prompt "Summarize this abstract in one sentence: {text}")
+published=(--pretrained google/flan-t5-small --prompt "Summarize this abstract in one sentence: {text}" --precision float32)
 
 prepare --train "$1" --valid "$2" --target-field target --tokenizer verbatim --valid-size 100
 fine_tune "$RECIPES/pretrained/scitldr.toml"

@@ -10,8 +10,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from sumtk.core.checksums import checksum
 from sumtk.core.errors import SumtkError
-from sumtk.core.hub_cache import CONFIG, Snapshot, fetch_again, unloadable, verify
+from sumtk.core.hub_cache import CONFIG, Snapshot, cached_snapshot, fetch_again, unloadable, verify
 from sumtk.core.options import build, fields
 
 GENERATION, TOKENIZER = "generation_config.json", "tokenizer.json"
@@ -19,6 +20,7 @@ TOKENIZER_CONFIG, WEIGHTS = "tokenizer_config.json", "model.safetensors"
 FOLDER = "pretrained"  # in a stored model: what it keeps of the pretrained one
 T = TypeVar("T")
 _SHARD = re.compile(r"model-\d+-of-(\d+)\.safetensors")
+_READ = (CONFIG, GENERATION, TOKENIZER, TOKENIZER_CONFIG, "model*.safetensors", "pytorch_model*.bin")
 _STORED_HEADERS = ("model.json", "best/model.json", "last/model.json", "export.json")
 
 
@@ -126,3 +128,16 @@ def locate(name: str, revision: str | None, files: list[str]) -> Location:
         raise unloadable(name, "there is no such folder.")
     snapshot = Snapshot.latest(name, revision, files)
     return Location(name, snapshot.folder, snapshot)
+
+
+def version_of(name: str, revision: str | None) -> str | list[str]:
+    """What tells these weights from others: a commit, or a folder's checksums.
+
+    The hub is asked about a cached model only if `revision` names a branch or a tag.
+    """
+    cached = None if Path(name).expanduser().is_dir() else cached_snapshot(name, revision)
+    if cached and revision in (None, cached.name):
+        return cached.name
+    location = locate(name, revision, [CONFIG])
+    read = (path for pattern in _READ for path in sorted(location.folder.glob(pattern)))
+    return location.revision or [f"{path.name} {checksum(path)}" for path in read]

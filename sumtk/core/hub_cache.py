@@ -56,10 +56,8 @@ class Snapshot:
 
     @classmethod
     def _find(cls, name: str, revision: str | None) -> "Snapshot":
-        cached = None
+        cached = cached_snapshot(name, revision)
         try:
-            if isinstance(config := _hub().try_to_load_from_cache(name, CONFIG, revision=revision), str):
-                cached = Path(config).parent
             has_weights = cached and any(path.suffix in (".safetensors", ".bin") for path in cached.iterdir())
             info = _ask(name, revision, _PATIENCE_IF_CACHED if has_weights else _PATIENCE)
             listed = tuple(file.rfilename for file in info.siblings)
@@ -81,6 +79,15 @@ class Snapshot:
                     _hub().hf_hub_download(self.name, file, revision=self.folder.name)
                 except Exception as error:
                     raise _explained(self.name, None, error) from error
+
+
+def cached_snapshot(name: str, revision: str | None) -> Path | None:
+    """The folder of the commit that the hub named when it was last asked. This does not ask it."""
+    try:
+        config = _hub().try_to_load_from_cache(name, CONFIG, revision=revision)
+    except (ValueError, OSError):  # no model can have that name, as asking the hub will tell
+        return None
+    return Path(config).parent if isinstance(config, str) else None
 
 
 def _ask(name: str, revision: str | None, seconds: float) -> Any:

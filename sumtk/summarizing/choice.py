@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from sumtk.core.checksums import checksum
 from sumtk.core.errors import SumtkError
-from sumtk.core.hub import CONFIG, locate
+from sumtk.core.hub import version_of
 from sumtk.core.options import Needs, build, flag, option
 from sumtk.core.registry import import_user_dir
 from sumtk.models.header import HEADER, is_export, model_folder, stored_files
@@ -41,7 +41,7 @@ class ModelChoice:
     )
     lm: str | None = option(None, "A language model's folder, weighted by --lm-weight.")
     precision: Literal["float32", "int8", "bf16", "fp16"] | None = option(
-        None, "float32 unless given. int8 is faster on a CPU; bf16 and fp16 are for a GPU."
+        None, "int8 for --pretrained on a CPU, and otherwise float32. bf16 and fp16 are for a GPU."
     )
     device: str = option("auto", "auto, cpu, cuda or cuda:N.")
     user_dir: str | None = option(None, "A folder of plug-ins: architectures, attention, criteria, readers.")
@@ -85,6 +85,11 @@ class ModelChoice:
 
             return load_export(self.folders, self.device, self.precision, self.lm)
 
+        if self.pretrained is not None and self._is_converted():
+            from sumtk.summarizing.neural.load_converted import load_converted
+
+            return load_converted(self.pretrained, self.prompt, self.revision)
+
         from sumtk.summarizing.neural.loading import load_pretrained, load_stored
 
         running = (self.device, self.precision or "float32", self.lm)
@@ -94,12 +99,18 @@ class ModelChoice:
             import_user_dir(self.user_dir)
         return load_stored(self.folders, *running)
 
+    def _is_converted(self) -> bool:
+        from sumtk.summarizing.neural.load_converted import is_converted
+
+        return self.lm is None and is_converted(self.device, self.precision)
+
     def describe(self) -> dict[str, Any]:
         """All of the choice that can change a summary, for `--resume`. Files count by content, so they may move."""
         model: Any = None
         if self.pretrained is not None:
-            location = locate(self.pretrained, self.revision, [CONFIG])
-            model = location.revision or _model_checksums(location.folder)
+            from sumtk.summarizing.neural.load_converted import identity_of
+
+            model = (identity_of if self._is_converted() else version_of)(self.pretrained, self.revision)
         elif not self.baseline:
             model = [_model_checksums(folder) for folder in self.folders]
         named = {

@@ -62,7 +62,7 @@ class Summarizer:
     ) -> "Summarizer":
         """A T5 or BART model as published, by its name on the Hugging Face hub or its folder.
 
-        `prompt` has `{text}` where each text goes.
+        `prompt` has `{text}` where each text goes. On a CPU it runs in int8, unless `precision` is "float32".
         """
         chosen = ModelChoice.of(
             pretrained=name, prompt=prompt, revision=revision, device=device, precision=precision, lm=lm

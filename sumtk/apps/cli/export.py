@@ -10,8 +10,9 @@ from sumtk.apps.cli.common.flags import with_flags
 from sumtk.apps.cli.common.model_flags import MODEL
 from sumtk.core.errors import SumtkError
 from sumtk.core.files import require_new
-from sumtk.core.registry import ARCHITECTURES, import_user_dir
+from sumtk.core.registry import import_user_dir
 from sumtk.engines.onnx.export import writing
+from sumtk.engines.onnx.export.published import write_published
 from sumtk.models.checkpoint import Checkpoint
 from sumtk.models.pretrained import to_transformers
 from sumtk.models.pretrained.published import Published
@@ -48,8 +49,8 @@ def command(
 
     if choice.pretrained is not None:
         published = Published.fetch(choice.pretrained, choice.revision)
-        network = ARCHITECTURES.built_in(published.family).as_published(published, choice.prompt)
-        writing.export(published.family, network, network.text.pipeline, network.published_search(), precision, output)
+        with writing.new_folder(output) as folder:
+            write_published(published, choice.prompt, precision, folder)
     else:
         checkpoint = Checkpoint.load(Path(choice.folders[0]))
         if to == "huggingface":

@@ -23,14 +23,14 @@ class OnnxEngine:
     generates = True
     reads_tags = False
 
-    def __init__(self, folder: Path, export: Export) -> None:
+    def __init__(self, folder: Path, export: Export, may_be_overwritten: bool = True) -> None:
         self.batcher = ArrayBatcher(export.vocabulary, export.copies)
         self._export = export
-        self._network = Network(folder)
+        self._network = Network(folder, may_be_overwritten)
 
     def search(self, arrays: Arrays, options: SearchOptions, rules: Rules, numbers: Sequence[int]) -> Found:
         if options.cuda_graphs:
-            raise SumtkError("--cuda-graphs is for a GPU, and an ONNX export runs on the CPU.")
+            raise SumtkError("--cuda-graphs is for a GPU, and this model runs on the CPU.")
         source = pad_source(arrays.source)
         memory, state = self._network.encode(source)
         head = Head(self._network, self._export.vocabulary, source, self._export.copies, options.shortlist)

@@ -50,7 +50,13 @@ class Export:
 
     @classmethod
     def load(cls, folder: Path) -> "Export":
-        header = _read_checked_header(folder)
+        return cls.of(folder, read_checked_header(folder))
+
+    @classmethod
+    def of(cls, folder: Path, header: dict[str, Any], prompt: str | None = None) -> "Export":
+        """`prompt` takes the place of the one that a T5 or BART was exported with."""
+        if prompt is not None:
+            header = header | {"pieces": header["pieces"] | {"prompt": prompt}}
         pipeline = Pipeline.load(folder)
         segmenter = _piece_segmenter(folder, header["pieces"], pipeline) if header["pieces"] else Segmenter()
         vocabulary = Vocabulary.load(folder, header["vocabulary_hash"], _CURE, {}, segmenter)
@@ -59,7 +65,7 @@ class Export:
         return cls(vocabulary=vocabulary, pipeline=pipeline, **stored)
 
 
-def _read_checked_header(folder: Path) -> dict[str, Any]:
+def read_checked_header(folder: Path) -> dict[str, Any]:
     path = folder / EXPORT_HEADER
     header = read_header(path, FORMAT, "model", "Name a folder that sumtk export wrote.")
     if header["format"] < FORMAT:

@@ -92,8 +92,9 @@ def pad_source(source: np.ndarray) -> np.ndarray:
 
 
 class Network:
-    def __init__(self, folder: Path) -> None:
-        self._encoder, self._decoder, self._softmax, self._words, self._shortlist = _open_for_good(folder)
+    def __init__(self, folder: Path, may_be_overwritten: bool) -> None:
+        sessions = _open_for_good(folder) if may_be_overwritten else _open_graphs(folder)
+        self._encoder, self._decoder, self._softmax, self._words, self._shortlist = sessions
         self._frequent: dict[int, Words] = {}
 
     def encode(self, source: np.ndarray) -> tuple[Tensors, Tensors]:

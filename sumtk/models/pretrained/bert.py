@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -124,7 +125,7 @@ class Bert:
                 )
         encoder.load_state_dict({name: weights[name] for name in wanted})
 
-    def _published_weights(self) -> dict[str, Tensor]:
+    def _published_weights(self) -> Mapping[str, Tensor]:
         try:
             return read_weights(self._location.weight_files())
         except SumtkError:

@@ -9,6 +9,7 @@ from typing import Any
 
 from sumtk.core.options import option
 from sumtk.models.pretrained.published import Published
+from sumtk.models.pretrained.segmenter import WholeTextSegmenter
 
 # Settings that sumtk's search does not have, with the values at which they do nothing.
 _NOT_FOLLOWED = {
@@ -75,6 +76,15 @@ def search_defaults(published: Published, prefix: int) -> dict[str, Any]:
         if published.generation.get(name) not in (None, idle):
             logging.getLogger("sumtk").warning("The model's generation setting %s is not followed.", name)
     return defaults
+
+
+def published_search(text: WholeTextSegmenter, source_len: int) -> dict[str, Any]:
+    """The defaults of generate for a model as published."""
+    defaults = search_defaults(text.published, len(text.controls.decoder_prefix))
+    if longest := text.longest_target:
+        defaults["max_len"] = min(defaults["max_len"], longest)
+        defaults["min_len"] = min(defaults["min_len"], longest)
+    return defaults | {"max_source_len": source_len, "shorten": True, "block_repeats": True}
 
 
 def for_transformers(search: dict[str, Any], prefix: int) -> dict[str, Any]:

@@ -4,11 +4,13 @@ import dataclasses
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, cast
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.parametrize import register_parametrization
 from torch.utils.checkpoint import checkpoint
 
 from sumtk.core.errors import SumtkError
@@ -54,6 +56,19 @@ class Shape:
     controls: Controls
     source_len: int  # the longest source that it was trained on
     positions: int | None  # the longest that it can read at all, if there is a limit
+
+
+class _OnDemand(nn.Module):
+    def __init__(self, read: Callable[[], Tensor]) -> None:
+        super().__init__()
+        self._read = read
+
+    def forward(self, unfilled: Tensor) -> Tensor:
+        return self._read().to(unfilled.dtype)
+
+
+def _without_adapters(layer: nn.Module) -> list[tuple[str, Tensor]]:
+    return [(kind, weight) for kind, weight in layer.named_parameters() if kind in ("weight", "bias")]
 
 
 class PretrainedModel(Model):
@@ -109,10 +124,14 @@ class PretrainedModel(Model):
         return WholeTextSegmenter(published, shape.rows, shape.controls, shape.positions, prompt, options.keep_capitals)
 
     @classmethod
+    def without_weights(cls, published: Published, prompt: str | None) -> "PretrainedModel":
+        options = PretrainedOptions(pretrained=published.origin.name, prompt=prompt)
+        return cls(options, cast(Vocabulary, cls._segmenter_of(published, options).own_vocabulary))
+
+    @classmethod
     def as_published(cls, published: Published, prompt: str | None) -> "PretrainedModel":
         """The model with its published weights, untrained by sumtk."""
-        options = PretrainedOptions(pretrained=published.origin.name, prompt=prompt)
-        model = cls(options, cast(Vocabulary, cls._segmenter_of(published, options).own_vocabulary))
+        model = cls.without_weights(published, prompt)
         model.import_weights()
         return model
 
@@ -154,11 +173,7 @@ class PretrainedModel(Model):
 
     def published_search(self) -> dict[str, Any]:
         """The defaults of generate for the model as published."""
-        defaults = generation.search_defaults(self.published, len(self.shape.controls.decoder_prefix))
-        if longest := self.text.longest_target:
-            defaults["max_len"] = min(defaults["max_len"], longest)
-            defaults["min_len"] = min(defaults["min_len"], longest)
-        return defaults | {"max_source_len": self.shape.source_len, "shorten": True, "block_repeats": True}
+        return generation.published_search(self.text, self.shape.source_len)
 
     def prepare(self, corpus: Corpus) -> None:
         self.import_weights()
@@ -176,31 +191,40 @@ class PretrainedModel(Model):
     def _other_weights(self) -> dict[str, Tensor]:
         found: dict[str, Tensor] = {}
         for ours, theirs in self.published_names().items():
-            for kind, weight in self.get_submodule(ours).named_parameters():
-                if kind in ("weight", "bias"):  # not an adapter
-                    found[f"{theirs}.{kind}"] = weight
+            for kind, weight in _without_adapters(self.get_submodule(ours)):
+                found[f"{theirs}.{kind}"] = weight
         return found
 
     @torch.no_grad()
-    def import_weights(self) -> None:
+    def import_weights(self, on_demand: bool = False) -> None:
+        """`on_demand`, a linear layer's weight is read from its file whenever it is used."""
         weights = read_weights(self.published.weight_files)
 
         def published(name: str, *shape: int) -> Tensor:
-            if name not in weights or weights[name].shape != shape:
+            weight = weights.get(name)
+            if weight is None or weight.shape != shape:
                 raise SumtkError(
                     f"The weights of '{self.published.origin.name}' lack {name} of the shape {shape}, which its "
                     "config.json calls for. Name another model."
                 )
-            if not weights[name].float().sum().isfinite():
+            if not weight.float().sum().isfinite():
                 raise SumtkError(f"{name} of '{self.published.origin.name}' is not finite. Name another model.")
-            return weights[name]
+            return weight
 
-        for name, weight in self._other_weights().items():
-            weight.copy_(published(name, *weight.shape))
+        for ours, theirs in self.published_names().items():
+            layer = self.get_submodule(ours)
+            for kind, weight in _without_adapters(layer):
+                read = partial(published, f"{theirs}.{kind}", *weight.shape)
+                if on_demand and kind == "weight" and isinstance(layer, AdaptableLinear):
+                    register_parametrization(layer, kind, _OnDemand(read), unsafe=True)
+                else:
+                    weight.copy_(read())
         rows = torch.tensor(self._rows)
         exists = rows != NO_ROW
         for name, table in self._tables().items():
-            table[exists] = published(name, self.shape.rows, self.shape.width)[rows[exists]].to(table.dtype)
+            stored = published(name, self.shape.rows, self.shape.width).to(table)
+            torch.index_select(stored, 0, rows.clamp(min=0).to(table.device), out=table)
+            table[~exists] = 0
         if OUTPUT_BIAS in weights:
             bias = self.head.get_buffer("bias")
             bias[exists] = published(OUTPUT_BIAS, 1, self.shape.rows)[0, rows[exists]].to(bias.dtype)

@@ -61,7 +61,7 @@ def test_an_export_takes_the_same_options_in_python(trained, export, source, opt
 @pytest.mark.parametrize("kind", ["t5", "original_t5", "bart", "unforced_bart"])
 def test_a_published_model_exports_with_its_prompt_and_its_rule_on_numbers(sumtk, kind):
     Path("in.txt").write_text("the price rose 12 to 350\n</s> is text\n")
-    model = "--pretrained", tiny_published(kind), "--prompt", "Title: {text}"
+    model = "--pretrained", tiny_published(kind), "--prompt", "Title: {text}", "--precision", "float32"
     flags = "--input", "in.txt", "--max-len", 8, "--nbest", 2
     sumtk("export", *model, "--to", "onnx", "--output", "export")
     found = without_torch("generate", "export", *flags) if kind == "t5" else sumtk("generate", "export", *flags).out

@@ -110,7 +110,7 @@ def test_what_is_taken_out_afterwards(text, kept):
 def test_a_published_model_does_not_loop_in_either_engine(sumtk, kind):
     pytest.importorskip("onnxruntime")
     sumtk("export", "--pretrained", tiny_published(kind), "--to", "onnx", "--output", "export")
-    both = Summarizer.from_pretrained(tiny_published(kind)), Summarizer.load("export")
+    both = Summarizer.from_pretrained(tiny_published(kind), precision="float32"), Summarizer.load("export")
     texts = ["the bees in our valley made less honey than they did in any of the ten years before this one"] * 2
     options = {"min_len": 30, "max_len": 30, "beam": 2, "no_repeat_ngram_size": 0}
     ours, theirs = (each.summarize(texts, **options) for each in both)

@@ -66,7 +66,7 @@ def test_the_search_follows_the_models_own_settings(kind, settings, tmp_path):
     folder = edited_copy(
         tiny_published(kind), tmp_path / "model", "generation_config.json", **{"num_beams": 1} | settings
     )
-    summarizer = package.Summarizer.from_pretrained(folder, "{text}")
+    summarizer = package.Summarizer.from_pretrained(folder, "{text}", precision="float32")
     model, tokenizer = oracle(folder)
     silent = [row for row in range(model.config.vocab_size) if not tokenizer.decode([row], skip_special_tokens=True)]
     controls = (model.config.eos_token_id, model.generation_config.forced_bos_token_id, tokenizer.get_vocab().get("▁"))
@@ -91,7 +91,7 @@ def test_a_bart_may_write_its_start_of_text_or_be_forced_to_under_the_older_name
     assert model.generate(torch.tensor([[0, 9, 2]]), num_beams=1)[0, 1] == 0
     expected = oracle_summaries(model, tokenizer, TEXTS, suppress_tokens=silent)
     assert any(expected)
-    assert package.Summarizer.from_pretrained(folder).summarize(TEXTS, **NO_RULES) == expected
+    assert package.Summarizer.from_pretrained(folder, precision="float32").summarize(TEXTS, **NO_RULES) == expected
 
 
 def test_a_t5_that_names_no_beam_gets_one(tmp_path):
@@ -117,16 +117,18 @@ def test_an_export_writes_the_same_summaries(sumtk, arch, flags):
     model = transformers.AutoModelForSeq2SeqLM.from_pretrained("exported")
     tokenizer = transformers.AutoTokenizer.from_pretrained("exported")
     assert oracle_summaries(model, tokenizer, [f"Title: {text}" for text in TEXTS]) == ours
-    again = sumtk("generate", "--pretrained", "exported", "--input", "pairs.src", *NO_RULES_FLAGS)
+    again = sumtk(
+        "generate", "--pretrained", "exported", "--precision", "float32", "--input", "pairs.src", *NO_RULES_FLAGS
+    )
     assert again.out.splitlines() == ours
-    untuned = package.Summarizer.from_pretrained(tiny_published(arch), "Title: {text}")
+    untuned = package.Summarizer.from_pretrained(tiny_published(arch), "Title: {text}", precision="float32")
     assert untuned.summarize(TEXTS, max_len=9, **NO_RULES) != ours
 
 
 @pytest.mark.parametrize("name", ["google/flan-t5-small", "google-t5/t5-small", "facebook/bart-base"])
 def test_greedy_summaries_of_real_weights_are_equal(name):
     try:
-        summarizer = package.Summarizer.from_pretrained(name)
+        summarizer = package.Summarizer.from_pretrained(name, precision="float32")
     except package.SumtkError as error:
         if "Cannot load" not in str(error):
             raise
@@ -140,5 +142,7 @@ def test_greedy_summaries_of_real_weights_are_equal(name):
     settings = {"num_beams": 1, "max_new_tokens": 40, "no_repeat_ngram_size": 3}
     if "bart" in name:
         settings["forced_bos_token_id"] = 0
-    expected = oracle_summaries(model, transformers.AutoTokenizer.from_pretrained(name), prompted, **settings)
+    expected = oracle_summaries(
+        model, transformers.AutoTokenizer.from_pretrained(name, precision="float32"), prompted, **settings
+    )
     assert summarizer.summarize(texts, beam=1, max_len=40, no_repeat_ngram_size=3, **NO_RULES) == expected

@@ -122,7 +122,7 @@ def test_plain_numbers_are_allowed_exactly_if_they_are_the_sources(family, sourc
 @both
 @pytest.mark.parametrize("options", [{"beam": 3}, {"sampling": True}, {"beam": 2, "shortlist": 70}])
 def test_a_model_that_loves_amounts_invents_none(family, options):
-    summarizer = Summarizer.from_pretrained(tiny_published(f"rich_{family}"))
+    summarizer = Summarizer.from_pretrained(tiny_published(f"rich_{family}"), precision="float32")
     pieces = summarizer.backend.vocabulary.segmenter.pieces.texts
     loved = [id for id, text in enumerate(pieces) if text.strip().isdigit() or text in ("$", "%")]
     summarizer.backend.engine.models[0].head.bias[loved] += 20

@@ -96,8 +96,8 @@ def hub(tmp_path, monkeypatch):
 def generate(sumtk):
     Path("input").write_text("The ferry came back to port on a calm sea, and the mayor spoke for an hour or more.\n")
 
-    def run(*model, fails=False):
-        result = sumtk("generate", *model, "--input", "input", "--max-len", 5, "--no-shorten", fails=fails)
+    def run(*model, fails=False, flags=("--precision", "float32")):
+        result = sumtk("generate", *model, *flags, "--input", "input", "--max-len", 5, "--no-shorten", fails=fails)
         return result.err if fails else result.out
 
     return run
@@ -131,6 +131,20 @@ def test_a_new_commit_is_followed_and_then_used_offline(hub, generate, monkeypat
     assert generate("--pretrained", NAME) == new != old
     assert generate("--pretrained", NAME, "--revision", "a" * 40) == old
     assert "Unset HF_HUB_OFFLINE" in generate("--pretrained", "maker/other", fails=True)
+
+
+def test_a_converted_model_keeps_its_commit_until_a_branch_is_named(hub, generate, monkeypatch, tmp_path):
+    monkeypatch.setenv("SUMTK_CACHE", str(tmp_path / "converted"))
+    on_cpu = "--device", "cpu"
+    old = generate("--pretrained", NAME, flags=on_cpu)
+    next(Path("HF_HUB_CACHE").rglob("model.safetensors")).unlink()
+    hub.folder = Path(tiny_published("original_t5"))
+    hub.commit = "b" * 40
+    with monkeypatch.context() as patch:
+        patch.setattr(hub_cache, "_ask", lambda *arguments: pytest.fail("the hub was asked"))
+        assert generate("--pretrained", NAME, flags=on_cpu) == old
+    new = generate("--pretrained", NAME, "--revision", "main", flags=on_cpu)
+    assert generate("--pretrained", NAME, flags=on_cpu) == new != old
 
 
 def test_the_revision_that_was_used_is_stored(hub, sumtk):

@@ -1,6 +1,7 @@
 """A model as a folder that `sumtk.engines.onnx` runs without torch."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,16 @@ def export(
             f"The architecture {arch} cannot be exported to ONNX: only the built-in {', '.join(WRITERS)} can. "
             "generate --precision int8 works on every model as it is."
         )
+    with new_folder(output) as folder:
+        write(arch, model, pipeline, search, precision, folder)
+
+
+def new_folder(output: Path) -> AbstractContextManager[Path]:
+    return atomic_folder(output, EXPORT_HEADER, contents="")
+
+
+def write(arch: str, model: Model, pipeline: Pipeline, search: Mapping[str, Any], precision: str, folder: Path) -> None:
+    """Fill an empty folder."""
     prefix = [BOS]
     pieces = {}
     if isinstance(model, PretrainedModel):
@@ -52,20 +63,19 @@ def export(
         pieces = {"rows": shape.rows, "controls": controls, "positions": shape.positions, "prompt": model.text.prompt}
     search = {name: value for name, value in search.items() if name != "lm_weight"}
 
-    with atomic_folder(output, EXPORT_HEADER, contents="") as folder:
-        with (folder / WEIGHTS).open("wb") as file:
-            graphs = _graphs(Builder(WeightFile(file), precision == "int8"), model, WRITERS[arch])
-        for name, graph in graphs.items():
-            (folder / f"{name}.onnx").write_bytes(graph.serialize())
-        Export(arch, precision, model.head.copies, prefix, search, model.vocabulary, pipeline, pieces).save(folder)
+    with (folder / WEIGHTS).open("wb") as file:
+        graphs = _graphs(Builder(WeightFile(file), precision == "int8"), model, WRITERS[arch])
+    for name, graph in graphs.items():
+        (folder / f"{name}.onnx").write_bytes(graph.serialize())
+    Export(arch, precision, model.head.copies, prefix, search, model.vocabulary, pipeline, pieces).save(folder)
 
 
 @torch.no_grad()
-def _graphs(build: Builder, model: Any, write: Writer) -> dict[str, Graph]:
+def _graphs(build: Builder, model: Any, writer: Writer) -> dict[str, Graph]:
     for module in model.modules():
         if isinstance(module, AdaptableLinear):
             module.merge_adapter()
-    output = write(build, model)
+    output = writer(build, model)
     head = model.head
     decoder = build.decoder
     decoder.output("hidden", output.hidden, ["N", head.weight.size(1)])
