@@ -78,12 +78,13 @@ def test_tables_hold_figures_intervals_and_the_signature(sumtk, files, format):
     [
         ("table", "[/b]a_1|<i>&5% :smile: \\x"),
         ("markdown", r"| \[/b\]a\_1\|\<i\>\&5% :smile: \\x |"),
-        ("latex", r"{[}/b]a\_1\textbar{}\textless{}i\textgreater{}\&5\% :smile: \textbackslash{}x & "),
+        ("latex", r"{[}/b]a\_1\textbar{}\textless{}i\textgreater{}\&5\% :smile: \textbackslash{}x\strut} & "),
     ],
 )
 def test_names_stay_text(sumtk, files, format, shown):
     name = "[/b]a_1|<i>&5% :smile:\n\\x"
-    assert shown in sumtk("score", "--hyp", "good", "--ref", "ref", "--name", name, "--format", format).out
+    out = sumtk("score", "--hyp", "good", "--ref", "ref", "--name", name, "--format", format).out
+    assert shown in out.replace(r"\allowbreak{}", "")
 
 
 def test_a_narrow_terminal_loses_no_name_or_figure(sumtk, files, monkeypatch):

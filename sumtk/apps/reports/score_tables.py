@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from sumtk.apps.reports.latex import tabulars
 from sumtk.scoring import Result, SeedGroup
 from sumtk.scoring.other_measures import OTHER_MEASURES
 
@@ -19,17 +20,6 @@ _STATISTICS = {
     "repeated_trigrams": "Repeated trigrams",
     "unk_rate": "UNK",
     "unsupported_numbers": "Numbers not in source",
-}
-_LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # after the \\ that ends a row, a bare [ or * would be read as its argument
-    "*": "{*}",
-    "±": r"$\pm$",
 }
 Statistics = dict[str, float]
 
@@ -174,7 +164,7 @@ def _one_line(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def inline(cell: str) -> str:
+def _inline(cell: str) -> str:
     figure, *notes = cell.split("\n")
     return f"{figure} ({', '.join(notes)})" if notes else figure
 
@@ -190,19 +180,14 @@ def as_markdown(table: Table) -> str:
         return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", text)
 
     def line(cells: list[str]) -> str:
-        return "| " + " | ".join(escape(inline(cell)) for cell in cells) + " |"
+        return "| " + " | ".join(escape(_inline(cell)) for cell in cells) + " |"
 
     rule = "| --- |" + " ---: |" * (len(table.header) - 1)
     return "\n".join([line(table.header), rule, *map(line, table.rows), "", escape(table.caption)])
 
 
 def as_latex(table: Table) -> str:
-    def line(cells: list[str]) -> str:
-        return " & ".join(inline(cell).translate(str.maketrans(_LATEX)) for cell in cells) + r" \\"
-
-    begin = rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}"
-    body = [line(table.header), r"\hline", *map(line, table.rows)]
-    return "\n".join([f"% {table.caption}", begin, r"\hline", *body, r"\hline", r"\end{tabular}"])
+    return f"% {table.caption}\n{tabulars(table.header, table.rows)}"
 
 
 def _print_rich(tables: list[Table]) -> None:
