@@ -71,7 +71,7 @@ def _spans(text: str, pattern: re.Pattern[str]) -> list[slice]:
     return [slice(*found.span()) for found in pattern.finditer(unmasked)]
 
 
-def _value(numeral: str) -> str:
+def numeral_value(numeral: str) -> str:
     """One spelling for `1,200`, `1 200` and `१२००`."""
     numeral = _THOUSANDS.sub("", normalize("NFKC", numeral)).translate(_ONE_DASH).lower()
     return "".join(str(unicodedata.decimal(character, character)) for character in numeral if not character.isspace())
@@ -82,14 +82,14 @@ def _masked(value: str) -> str:
 
 
 def _values(text: str, pattern: re.Pattern[str]) -> set[str]:
-    return {_value(text[span]) for span in _spans(text, pattern)}
+    return {numeral_value(text[span]) for span in _spans(text, pattern)}
 
 
 def _pairs(text: str) -> Iterator[tuple[_Pair, slice]]:
     for left, right in pairwise(_spans(text, SPACED_NUMERAL)):
         between = link(text[left], text[left.stop : right.start], text[right])
         if between is not None:
-            yield _Pair(_value(text[left]), between, _value(text[right])), slice(left.start, right.stop)
+            yield _Pair(numeral_value(text[left]), between, numeral_value(text[right])), slice(left.start, right.stop)
 
 
 class _Known(NamedTuple):
@@ -125,7 +125,7 @@ def unsupported_numbers(summary: str, source: str) -> list[slice]:
     joined = "".join(summary[at] for at in places)
     found = []
     for span in _spans(joined, SPACED_NUMERAL):
-        if _value(joined[span]) in known.values:
+        if numeral_value(joined[span]) in known.values:
             continue
         # `6 100` may be two numbers, unless the source shows that a space groups thousands.
         if known.groups_with_spaces or not _values(joined[span], NUMERAL) <= known.values:

@@ -62,6 +62,10 @@ class Amount(NamedTuple):
 
 
 def amounts(text: str) -> Iterator[Amount]:
+    return (amount for amount, _ in located_amounts(text))
+
+
+def located_amounts(text: str) -> Iterator[tuple[Amount, slice]]:
     for found in _AMOUNT.finditer(text):
         parts = [part.lstrip(" -") for part in _PART.findall(found["tail"])]
         tail = [MEANINGS.get(part, part) for part in parts]
@@ -69,9 +73,8 @@ def amounts(text: str) -> Iterator[Amount]:
             tail = [_SCALE_OF_MONEY.get(meaning, meaning) for meaning in tail]
         sign = found["sign"] or found["inner_sign"] or ""
         if found["number"] or tail:
-            yield Amount(
-                sign if sign in ("", "+") else "-", found["currency"] or "", found["number"] or "", tuple(tail)
-            )
+            sign = sign if sign in ("", "+") else "-"
+            yield Amount(sign, found["currency"] or "", found["number"] or "", tuple(tail)), slice(*found.span())
 
 
 def forms(amount: Amount) -> set[Amount]:

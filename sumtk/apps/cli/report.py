@@ -17,7 +17,7 @@ from sumtk.apps.cli.score import Protocol
 from sumtk.apps.reports.comparison import Scoring, compare
 from sumtk.apps.reports.decoding import Decoding
 from sumtk.apps.reports.run_page import run_page
-from sumtk.apps.reports.runs import read_run
+from sumtk.apps.reports.runs import Run, read_run
 from sumtk.apps.reports.systems import name_runs
 from sumtk.core.errors import SumtkError
 from sumtk.core.files import require_separate, text_output
@@ -44,16 +44,20 @@ _OVERRIDES = {name: replace(field, default=None) for name, field in fields(Rouge
 )
 def command(
     given: dict[str, Any],
-    paths: Annotated[list[Path], typer.Argument(help="The folders of runs, or of models.", metavar="RUN")],
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(help="The folders of runs, or of models. With --hyp, none is needed.", metavar="RUN"),
+    ] = None,
     output: Annotated[Path, typer.Option(help="The HTML page to write.")] = Path("report.html"),
     input: Annotated[
         Path | None, typer.Option(help="Texts for each run to summarize: lines, a table, or documents.")
     ] = None,
     ref: Annotated[list[Path] | None, typer.Option(help="Their references. Repeat it for several.")] = None,
     hyp: Annotated[
-        list[Path] | None, typer.Option(help="Summaries of --input, one file for each run, in place of decoding.")
+        list[Path] | None,
+        typer.Option(help="Summaries of --input, one file for each system or run, in place of decoding."),
     ] = None,
-    name: Annotated[list[str] | None, typer.Option(help="The name of each run.", show_default="its folder")] = None,
+    name: Annotated[list[str] | None, typer.Option(help="The name of each run.", show_default="its path")] = None,
     group_seeds: Annotated[
         bool,
         typer.Option(
@@ -71,12 +75,14 @@ def command(
 ) -> None:
     """Write one self-contained page of runs' curves and options. With --input and --ref, it has their scores too."""
     typed = {"ref": ref, "hyp": hyp, "protocol": protocol, "measure": measure}
+    if not paths and not hyp:
+        raise SumtkError("Name the folders of some runs, or give --input and a --hyp file for each system.")
     _refuse_idle_flags([*given, *(key for key, value in typed.items() if value)], input is not None)
-    if hyp and len(hyp) != len(paths):
+    if paths and hyp and len(hyp) != len(paths):
         raise SumtkError(f"Give one --hyp for each run: there are {len(hyp)} and {len(paths)}.")
     if user_dir:  # it may add readers
         import_user_dir(user_dir)
-    runs = [read_run(path) for path in paths]
+    runs = [read_run(path) for path in paths] if paths else [Run(path, is_output=True) for path in hyp or []]
     name_runs(runs, name, group_seeds)
     texts = [input, *(ref or []), *(hyp or [])] if input else []
     with _opened(output, [*map(or_stdin, texts), *(file for run in runs for file in run.files())]) as page:
@@ -106,19 +112,21 @@ def command(
         settings = {key: value for key, value in given.items() if key in _OVERRIDES | _MEASURES}
         if any("device" in OTHER_MEASURES[each].options for each in measure or [] if each in OTHER_MEASURES):
             settings["device"] = device
-        scoring = Scoring(protocol, measure or DEFAULT_MEASURES, settings, group_seeds)
+        scoring = Scoring(protocol, measure or (DEFAULT_MEASURES if ref else ()), settings, group_seeds)
         # A source may come as a list of sentences, which the lead baseline must know as such.
         sources = list(map(as_one_text, values))
         page.write(run_page(runs, compare(runs, outputs, sources, references, scoring)))
 
 
 def _refuse_idle_flags(typed: Sequence[str], has_input: bool) -> None:
-    for_scores = {"protocol", "measure", "ref_field", "target_sentences", *_MEASURES, *_OVERRIDES} - {"language"}
+    for_references = {"protocol", "ref_field", "target_sentences", *_OVERRIDES} - {"language"}
     for name in typed:
         if not has_input:
             raise SumtkError(f"{flag(name)} has no effect without --input.")
-        if name in for_scores and "ref" not in typed:
+        if name in for_references and "ref" not in typed:
             raise SumtkError(f"{flag(name)} has no effect without --ref.")
+        if name in _MEASURES and "measure" not in typed:
+            raise SumtkError(f"{flag(name)} has no effect without its --measure.")
         if name == "hyp_field" and "hyp" not in typed:
             raise SumtkError("--hyp-field has no effect without --hyp.")
         if name in _SEARCH and "hyp" in typed:

@@ -25,13 +25,13 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 @dataclass(frozen=True)
 class Scoring:
     protocol: str | None  # None takes the models' own
-    measures: Sequence[str]
+    measures: Sequence[str]  # none leaves the scores out
     settings: Mapping[str, Any]  # overrides of the protocol, and the options of other measures than ROUGE
     group_seeds: bool
 
 
 class Comparison(NamedTuple):
-    rows: list[System]  # the systems, then the lead baseline. Empty without references
+    rows: list[System]  # the systems, then the lead baseline. Empty if nothing is scored
     examples: dict[str, Any]
 
 
@@ -49,14 +49,16 @@ def compare(
     pipelines = [Pipeline.load(folder) for run in runs if (folder := run.model)]
     language = scoring.settings.get("language", pipelines[0].language if pipelines else "en")
     evaluation = None
-    if references is not None:
-        protocol = scoring.protocol or _own_protocol(pipelines, references, language)
+    leads = []
+    if scoring.measures:
+        protocol = scoring.protocol or _own_protocol(pipelines, references or [], language)
         settings = dict(scoring.settings)
         if protocol == "unicode" and any(measure.startswith("rouge") for measure in scoring.measures):
             settings["language"] = language
         evaluation = Evaluation(references, protocol, measures=scoring.measures, sources=sources, **settings)
-        lead_name, starts = lead_baseline(sources, references, evaluation.scorer)
-        lead = System(lead_name, evaluation.score(starts, warn=False), None)
+        if references is not None:  # they give the baseline its length
+            lead_name, starts = lead_baseline(sources, references, evaluation.scorer)
+            leads.append(System(lead_name, evaluation.score(starts, warn=False), None))
 
     rows = []
     columns = []
@@ -69,16 +71,16 @@ def compare(
             result = evaluation.score(summaries)
             rows.append(System(run.name, result, None))
             scores = result.headlines(scoring.measures[0])
-        columns.append(Column(run.name, run_label(run, runs), summaries, scores))
+        columns.append(Column(run.name, run_label(run, runs), summaries, scores, run.cut))
     if not columns:
         return None
     examples = side_by_side(sources, references, columns, language)
     if not evaluation:
         return Comparison([], examples)
     if scoring.group_seeds:
-        rows = group_seeds(rows) + group_seeds([lead], fixed=True)
+        rows = group_seeds(rows) + group_seeds(leads, fixed=True)
     else:
-        rows.append(lead)
+        rows += leads
     return Comparison(rows, examples | {"measure": title(scoring.measures[0])})
 
 

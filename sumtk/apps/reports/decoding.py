@@ -33,7 +33,11 @@ class Decoding:
         run.search = dataclasses.asdict(options)
         with progress("summarizing", self.count, "inputs") as advance:
             results = summarizer.run(self.requests(summarizer), options, advance=advance)
-            summaries = [result.summaries[0] for result in results]
+            summaries = []
+            for place, result in enumerate(results):
+                summaries.append(result.summaries[0])
+                if result.truncated:
+                    run.cut.add(place)
         if refused := [summary.error for summary in summaries if summary.error]:
             run.warn(f"{len(refused)} input(s) have no summary, and count as blank. {refused[0]}")
         return [summary.text for summary in summaries]

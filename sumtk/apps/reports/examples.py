@@ -1,21 +1,16 @@
 """Summaries side by side: what each has that its input lacks, and how far their wordings differ."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from operator import itemgetter
 from statistics import fmean
 from typing import Any
 
+from sumtk.apps.reports.marking import Marker
 from sumtk.apps.reports.runs import Run
 from sumtk.apps.reports.systems import run_label
-from sumtk.scoring.extraction import unsupported_numbers
-from sumtk.scoring.rouge.tokens import UNSPACED_LETTER, unicode_words
-from sumtk.text.sentences import unicode_pattern, unmarked
-
-_LETTER = rf"[[\p{{L}}\p{{N}}]--{UNSPACED_LETTER}]"
-_WORD = rf"{UNSPACED_LETTER}\p{{M}}*|{_LETTER}[{_LETTER}\p{{M}}\p{{Join_Control}}]*"
-Piece = str | tuple[str, str]  # plain text, or a mark ("word" or "number") and its text
+from sumtk.scoring.rouge.tokens import unicode_words
+from sumtk.text.sentences import unmarked
 
 
 @dataclass(frozen=True)
@@ -26,27 +21,7 @@ class Column:
     label: str
     summaries: Sequence[str | None]
     scores: Sequence[float] | None = None
-
-
-class Marker:
-    """Marks what summaries have and their source lacks, by the rules of `score`'s novel words and numbers."""
-
-    def __init__(self, source: str, language: str) -> None:
-        self._source = source
-        self._language = language
-        self._words = set(unicode_words(source, language))
-
-    def pieces(self, summary: str) -> list[Piece]:
-        marks = [""] * len(summary)  # of each character
-        for word in unicode_pattern(_WORD).finditer(summary):
-            # Digits are left to the rule for numbers, by which `1200` is in `1,200`.
-            if not word[0].isdecimal() and not self._words.issuperset(unicode_words(word[0], self._language)):
-                marks[word.start() : word.end()] = ["word"] * len(word[0])
-        for span in unsupported_numbers(summary, self._source):
-            marks[span] = ["number"] * len(summary[span])
-        stretches = itertools.groupby(zip(marks, summary, strict=True), key=itemgetter(0))
-        texts = ((mark, "".join(character for _, character in stretch)) for mark, stretch in stretches)
-        return [(mark, text) if mark else text for mark, text in texts]
+    cut: Collection[int] = ()  # the places of the inputs of which it read only the start
 
 
 def side_by_side(
@@ -64,6 +39,7 @@ def side_by_side(
                 "references": [unmarked(text) for text in references[at]] if references else [],
                 "summaries": [None if text is None else marked[text] for text in summaries],
                 "scores": [round(column.scores[at], 1) for column in columns if column.scores],
+                "cut": [number for number, column in enumerate(columns) if at in column.cut],
                 "wording": round(_difference_in_wording(summaries, columns, language), 3),
             }
         )

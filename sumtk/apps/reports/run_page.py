@@ -5,29 +5,41 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from sumtk import __version__
-from sumtk.apps.pages.rendering import render
+from sumtk.apps.pages.rendering import assets, render
 from sumtk.apps.reports.comparison import Comparison, as_csv
 from sumtk.apps.reports.curves import charts, is_figure
 from sumtk.apps.reports.examples import validation_samples
 from sumtk.apps.reports.runs import LOG, Run
 from sumtk.apps.reports.score_tables import System, as_latex, as_markdown, score_table, signatures
-from sumtk.apps.reports.systems import compare_options
+from sumtk.apps.reports.systems import compare_options, run_label
+
+_SCRIPTS = ("report/page.js", "report/curves.js", "report/summaries.js", "report/history.js")
 
 
 def run_page(runs: Sequence[Run], comparison: Comparison | None) -> str:
+    trained = [run for run in runs if not run.is_output]
     differing, shared = compare_options(runs)
     examples = comparison.examples if comparison else validation_samples(runs)
+    now = datetime.now()
+    data = {
+        "written": now.isoformat(),
+        "systems": list(dict.fromkeys(run.name for run in runs)),
+        "charts": charts(runs),
+        "examples": examples,
+    }
     return render(
-        "report.html",
+        "report/page.html",
+        assets=assets("report/page.css", "common/figures.js", *_SCRIPTS),
         version=__version__,
-        now=datetime.now(),
+        now=now,
         scores=_scores(comparison.rows) if comparison and comparison.rows else None,
         vocabularies=len({run.vocabulary_hash for run in runs} - {None}),
         differing=differing,
         shared=shared,
-        runs=[_row(run) for run in runs],
+        runs=[_row(run) for run in trained],
+        cuts=[_cut_note(run, runs) for run in runs if run.cut],
         decoded=comparison is not None,
-        data={"systems": list(dict.fromkeys(run.name for run in runs)), "charts": charts(runs), "examples": examples},
+        data=data,
     )
 
 
@@ -35,6 +47,10 @@ def _scores(rows: list[System]) -> dict[str, Any]:
     table = score_table(rows)
     formats = {"Markdown": as_markdown(table), "LaTeX": as_latex(table), "CSV": as_csv(rows)}
     return {"table": table, "signatures": signatures(rows[0].result), "formats": formats}
+
+
+def _cut_note(run: Run, runs: Sequence[Run]) -> str:
+    return f"{run_label(run, runs)} read only the start of {len(run.cut):,} input(s), which were too long for it."
 
 
 def _row(run: Run) -> list[str]:

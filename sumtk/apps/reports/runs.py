@@ -29,10 +29,14 @@ class Run:
     end: Event | None = None
     resumed_at: list[int] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # for the page
+    cut: set[int] = field(default_factory=set)  # the places of the inputs of which it read only the start
+    is_output: bool = False  # `path` is a file of summaries, and nothing else is known of the system
 
     @property
     def model(self) -> Path | None:
         """The model that `generate` would take now, if there is one yet."""
+        if self.is_output:
+            return None
         folder = model_folder(self.path)
         return folder if (folder / HEADER).exists() else None
 

@@ -41,6 +41,8 @@ def run_label(run: Run, runs: Sequence[Run]) -> str:
     """Its name, and its seed if other runs have that name too."""
     if all(other is run or other.name != run.name for other in runs):
         return run.name
+    if run.is_output:
+        return f"{run.name}, {printable(str(run.path))}"
     return f"{run.name}, seed {run.options.get('seed', 'unknown')}"
 
 

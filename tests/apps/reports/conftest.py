@@ -5,27 +5,6 @@ import pytest
 
 
 @pytest.fixture
-def visit(browser):
-    """Open a file in Chromium. The test fails if the page raises an error, opens a dialog or asks for another file."""
-    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"], offline=True)
-    faults = []
-
-    def open_page(path):
-        address = Path(path).resolve().as_uri()
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url == address or faults.append(request.url))
-        page.goto(address)
-        return page
-
-    yield open_page
-    context.close()
-    assert faults == []
-
-
-@pytest.fixture
 def logged(sumtk):
     """Write a run that has only a log: a start, then the given events."""
 

@@ -2,11 +2,13 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pytest
 
 from sumtk.apps.reports.attention_page import open_report
 from sumtk.summarizing.results import Summarized, Summary, Trace
 from sumtk.text.source import Source
 
+expect = pytest.importorskip("playwright.sync_api").expect
 SVG = {"": "http://www.w3.org/2000/svg"}
 
 
@@ -30,14 +32,15 @@ def saved(page, figure):
 
 
 def grid(svg):
-    """The weights, read back from where the cells lie in the frame."""
+    """The weights, read back from where the cells lie in the frame, and from their shades by the scale."""
+    highest = float(svg.find("g/text[@class='highest']", SVG).text)
     frame = svg.find("rect[@class='frame']", SVG)
     cells = svg.findall("g[@class='cells']/rect", SVG)
     size = float(cells[0].get("width"))
     weights = np.zeros([round(float(frame.get(side)) / size) for side in ("height", "width")])
     for cell in cells:
         row, column = (round((float(cell.get(axis)) - float(frame.get(axis))) / size) for axis in "yx")
-        weights[row, column] = cell.get("fill-opacity")
+        weights[row, column] = round(highest * float(cell.get("fill-opacity")) ** 2, 2)
     return weights.tolist()
 
 
@@ -56,6 +59,22 @@ def test_each_layer_is_saved_as_a_heat_map_whose_words_stay_text(visit, tmp_path
         assert grid(svg) == attention[layer - 1]
         assert labels(svg, "summary") == summary
         assert labels(svg, "source") == [source[0], "a&b\ufffd", "北京"]  # XML has no vertical tab
+
+
+def test_the_map_of_a_long_input_is_shaded_shown_whole_and_keeps_its_labels(visit, tmp_path):
+    attention = np.full((1, 60, 400), 0.002)
+    attention[0, :, 100:200] = 0.004
+    words = [f"w{number}" for number in range(400)]
+    page = visit(write(tmp_path / "page.html", [result(words, words[:60], attention)]), width=800, height=600)
+    shades = page.locator(".cells rect").evaluate_all("all => all.map(cell => cell.getAttribute('fill-opacity'))")
+    assert len(shades) == attention.size and set(shades) == {"0.707", "1.000"}
+    scroller = page.locator("figure div")
+    assert scroller.evaluate("box => box.scrollWidth <= box.clientWidth")
+
+    page.get_by_text("Enlarge").click()
+    scroller.evaluate("box => { box.scrollIntoView({block: 'end'}); box.scrollTo(box.scrollWidth, box.scrollHeight); }")
+    for side, word in (("source", "w399"), ("summary", "w59")):
+        expect(page.locator(f"svg .{side}").get_by_text(word, exact=True)).to_be_in_viewport()
 
 
 def test_later_maps_are_drawn_when_they_come_into_view(visit, tmp_path):

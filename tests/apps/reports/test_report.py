@@ -148,6 +148,54 @@ def test_seeds_make_one_row_as_in_score(sumtk, logged, visit):
     assert page.locator("article").first.locator("h3 bdi").all_text_contents() == ["x", "y"]
 
 
+def test_files_of_summaries_need_no_run(sumtk, visit):
+    arguments = (
+        "--hyp",
+        write("ours", "a b", "c"),
+        "--hyp",
+        write("theirs", "a", "d"),
+        "--ref",
+        write("ref", "a b", "c"),
+    )
+    sumtk("report", *arguments, "--input", write("input", "a b c", "c d"))
+    page = visit("report.html")
+    assert page.locator("nav a").all_text_contents() == ["Scores", "Summaries"]
+    assert page.locator("article .text").all_text_contents() == ["a b", "a", "c", "d"]
+    table = sumtk("score", *arguments, "--source", "input", "--format", "markdown").out
+    assert table.startswith(copied(page, "Markdown") + "\n")
+
+
+def test_inputs_that_were_cut_are_named(sumtk, trained, visit):
+    write("input", "ab cd .", "zebra ab cd ef gh ij .")
+    sumtk("report", trained, "--name", "ours", "--input", "input", "--ref", "input", "--max-source-len", 4)
+    page = visit("report.html")
+    assert "ours read only the start of 1 input(s)" in page.inner_text("#scores")
+    assert ["only the start" in text for text in page.locator("article").all_inner_texts()] == [False, True]
+
+
+def test_links_the_keyboard_and_going_back(sumtk, logged, visit):
+    write("input", *(f"text {number}" for number in range(60)))
+    sumtk("report", logged("run", validation(1, 2.0)), "--input", "input", "--ref", "input", "--hyp", "input")
+    page = visit("report.html", width=390, height=600)
+    for name in ("Curves", "Runs", "Summaries"):
+        page.get_by_role("link", name=name).click()
+        bar = page.locator("nav").bounding_box()
+        assert bar["y"] + bar["height"] <= page.get_by_role("heading", name=name).bounding_box()["y"] < 150
+
+    page.get_by_label("Find").fill("text")
+    page.get_by_text("Next").last.focus()
+    for _ in range(3):  # the last of these finds no further page
+        page.keyboard.press("Enter")
+        assert 0 < page.locator(":focus").bounding_box()["y"] < 600
+    assert order(page) == list(range(41, 61))
+
+    page.get_by_label("run", exact=True).uncheck()
+    page.goto("about:blank")
+    page.go_back()
+    assert page.get_by_label("Find").input_value() == "text" and order(page) == list(range(41, 61))
+    assert not page.get_by_label("run", exact=True).is_checked() and page.locator("circle").count() == 0
+
+
 def test_text_stays_text_in_all_four_formats(sumtk, logged, visit):
     logged("run", validation(1, 2.0, **{HOSTILE: 3.0}), prompt=HOSTILE)
     texts = write("texts", HOSTILE)
@@ -159,12 +207,15 @@ def test_text_stays_text_in_all_four_formats(sumtk, logged, visit):
     assert all(HOSTILE in page.text_content(place) for place in ("#options", "#runs", "#curves details"))
     assert next(csv.DictReader(copied(page, "CSV").splitlines()))["system"] == "'" + HOSTILE
     assert r"onerror=alert(1)\>\|\$\_\&%\\{}" in copied(page, "Markdown")
-    assert r"\textbar{}\$\_\&\%\textbackslash{}\{\}" in copied(page, "LaTeX")
+    assert r"\textbar{}\$\_\&\%\textbackslash{}\{\}" in copied(page, "LaTeX").replace(r"\allowbreak{}", "")
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        ("", "Name the folders of some runs"),
+        ("--hyp two", "--hyp has no effect without --input"),
+        ("--input two --hyp two --measure rouge1", "Give --ref"),
         ("missing", "does not exist"),
         ("run/log.jsonl", "is not a folder"),
         (".", "is not a run"),

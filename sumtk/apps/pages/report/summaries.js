@@ -10,7 +10,6 @@ function startSummaries({ columns, inputs, measure }) {
   const marks = (input, kind) => input.summaries.flat().filter(piece => Array.isArray(piece) && piece[0] === kind).length;
   const spread = values => Math.max(...values) - Math.min(...values);
   let listed = [];
-  let page = 0;
 
   inputs.forEach((input, at) => {
     input.number = at + 1;
@@ -66,6 +65,7 @@ function startSummaries({ columns, inputs, measure }) {
       const seed = columns[column].label.slice(systems[at].length + ", ".length);
       if (seed) add(line, "small", { textContent: measure ? `${seed} · ${input.scores[column].toFixed(1)}` : seed });
       showSummary(line, input.summaries[column]);
+      if (input.cut.includes(column)) add(line, "small", { textContent: "It read only the start of this input." });
     }
   }
 
@@ -85,6 +85,7 @@ function startSummaries({ columns, inputs, measure }) {
   }
 
   function showPage() {
+    const page = Number(byId("page").value);
     const first = page * PAGE_SIZE;
     const shown = listed.slice(first, first + PAGE_SIZE);
     byId("inputs").replaceChildren();
@@ -92,8 +93,8 @@ function startSummaries({ columns, inputs, measure }) {
     for (const pager of document.querySelectorAll(".pager")) {
       const range = `${first + 1} to ${first + shown.length} of ${listed.length.toLocaleString("en")}`;
       pager.querySelector("output").textContent = shown.length ? range : "Nothing matches";
-      pager.querySelector("[data-turn='-1']").disabled = page === 0;
-      pager.querySelector("[data-turn='1']").disabled = first + PAGE_SIZE >= listed.length;
+      pager.querySelector("[data-turn='-1']").ariaDisabled = page === 0;
+      pager.querySelector("[data-turn='1']").ariaDisabled = first + PAGE_SIZE >= listed.length;
     }
   }
 
@@ -110,7 +111,7 @@ function startSummaries({ columns, inputs, measure }) {
       .map(input => ({ input, key: order.key(input) }))
       .sort((one, other) => other.key - one.key);
     byId("pair").hidden = byId("order").value !== "pair";
-    page = 0;
+    byId("page").value = 0;
     showPage();
   }
 
@@ -120,11 +121,13 @@ function startSummaries({ columns, inputs, measure }) {
     add(byId("loser"), "option", { value: at, textContent: system });
   });
   for (const id of ["order", "winner", "loser", "find"]) byId(id).oninput = list;
+  byId("page").oninput = showPage;
   for (const button of document.querySelectorAll("[data-turn]")) {
     button.onclick = () => {
-      page += Number(button.dataset.turn);
-      showPage();
-      document.querySelector("#summaries h2").scrollIntoView();
+      if (button.ariaDisabled === "true") return; // `disabled` would drop the keyboard's focus
+      setControl(byId("page"), Number(byId("page").value) + Number(button.dataset.turn));
+      byId("summaries").scrollIntoView();
+      document.querySelector(`[data-turn="${button.dataset.turn}"]`).focus(); // its twin above the list
     };
   }
   list();

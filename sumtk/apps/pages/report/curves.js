@@ -140,11 +140,11 @@ function showCharts() {
 function startCurves() {
   for (const system of report.systems) {
     const label = add(byId("legend"), "label");
-    const box = add(label, "input", { type: "checkbox", checked: true });
+    const box = add(label, "input", { type: "checkbox", checked: true, autocomplete: "off" });
     const swatch = draw(label, "svg", { width: 26, height: 10 });
     draw(swatch, "line", { x1: 1, x2: 25, y1: 5, y2: 5, "stroke-width": 3, ...styleOf(system) });
     add(label, "bdi", { textContent: system });
-    box.onchange = () => {
+    box.oninput = () => {
       if (box.checked) view.hidden.delete(system);
       else view.hidden.add(system);
       showCharts();
@@ -156,7 +156,7 @@ function startCurves() {
     view.from = Number(event.target.value);
     showCharts();
   };
-  byId("logarithmic").onchange = event => {
+  byId("logarithmic").oninput = event => {
     view.logarithmic = event.target.checked;
     showCharts();
   };
