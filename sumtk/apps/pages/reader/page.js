@@ -1,0 +1,1 @@
+showBriefs(JSON.parse(byId("data").textContent));
