@@ -25,16 +25,19 @@ class Stopped(Exception):
     """The process reached a limit, or crashed."""
 
 
-class _Worker:
+class Worker:
     def __init__(self) -> None:
         self._process: Any = None
         self._lock = threading.Lock()
+        self._is_closed = False
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         with self._lock:
             if self._process is None or self._process.poll() is not None:
                 self._start()
             try:
+                if self._is_closed:  # before there was a process to end
+                    raise EOFError
                 pickle.dump((Path.cwd(), function, arguments), self._process.stdin)
                 self._process.stdin.flush()
                 result = pickle.load(self._process.stdout)
@@ -55,6 +58,14 @@ class _Worker:
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)
 
+    def close(self) -> None:
+        """End it for good, from any thread. A call that is under way raises `Stopped`."""
+        self._is_closed = True
+        if process := self._process:
+            process.kill()
+        with self._lock:
+            self.stop()
+
     def stop(self) -> None:
         if self._process:
             with suppress(BrokenPipeError), self._process:
@@ -62,9 +73,8 @@ class _Worker:
             self._process = None
 
 
-_WORKER = _Worker()
-atexit.register(_WORKER.stop)
-isolated = _WORKER.call
+SHARED = Worker()
+atexit.register(SHARED.stop)
 
 
 def _serve() -> None:

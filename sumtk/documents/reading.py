@@ -1,6 +1,7 @@
 """From a file to a `Document`, by the reader that is registered for its suffix."""
 
 import os
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from sumtk.documents import isolating
 from sumtk.documents.document import Document
 from sumtk.documents.file import File, text_lines
 from sumtk.documents.filetypes.markdown import read_markdown
-from sumtk.documents.filetypes.plain import paragraphs_of
+from sumtk.documents.filetypes.plain import paragraphs_of, read_plain
 from sumtk.documents.paragraphs import Paragraph, joined
 from sumtk.documents.structure import marked
 
@@ -59,12 +60,31 @@ def read_document(path: Path | None, id: str, encoding: str = "utf-8") -> Docume
     file = File(path, encoding, password=os.environ.get("SUMTK_PDF_PASSWORD"))
     if suffix_of(path) in PLAIN or not reader.__module__.startswith("sumtk."):  # the other process has no plug-ins
         return _read(reader, file, id)
+    return _read_in(isolating.SHARED, reader, file, id)
+
+
+def read_apart(path: Path, id: str, worker: isolating.Worker) -> Document:
+    """A stranger's file. Even plain text is read by `worker`, and the password in the environment is not tried."""
+    if problem := refusal(path):
+        raise SumtkError(problem)
+    reader = READERS.all().get(suffix_of(path), read_plain)
+    if not reader.__module__.startswith("sumtk."):
+        return _read(reader, File(path), id)
+    return _read_in(worker, reader, File(path), id)
+
+
+def text_document(text: str, id: str) -> Document:
+    """As a plain file with this text would be read."""
+    return Document.of(id, marked(joined(list(paragraphs_of(re.split("\r\n?|\n", text))))))
+
+
+def _read_in(worker: isolating.Worker, reader: Reader, file: File, id: str) -> Document:
     try:
-        return isolating.isolated(_read_foreign, reader, file, id)
+        return worker.call(_read_foreign, reader, file, id)
     except isolating.Stopped:
         limits = f"{isolating.MAX_MEMORY >> 30} GB of memory or {isolating.MAX_SECONDS // 60} minutes"
         cure = "Split it, or save it again."
-        raise SumtkError(f"{path} is damaged, or is over the limit of {limits} to read. {cure}") from None
+        raise SumtkError(f"{file.path} is damaged, or is over the limit of {limits} to read. {cure}") from None
 
 
 def _read(reader: Reader, file: File, id: str) -> Document:
