@@ -15,9 +15,11 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
-    """No test writes to the user's cache of converted models."""
+    """No test writes to the user's cache of converted models, or uses the user's endpoint or key."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SUMTK_CACHE", str(tmp_path_factory.mktemp("converted")))
+        patch.setenv("SUMTK_CONFIG", os.devnull)
+        patch.delenv("SUMTK_API_KEY", raising=False)
         yield
 
 

@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import xxhash
+
 from sumtk.core.checksums import checksum
 from sumtk.core.errors import SumtkError
 from sumtk.core.hub import version_of
@@ -15,10 +17,17 @@ from sumtk.core.registry import import_user_dir
 from sumtk.models.header import HEADER, is_export, model_folder, stored_files
 from sumtk.summarizing.backend import Backend
 from sumtk.summarizing.baselines.backend import Baseline
+from sumtk.summarizing.endpoint.address import Address
 
 _MODEL_SUFFIXES = (".json", ".safetensors", ".onnx", ".data", ".npz", ".codes")
 _HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
-_PRETRAINED: Needs = ("--pretrained. A trained model has its own", lambda choice: choice.pretrained is not None)
+_PRETRAINED: Needs = ("--pretrained", lambda choice: choice.pretrained is not None)
+_ENDPOINT: Needs = ("--endpoint. A published model goes after --pretrained", lambda choice: choice.endpoint is not None)
+_PROMPTED: Needs = (
+    "--pretrained or --endpoint. A trained model has its own",
+    lambda choice: choice.pretrained is not None or choice.endpoint is not None,
+)
+_NO_SAY_IN_A_SUMMARY = ("concurrency", "timeout")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,10 +38,21 @@ class ModelChoice:
     )
     prompt: str | None = option(
         None,
-        'With --pretrained: what the model reads, with {text} for each input. T5\'s is "summarize: {text}".',
-        needs=_PRETRAINED,
+        'All that the model reads, with {text} for each input. T5\'s is "summarize: {text}".',
+        needs=_PROMPTED,
     )
     revision: str | None = option(None, "With --pretrained: a branch, tag or commit on the hub.", needs=_PRETRAINED)
+    endpoint: str | None = option(
+        None, "Use an OpenAI-compatible chat server, such as http://localhost:11434/v1. Its key is in SUMTK_API_KEY."
+    )
+    model: str | None = option(None, "With --endpoint: the model's name on that server.", needs=_ENDPOINT)
+    window: int | None = option(
+        None, "With --endpoint: the tokens it holds, reply included, if it does not tell.", min=256, needs=_ENDPOINT
+    )
+    concurrency: int = option(8, "With --endpoint: requests at a time.", min=1, max=256, needs=_ENDPOINT)
+    timeout: float = option(
+        300.0, "With --endpoint: seconds without any reply, after which to try again.", min=0.1, needs=_ENDPOINT
+    )
     baseline: Literal["lead", "lexrank"] | None = option(
         None, "Use no model: take each text's first sentences, or its most central."
     )
@@ -49,17 +69,23 @@ class ModelChoice:
     def __post_init__(self) -> None:
         if file := next(filter(os.path.isfile, self.models), None):
             raise SumtkError(f"{file} is not a model's folder, but a file. Did you mean --input {file}?")
-        if self.models and (self.baseline or self.pretrained is not None):
-            other = "--baseline" if self.baseline else "--pretrained"
+        if self.models and (other := self._first_given("baseline", "pretrained", "endpoint")):
             raise SumtkError(f"Give a model's folder ({self.models[0]}) or {other}, not both. Texts go after --input.")
-        unused = [name for name in ("pretrained", "lm", "precision") if getattr(self, name) is not None]
-        if self.baseline and unused:
-            raise SumtkError(f"{flag(unused[0])} has no effect with {Baseline.name}. Leave it out.")
+        if self.baseline and (unused := self._first_given("pretrained", "endpoint", "lm", "precision")):
+            raise SumtkError(f"{unused} has no effect with {Baseline.name}. Leave it out.")
+        if self.endpoint is not None:
+            Address.of(self.endpoint)
+            if unused := self._first_given("pretrained", "lm", "precision"):
+                raise SumtkError(f"{unused} has no effect with --endpoint. Leave it out.")
+
+    def _first_given(self, *names: str) -> str | None:
+        return next((flag(name) for name in names if getattr(self, name) is not None), None)
 
     @classmethod
     def of(cls, models: Iterable[str | Path] | None = None, **given: Any) -> "ModelChoice":
         """From what a user gave, among any other flags. None stands for a thing that was left out."""
-        values = {name: str(value) for name, value in given.items() if value is not None}
+        stated = {name: value for name, value in given.items() if value is not None}
+        values = {name: str(value) if isinstance(value, os.PathLike) else value for name, value in stated.items()}
         return build(cls, values | {"models": [str(each) for each in models or ()]}, values)
 
     @property
@@ -69,6 +95,11 @@ class ModelChoice:
     def open(self) -> Backend:
         if self.baseline:
             return Baseline(self.baseline, self.language)
+        if self.endpoint is not None:
+            from sumtk.summarizing.endpoint.backend import EndpointBackend
+
+            how = (self.prompt, self.window, self.concurrency, self.timeout)
+            return EndpointBackend.open(self.endpoint, self.model, *how)
         first = Path(self.folders[0])
         if not self.models and self.pretrained is None and not first.exists():
             raise SumtkError(
@@ -111,11 +142,11 @@ class ModelChoice:
             from sumtk.summarizing.neural.load_converted import identity_of
 
             model = (identity_of if self._is_converted() else version_of)(self.pretrained, self.revision)
-        elif not self.baseline:
+        elif not self.baseline and self.endpoint is None:
             model = [_model_checksums(folder) for folder in self.folders]
-        named = {
-            name: value for name, value in asdict(self).items() if name not in ("models", "pretrained", "revision")
-        }
+        left_out = ("models", "pretrained", "revision", *_NO_SAY_IN_A_SUMMARY)
+        named = {name: value for name, value in asdict(self).items() if name not in left_out}
+        named["endpoint"] = self.endpoint and xxhash.xxh3_64_hexdigest(Address.of(self.endpoint).url("").encode())
         named["lm"] = self.lm and _model_checksums(self.lm)
         named["user_dir"] = self.user_dir and _checksums(Path(self.user_dir).rglob("*.py"))
         return {"the model": model} | {flag(name): value for name, value in named.items()}

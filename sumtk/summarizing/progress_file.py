@@ -5,7 +5,7 @@ the same batches in the same order, and takes each from the file until that ends
 the neighbours that they would have had, and every score has the same digits.
 
 A run in which some inputs failed leaves the file, with a line that says so. Mending those inputs changes the batches,
-so from then on each summary is looked up by its own text.
+so from then on each summary is looked up by its own text. An error is never kept, since a server's may pass.
 """
 
 import json
@@ -98,7 +98,9 @@ class ProgressFile:
         if places := [at for at, row in enumerate(rows) if row is None]:
             for at, own in zip(places, summarize(places), strict=True):
                 rows[at] = [vars(each) for each in own]
-            self._append(_as_line({"inputs": keys, "summaries": rows}))
+            good = [at for at, row in enumerate(rows) if not row[0]["error"]]
+            mark = _INCOMPLETE if len(good) < len(rows) else b""
+            self._append(mark + _as_line({"inputs": [keys[at] for at in good], "summaries": [rows[at] for at in good]}))
         self.batches += 1
         return [[Summary(**values) for values in row] for row in rows]
 

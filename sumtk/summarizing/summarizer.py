@@ -27,7 +27,7 @@ _MOST_CHARACTERS_IN_A_WINDOW = 4_000_000  # nor with their length
 
 
 class Summarizer:
-    """`load`, `from_pretrained`, `baseline`, `summarize` and `records` are public. Nothing else here is."""
+    """The class methods, `summarize` and `records` are public. Nothing else here is."""
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
@@ -66,6 +66,23 @@ class Summarizer:
         """
         chosen = ModelChoice.of(
             pretrained=name, prompt=prompt, revision=revision, device=device, precision=precision, lm=lm
+        )
+        return cls(chosen.open())
+
+    @classmethod
+    def from_endpoint(
+        cls,
+        url: str,
+        model: str,
+        prompt: str | None = None,
+        *,
+        window: int | None = None,
+        concurrency: int | None = None,
+        timeout: float | None = None,
+    ) -> "Summarizer":
+        """A model on an OpenAI-compatible chat server. Its key, if it needs one, is in the variable SUMTK_API_KEY."""
+        chosen = ModelChoice.of(
+            endpoint=url, model=model, prompt=prompt, window=window, concurrency=concurrency, timeout=timeout
         )
         return cls(chosen.open())
 

@@ -24,13 +24,17 @@ class Read(NamedTuple):
     after: list[Piece]
 
 
+def check_prompt(prompt: str) -> None:
+    if prompt.count(PLACE) != 1:
+        raise SumtkError(f'--prompt must hold {PLACE} once, where each text goes, as in "summarize: {PLACE}".')
+    if any("\ud800" <= character <= "\udfff" for character in prompt):
+        raise SumtkError("--prompt holds bytes that are not text. Give it in UTF-8.")
+
+
 class Prompted:
     def __init__(self, pieces: Pieces, prompt: str, controls: int) -> None:
         """`controls` is the number of control tokens that go round the whole."""
-        if prompt.count(PLACE) != 1:
-            raise SumtkError(f'--prompt must hold {PLACE} once, where each text goes, as in "summarize: {PLACE}".')
-        if any("\ud800" <= character <= "\udfff" for character in prompt):
-            raise SumtkError("--prompt holds bytes that are not text. Give it in UTF-8.")
+        check_prompt(prompt)
         self._pieces = pieces
         self._before, self._after = prompt.split(PLACE)
         self._controls = controls
