@@ -7,18 +7,20 @@ from sumtk.core.errors import SumtkError
 
 if TYPE_CHECKING:
     from sumtk.apps.api.binarizing import binarize
+    from sumtk.apps.api.checking import check
     from sumtk.apps.api.preprocessing import preprocess
     from sumtk.apps.api.training import train
     from sumtk.scoring import score
     from sumtk.summarizing import Summarizer
 
 __version__ = "0.2.0"
-__all__ = ["Summarizer", "SumtkError", "binarize", "preprocess", "score", "train"]
+__all__ = ["Summarizer", "SumtkError", "binarize", "check", "preprocess", "score", "train"]
 
 # Loaded on first use, so that `sumtk --help` and scoring never wait for torch.
 _HOMES = {
     "Summarizer": "sumtk.summarizing",
     "binarize": "sumtk.apps.api.binarizing",
+    "check": "sumtk.apps.api.checking",
     "preprocess": "sumtk.apps.api.preprocessing",
     "score": "sumtk.scoring",
     "train": "sumtk.apps.api.training",

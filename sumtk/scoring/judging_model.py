@@ -1,4 +1,4 @@
-"""A pretrained model that judges texts, for BERTScore and faithfulness: loading it, and feeding it in batches."""
+"""A pretrained model that judges texts, for BERTScore and the checker: loading it, and feeding it in batches."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -24,12 +24,12 @@ _USUAL_LONGEST = 512  # for a model that states no limit
 class JudgingModel:
     """Opening one reads only its small files, so that a model of no use is refused before its weights are fetched."""
 
-    def __init__(self, name: str, flag: str, device: str) -> None:
+    def __init__(self, name: str, flag: str, device: str, revision: str | None = None) -> None:
         self.name = name
         self._flag = flag
         self.device = choose_device(device)
         with self._loading():
-            self._location = locate(name, None, _SMALL_FILES)
+            self._location = locate(name, revision, _SMALL_FILES)
             self.config = self._from_folder("AutoConfig")
             self.tokenizer = self._from_folder("AutoTokenizer")
         if len(self.tokenizer) <= len(self.tokenizer.all_special_ids):  # which transformers makes of no files at all
@@ -37,14 +37,18 @@ class JudgingModel:
         self.revision = (self._location.revision or "folder")[:8]
         self.longest = self._longest_input()
 
-    def load(self, auto_class: str) -> Any:
-        """The model in float32, as `self.config` now describes it."""
+    def download(self) -> None:
         with self._loading():
             try:
                 self._location.weight_files()
             except SumtkError:
                 if not self._location.fetch(_PICKLED_WEIGHTS).is_file():
                     raise
+
+    def load(self, auto_class: str) -> Any:
+        """The model in float32, as `self.config` now describes it."""
+        self.download()
+        with self._loading():
             model, report = self._from_folder(
                 auto_class,
                 config=self.config,

@@ -114,4 +114,4 @@ def test_a_containers_quota_sets_the_threads(tmp_path, monkeypatch, quota, threa
     monkeypatch.delattr(os, "sched_getaffinity", raising=False)
     monkeypatch.setattr(network, "_QUOTAS", [tmp_path / "quota"])
     monkeypatch.setattr("joblib.cpu_count", lambda only_physical_cores: 3)
-    assert network._threads() == threads
+    assert network.usable_threads() == threads

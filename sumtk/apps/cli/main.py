@@ -22,6 +22,7 @@ COMMANDS = {
     "train": "Train a model on a binarized corpus.",
     "generate": "Summarize texts with a model or an ensemble.",
     "extract": "Print the text of PDF, Word, HTML, EPUB, e-mail and subtitle files.",
+    "check": "Mark the sentences of a summary that its source does not support.",
     "score": "Score summaries with ROUGE and other measures.",
     "serve": "Answer requests for summaries over HTTP, and show a page to try a model.",
     "report": "Compare runs on one HTML page: curves, options, scores and summaries.",

@@ -39,12 +39,16 @@ _SENTENCES = re.compile(r"[^{}=<>$#\\_|]*")
 @READERS.register(".md")
 @READERS.register(".markdown")
 def read_markdown(file: File) -> Iterator[Paragraph]:
-    tokens = _tokens(_without_front_matter("\n".join(file.read_lines())))
+    return markdown_paragraphs("\n".join(file.read_lines()), str(file.path))
+
+
+def markdown_paragraphs(markdown: str, name: str) -> Iterator[Paragraph]:
+    tokens = _tokens(_without_front_matter(markdown))
     cells: list[str] = []
     open_items = 0
     for at, token in enumerate(tokens):
         if token.level >= 2 * MAX_DEPTH:  # the parser would leave out the rest
-            raise SumtkError(f"{file.path} is over the limit of {MAX_DEPTH} lists within lists. Flatten it.")
+            raise SumtkError(f"{name} is over the limit of {MAX_DEPTH} lists within lists. Flatten it.")
         if token.type in ("list_item_open", "list_item_close"):
             open_items += token.nesting
         elif token.type in ("fence", "code_block"):

@@ -48,7 +48,7 @@ def _has_whole_machine() -> bool:
     return all(path.read_text().startswith(("max", "-1")) for path in _QUOTAS if path.exists())
 
 
-def _threads() -> int:
+def usable_threads() -> int:
     """Left to itself, ONNX Runtime would pin a thread to each of the machine's cores, even those of others."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
     if asked.isdecimal() and int(asked):
@@ -61,7 +61,7 @@ def _threads() -> int:
 
 
 def _open_graphs(folder: Path, files: dict[str, bytes] | None = None) -> list[Any]:
-    threads = _threads()
+    threads = usable_threads()
     return [open_session(folder / f"{name}.onnx", 1 if name == "words" else threads, files=files) for name in _GRAPHS]
 
 

@@ -1,6 +1,6 @@
 """What checking gives back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -50,3 +50,8 @@ class Verdict:
 def weakest(verdicts: Iterable[Verdict]) -> float | None:
     """A summary's support: that of its weakest sentence. None if no sentence of it could be checked."""
     return min((each.support for each in verdicts if each.support is not None), default=None)
+
+
+def summary_record(verdicts: Sequence[Verdict]) -> dict[str, Any]:
+    """As `sumtk check --format jsonl` writes it."""
+    return {"support": weakest(verdicts), "sentences": [each.record() for each in verdicts]}

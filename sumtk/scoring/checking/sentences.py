@@ -1,0 +1,69 @@
+"""A summary's sentences, as people and chat models write them: in Markdown, in lists, and with citations."""
+
+import math
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from sumtk.documents.filetypes.markdown import markdown_paragraphs
+from sumtk.documents.paragraphs import BULLET
+from sumtk.text.sentences import has_final_stop, split_finely
+
+_PLACE = r"(?:pp?\.|pages?) ?\d+(?: ?[-–,] ?\d+)*|\d+:\d\d(?::\d\d)?(?: ?[-–] ?[\d:]+)?"
+_CITATION = re.compile(
+    rf" ?(?:\[(?:[^\[\]]{{0,80}}[ ,;])?(?:{_PLACE}|¶ ?\d+|[^\s\[\]]{{1,80}}\.[a-z]{{2,4}})\]"
+    r"|\[\d{1,3}(?: ?[-–,] ?\d{1,3})*\]|\((?:pp?\.|pages?) ?\d+(?: ?[-–,] ?\d+)*\))"
+)
+_ABOUT_THE_SUMMARY = re.compile(r"(?i)\bsummar(?:y|i[sz])|^here(?: is| are|['’]s)\b")
+_COURTESY = re.compile(r"(?i)(?:sure|certainly|of course|okay)[.!]")
+_LONGEST_LABEL = 4  # words
+
+
+class Sentence(NamedTuple):
+    text: str
+    is_label: bool = False  # it states nothing, as with "Key points" or "Here is a summary:"
+
+
+def sentences_in(summary: str, language: str = "en") -> list[Sentence]:
+    found = []
+    for paragraph in markdown_paragraphs(summary.replace("\r\n", "\n").replace("\r", "\n"), "A summary"):
+        for line in _unwrapped(paragraph.text):
+            for text in split_finely(_CITATION.sub("", line), language):
+                if any(map(str.isalnum, text)):
+                    found.append(Sentence(text, _is_label(text, paragraph.kind == "heading")))
+    return found if any(not each.is_label for each in found) else [Sentence(each.text) for each in found]
+
+
+def parts_of(sentence: str, longest: int) -> list[str]:
+    """A sentence of over `longest` characters in parts of about equal length, cut after a comma or a word if it can."""
+    parts = []
+    start = 0
+    while (left := len(sentence) - start) > longest:
+        even = start + math.ceil(left / math.ceil(left / longest))
+        ends = (sentence.rfind(mark, (start + even) // 2, even) + 1 for mark in ("; ", ", ", " "))
+        end = next(filter(None, ends), even)
+        parts.append(sentence[start:end].strip())
+        start = end
+    return list(filter(None, [*parts, sentence[start:].strip()]))
+
+
+def _is_label(text: str, is_heading: bool) -> bool:
+    if not (is_heading or text.endswith(":")):
+        return bool(_COURTESY.fullmatch(text))
+    is_short = len(text.split()) <= _LONGEST_LABEL and not any(map(str.isdecimal, text))
+    return is_short or bool(_ABOUT_THE_SUMMARY.search(text))
+
+
+def _unwrapped(paragraph: str) -> Iterator[str]:
+    """A line break only wraps the text, except in a list: one with bullets, or one whose lines have no stops."""
+    lines = [line.strip() for line in paragraph.split("\n") if line.strip()]
+    runs_on = any(line[0].islower() for line in lines) and not paragraph.islower()
+    is_list = not runs_on and not any(map(has_final_stop, lines))
+    joined = []
+    for line, following in pairwise([*lines, ""]):
+        bullet = BULLET.match(line)
+        joined.append(line[bullet.end() :] if bullet else line)
+        if is_list or not following or line.endswith(":") or BULLET.match(following):
+            yield " ".join(joined)
+            joined = []
