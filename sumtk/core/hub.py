@@ -12,15 +12,19 @@ from typing import Any, TypeVar, cast
 
 from sumtk.core.checksums import checksum
 from sumtk.core.errors import SumtkError
-from sumtk.core.hub_cache import CONFIG, Snapshot, cached_snapshot, fetch_again, unloadable, verify
+from sumtk.core.hub_cache import ADAPTER_CONFIG, CONFIG, Snapshot, cached_snapshot, fetch_again, unloadable, verify
 from sumtk.core.options import build, fields
 
 GENERATION, TOKENIZER = "generation_config.json", "tokenizer.json"
 TOKENIZER_CONFIG, WEIGHTS = "tokenizer_config.json", "model.safetensors"
 FOLDER = "pretrained"  # in a stored model: what it keeps of the pretrained one
 T = TypeVar("T")
-_SHARD = re.compile(r"model-\d+-of-(\d+)\.safetensors")
-_READ = (CONFIG, GENERATION, TOKENIZER, TOKENIZER_CONFIG, "model*.safetensors", "pytorch_model*.bin")
+_SHARD = re.compile(r"-\d+-of-(\d+)\.")
+_WEIGHTS_BY_PREFERENCE = (WEIGHTS, "model*-*.safetensors", "pytorch_model.bin", "pytorch_model-*.bin")
+_READ = (
+    CONFIG, GENERATION, TOKENIZER, TOKENIZER_CONFIG, "model*.safetensors", "pytorch_model*.bin",
+    "vocab.json", "merges.txt", "*.model", "chat_template.*", "adapter_*.*",
+)  # fmt: skip
 _STORED_HEADERS = ("model.json", "best/model.json", "last/model.json", "export.json")
 
 
@@ -67,19 +71,12 @@ class Location:
 
     def weight_files(self) -> list[Path]:
         """They are downloaded only now, after the small files have shown that the model is of use."""
-        if self.fetch(WEIGHTS).is_file():
-            return [self.folder / WEIGHTS]
-        self.fetch("model-*.safetensors")
-        if shards := sorted(self.folder.glob("model-*.safetensors")):
-            if (numbered := _SHARD.fullmatch(shards[0].name)) and len(shards) < int(numbered[1]):
-                raise self.lacks("whole set of weights", fetch_again(shards[0]))
-            return shards
-        if self.has("pytorch_model*.bin"):
-            raise self.lacks(
-                f"{WEIGHTS}, and other formats of weights can hold code",
-                "If you trust it, load the model and its tokenizer in transformers, write both to a new folder with "
-                "save_pretrained, and name that folder.",
-            )
+        for pattern in _WEIGHTS_BY_PREFERENCE:
+            self.fetch(pattern)
+            if files := sorted(self.folder.glob(pattern)):
+                if (numbered := _SHARD.search(files[0].name)) and len(files) < int(numbered[1]):
+                    raise self.lacks("whole set of weights", fetch_again(files[0]))
+                return files
         raise self.lacks(WEIGHTS, "Name a model that has its weights.")
 
 
@@ -104,9 +101,10 @@ def checked(kind: type[T], content: dict[str, Any], where: str) -> T:
 
 def model_within(folder: Path) -> Path | None:
     """The folder itself if transformers wrote a model there, or else the last checkpoint that its trainer left."""
-    if (folder / CONFIG).is_file():
+    configs = (CONFIG, ADAPTER_CONFIG)
+    if any((folder / config).is_file() for config in configs):
         return folder
-    checkpoints = [config.parent for config in folder.glob(f"checkpoint-*/{CONFIG}")]
+    checkpoints = [found.parent for config in configs for found in folder.glob(f"checkpoint-*/{config}")]
     return max(checkpoints, key=lambda each: (len(each.name), each.name), default=None)
 
 

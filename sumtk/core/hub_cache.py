@@ -14,6 +14,7 @@ from typing import Any
 from sumtk.core.errors import OptionError, SumtkError
 
 CONFIG = "config.json"
+ADAPTER_CONFIG = "adapter_config.json"  # all that a PEFT adapter has in its place
 CURE = "Give {flag} a name on the Hugging Face hub that this machine can reach, or a model's folder."
 FETCH_AGAIN = "Copy the model again or, if it is from the hub, remove it from the cache with hf cache rm model/NAME."
 _LOG_IN = "log in with hf auth login, or set HF_TOKEN"
@@ -64,7 +65,8 @@ class Snapshot:
             if cached and cached.name == info.sha:
                 return cls(name, cached, listed)
             # Asking by the revision, not the commit, makes the cache note which commit that is.
-            return cls(name, Path(_hub().hf_hub_download(name, CONFIG, revision=revision)).parent, listed)
+            first = ADAPTER_CONFIG if ADAPTER_CONFIG in listed else CONFIG
+            return cls(name, Path(_hub().hf_hub_download(name, first, revision=revision)).parent, listed)
         except SumtkError:
             raise
         except Exception as error:  # the hub's client lets the errors of its HTTP library through, whichever that is
@@ -84,10 +86,10 @@ class Snapshot:
 def cached_snapshot(name: str, revision: str | None) -> Path | None:
     """The folder of the commit that the hub named when it was last asked. This does not ask it."""
     try:
-        config = _hub().try_to_load_from_cache(name, CONFIG, revision=revision)
+        found = [_hub().try_to_load_from_cache(name, file, revision=revision) for file in (CONFIG, ADAPTER_CONFIG)]
     except (ValueError, OSError):  # no model can have that name, as asking the hub will tell
         return None
-    return Path(config).parent if isinstance(config, str) else None
+    return next((Path(config).parent for config in found if isinstance(config, str)), None)
 
 
 def _ask(name: str, revision: str | None, seconds: float) -> Any:

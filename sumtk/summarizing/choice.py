@@ -18,6 +18,7 @@ from sumtk.models.header import HEADER, is_export, model_folder, stored_files
 from sumtk.summarizing.backend import Backend
 from sumtk.summarizing.baselines.backend import Baseline
 from sumtk.summarizing.endpoint.address import Address
+from sumtk.summarizing.transformers.finding import needs_transformers, versions_of
 
 _MODEL_SUFFIXES = (".json", ".safetensors", ".onnx", ".data", ".npz", ".codes")
 _HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
@@ -34,7 +35,7 @@ _NO_SAY_IN_A_SUMMARY = ("concurrency", "timeout")
 class ModelChoice:
     models: tuple[str, ...] = option((), "Model or run folders. Several make an ensemble.")
     pretrained: str | None = option(
-        None, "Use a T5 or BART model as published: a name on the Hugging Face hub, or a folder."
+        None, "Use a model as published, or an adapter: a name on the Hugging Face hub, or a folder."
     )
     prompt: str | None = option(
         None,
@@ -61,9 +62,9 @@ class ModelChoice:
     )
     lm: str | None = option(None, "A language model's folder, weighted by --lm-weight.")
     precision: Literal["float32", "int8", "bf16", "fp16"] | None = option(
-        None, "int8 for --pretrained on a CPU, and otherwise float32. bf16 and fp16 are for a GPU."
+        None, "int8 for a published T5 or BART on a CPU, and float32 for most others. bf16 and fp16 are for a GPU."
     )
-    device: str = option("auto", "auto, cpu, cuda or cuda:N.")
+    device: str = option("auto", "auto, cpu, cuda or cuda:N. A model that runs in transformers takes mps too.")
     user_dir: str | None = option(None, "A folder of plug-ins: architectures, attention, criteria, readers.")
 
     def __post_init__(self) -> None:
@@ -116,6 +117,13 @@ class ModelChoice:
 
             return load_export(self.folders, self.device, self.precision, self.lm)
 
+        if self.pretrained is not None and needs_transformers(self.pretrained, self.revision):
+            from sumtk.summarizing.transformers.loading import load_transformers
+
+            if self.lm is not None:
+                raise SumtkError("--lm has no effect with a model that runs in transformers. Leave it out.")
+            return load_transformers(self.pretrained, self.prompt, self.revision, self.device, self.precision)
+
         if self.pretrained is not None and self._is_converted():
             from sumtk.summarizing.neural.load_converted import load_converted
 
@@ -138,7 +146,9 @@ class ModelChoice:
     def describe(self) -> dict[str, Any]:
         """All of the choice that can change a summary, for `--resume`. Files count by content, so they may move."""
         model: Any = None
-        if self.pretrained is not None:
+        if self.pretrained is not None and needs_transformers(self.pretrained, self.revision):
+            model = versions_of(self.pretrained, self.revision)
+        elif self.pretrained is not None:
             from sumtk.summarizing.neural.load_converted import identity_of
 
             model = (identity_of if self._is_converted() else version_of)(self.pretrained, self.revision)

@@ -1,23 +1,20 @@
 """The files of a pretrained BERT encoder. transformers never sees the folder, so nothing in it can steer it."""
 
 import json
-import pickle
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import tokenizers
-import torch
-from torch import Tensor, nn
+from torch import nn
 
 from sumtk.core.errors import SumtkError
 from sumtk.core.hub import CONFIG, TOKENIZER, TOKENIZER_CONFIG, Location, checked, locate
-from sumtk.core.hub_cache import FETCH_AGAIN, fetch_again
+from sumtk.core.hub_cache import FETCH_AGAIN
 from sumtk.core.options import option
 from sumtk.models.pretrained.weights import read_weights
 
-_WORD_PIECES, _SPECIAL_TOKENS, _PICKLED_WEIGHTS = "vocab.txt", "special_tokens_map.json", "pytorch_model.bin"
+_WORD_PIECES, _SPECIAL_TOKENS = "vocab.txt", "special_tokens_map.json"
 _USUAL_TOKENS = {"cls_token": "[CLS]", "sep_token": "[SEP]", "unk_token": "[UNK]"}
 
 
@@ -115,7 +112,8 @@ class Bert:
             raise SumtkError(f"The {CONFIG} of '{self._location.name}' is wrong: {error}") from error
 
     def load_weights(self, encoder: nn.Module) -> None:
-        weights = {_present_name(name): weight for name, weight in self._published_weights().items()}
+        published = read_weights(self._location.weight_files())
+        weights = {_present_name(name): weight for name, weight in published.items()}
         wanted = encoder.state_dict()
         for name, own in wanted.items():
             if name not in weights or weights[name].shape != own.shape or not weights[name].isfinite().all():
@@ -124,18 +122,6 @@ class Bert:
                     "which its config.json calls for. Name another model."
                 )
         encoder.load_state_dict({name: weights[name] for name in wanted})
-
-    def _published_weights(self) -> Mapping[str, Tensor]:
-        try:
-            return read_weights(self._location.weight_files())
-        except SumtkError:
-            path = self._location.fetch(_PICKLED_WEIGHTS)
-            if not path.is_file():
-                raise
-        try:
-            return dict(torch.load(path, map_location="cpu", weights_only=True))  # which can hold no code
-        except (pickle.UnpicklingError, RuntimeError, EOFError, TypeError, ValueError) as error:
-            raise SumtkError(f"{path} is cut short, or holds more than tensors. {fetch_again(path)}") from error
 
 
 def _spelling(described: Any, usual: str) -> str:

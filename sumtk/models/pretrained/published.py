@@ -19,6 +19,8 @@ from sumtk.core.hub import (
     locate,
     read_json,
 )
+from sumtk.core.hub_cache import ADAPTER_CONFIG
+from sumtk.models.pretrained.by_transformers import load_tokenizer
 
 T = TypeVar("T")
 FAMILIES = ("t5", "bart")
@@ -56,6 +58,8 @@ class Published:
         )
 
         location = locate(name, revision, [CONFIG, GENERATION, TOKENIZER, TOKENIZER_CONFIG])
+        if location.has(ADAPTER_CONFIG):
+            raise SumtkError(f"'{name}' is an adapter. To train or export it, merge it with PEFT's merge_and_unload.")
         config = location.json(CONFIG)
         config.setdefault(SCRIPTS_KEY, [])
         _check_family(location, config.get("model_type"), family)
@@ -99,11 +103,7 @@ def _read_tokenizer(location: Location) -> dict[str, Any]:
     if location.has(TOKENIZER):
         return location.json(TOKENIZER)
     if location.has("spiece.model") or location.has("merges.txt"):
-        raise location.lacks(
-            f"{TOKENIZER}, only older files",
-            "Load the model and its tokenizer in transformers, write both to a new folder with save_pretrained, "
-            "and name that folder.",
-        )
+        return json.loads(load_tokenizer(location).backend_tokenizer.to_str())  # from the older files
     if location.snapshot:
         raise location.lacks("tokenizer", f"Download it to a folder, and add the {TOKENIZER} of its base model.")
     raise location.lacks("tokenizer", take_tokenizer_from_base(location.name))
@@ -121,6 +121,8 @@ def _check_family(location: Location, found: object, wanted: str | None) -> None
         cure = "Name one such as google/flan-t5-base or facebook/bart-large-cnn"
         if found == "bert":
             cure += ", or train --arch bert_abs on this encoder"
-        raise SumtkError(f"'{location.name}' is a model of the family {found}, and sumtk runs T5 and BART. {cure}.")
+        raise SumtkError(
+            f"'{location.name}' is a model of the family {found}, and sumtk trains and exports T5 and BART. {cure}."
+        )
     if wanted and found != wanted:
         raise SumtkError(f"'{location.name}' is a model of the family {found}, not {wanted}. Use --arch {found}.")

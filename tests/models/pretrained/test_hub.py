@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from other_families import tiny
 from published import tiny_published
 from safetensors.torch import load_file
 
@@ -96,8 +97,8 @@ def hub(tmp_path, monkeypatch):
 def generate(sumtk):
     Path("input").write_text("The ferry came back to port on a calm sea, and the mayor spoke for an hour or more.\n")
 
-    def run(*model, fails=False, flags=("--precision", "float32")):
-        result = sumtk("generate", *model, *flags, "--input", "input", "--max-len", 5, "--no-shorten", fails=fails)
+    def run(*model, fails=False, flags=("--precision", "float32"), shorten=("--no-shorten",)):
+        result = sumtk("generate", *model, *flags, "--input", "input", "--max-len", 5, *shorten, fails=fails)
         return result.err if fails else result.out
 
     return run
@@ -196,17 +197,23 @@ def test_a_checkpoint_takes_the_tokenizer_of_its_base(hub, generate, saved_again
     assert generate("--pretrained", "my run") == generate("--pretrained", hub.folder)
 
 
-def test_older_files_can_be_saved_again(generate):
-    transformers = pytest.importorskip("transformers")
-    shutil.copytree(tiny_published("bart"), "old")
+@pytest.mark.parametrize("flags", [("--precision", "float32"), ("--device", "cpu")])
+def test_older_files_give_the_same_model(hub, generate, flags):
+    hub.folder = Path(shutil.copytree(tiny_published("bart"), "old"))
     pytest.importorskip("tokenizers").Tokenizer.from_file("old/tokenizer.json").model.save("old")
-    torch.save(load_file("old/model.safetensors"), "old/pytorch_model.bin")
+    torch.save(load_file("old/model.safetensors"), "old/pytorch_model.bin", _use_new_zipfile_serialization=False)
     for file in ("model.safetensors", "tokenizer.json"):
         Path("old", file).unlink()
-        assert "write both to a new folder with save_pretrained" in generate("--pretrained", "old", fails=True)
-    for kind in (transformers.AutoModelForSeq2SeqLM, transformers.AutoTokenizer):
-        kind.from_pretrained("old").save_pretrained("new")
-    assert generate("--pretrained", "new") == generate("--pretrained", tiny_published("bart"))
+    expected = generate("--pretrained", tiny_published("bart"), flags=flags)
+    assert generate("--pretrained", NAME, flags=flags) == expected
+
+
+def test_an_adapter_on_the_hub_is_found_and_then_used_offline(hub, generate, monkeypatch):
+    hub.folder = Path(tiny("adapter"))
+    expected = generate("--pretrained", hub.folder, flags=(), shorten=())
+    assert generate("--pretrained", NAME, flags=(), shorten=()) == expected
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert generate("--pretrained", NAME, flags=(), shorten=()) == expected
 
 
 def test_folders_of_transformers_lead_to_the_right_flag_and_checkpoint(generate):

@@ -1,0 +1,1 @@
+"""The backend for a published model that sumtk has no network for."""
