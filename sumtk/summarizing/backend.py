@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from sumtk.core.options import Field
+from sumtk.documents.document import Document
 from sumtk.summarizing.options import GenerateOptions
 from sumtk.summarizing.results import Summary
 from sumtk.text.source import Source
@@ -16,6 +17,7 @@ class Request(NamedTuple):
     tags: Mapping[str, Sequence[str]] | None = None  # of each kind, one for each word
     number: int = 0  # decides its draws in sampling
     instruction: str | None = None  # in place of sumtk's own, for a backend that is `instructable`. Others ignore it
+    document: Document | None = None  # whose text this is, so that evidence has its page or time
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -28,6 +28,10 @@ class GenerateOptions(SearchOptions):
     )
     max_tokens: int = option(8192, "Most source tokens in a batch, padding included.", min=1)
     allow_new_numbers: bool = option(False, "Let t5 and bart write amounts that the input does not have.")
+    allow_new_names: bool = option(
+        False, "Take a pretrained model's best summary even if the input lacks a name in it."
+    )
+    check: bool = option(False, "Take the best candidate whose sentences all pass the checker, or else the nearest.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

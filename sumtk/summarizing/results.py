@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sumtk.scoring.checking.verdicts import Verdict, summary_record
 from sumtk.text.source import Source
 
 
@@ -26,6 +27,17 @@ class Summary:
     ids: list[int] = field(default_factory=list)  # extended ids
     trace: Trace | None = None
     error: str | None = None  # why this input has no summary
+    new_names: tuple[str, ...] = ()  # those that the input lacks
+    sentences: tuple[Verdict, ...] | None = None  # if it was checked
+
+    @property
+    def is_unsupported(self) -> bool:
+        return any(each.verdict == "unsupported" for each in self.sentences or ())
+
+    def record(self) -> dict[str, Any]:
+        record = {"summary": self.text, "score": self.score, "log_prob": self.log_prob, "summary_truncated": self.cut}
+        names = {"new_names": list(self.new_names)} if self.new_names else {}
+        return record | names | ({} if self.sentences is None else summary_record(self.sentences))
 
 
 BLANK = Summary("")  # of a blank input
@@ -47,9 +59,6 @@ class Summarized:
 
     def record(self) -> dict[str, Any]:
         """As `generate --format jsonl`, the server and `Summarizer.records` give it."""
-        found = [
-            {"summary": each.text, "score": each.score, "log_prob": each.log_prob, "summary_truncated": each.cut}
-            for each in self.summaries
-        ]
+        found = [each.record() for each in self.summaries]
         record = {**found[0], "source_truncated": self.truncated, "nbest": found}
         return {"error": self.error, **record} if self.error else record

@@ -12,6 +12,8 @@ log = logging.getLogger("sumtk")
 class Shortfalls:
     def __init__(self) -> None:
         self._unfinished = 0
+        self._with_new_names = 0
+        self._unsupported = 0
         self._inputs = 0
         self._in_pieces = 0
         self._pieces = 0
@@ -27,6 +29,8 @@ class Shortfalls:
             self._first_truncated = self._first_truncated or result.name or f"input {self._inputs}"
         if result.summaries[0].cut:
             self._unfinished += 1
+        self._with_new_names += bool(result.summaries[0].new_names)
+        self._unsupported += result.summaries[0].is_unsupported
         if result.pieces:
             self._in_pieces += 1
             self._pieces += len(result.pieces)
@@ -51,6 +55,16 @@ class Shortfalls:
             log.warning(
                 f"{self._unfinished} of {self._inputs} summaries were stopped unfinished. "
                 f"--max-len is {options.max_len} tokens."
+            )
+        if self._with_new_names:
+            log.warning(
+                f"{self._with_new_names} of {self._inputs} summaries have a name that their input lacks, as had every "
+                "candidate. --format jsonl gives them as new_names."
+            )
+        if self._unsupported:
+            log.warning(
+                f"{self._unsupported} of {self._inputs} summaries have an unsupported sentence, since no candidate "
+                "passed. --format jsonl tells which."
             )
         if self._truncated:
             cure = "--long chunks reads them whole, and --max-source-len moves the cut."

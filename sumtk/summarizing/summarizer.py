@@ -13,8 +13,10 @@ from sumtk.core.errors import SumtkError
 from sumtk.core.options import fields, flag
 from sumtk.data.plan import cut_batches
 from sumtk.documents.lines import MAX_DOCUMENT, MAX_TEXT
+from sumtk.scoring.checking.checker import Checker
 from sumtk.summarizing.backend import Backend, Passage, Request
 from sumtk.summarizing.choice import ModelChoice
+from sumtk.summarizing.choosing import Choosing
 from sumtk.summarizing.chunks import Chunking
 from sumtk.summarizing.options import GenerateOptions, over_defaults
 from sumtk.summarizing.progress_file import ProgressFile
@@ -31,6 +33,7 @@ class Summarizer:
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
+        self.checker = Checker.open()  # its models load when it is first used
 
     @classmethod
     def load(
@@ -171,15 +174,23 @@ class Summarizer:
         """
         requests = (Request(text) if isinstance(text, str) else text for text in texts)
         numbered = zip(requests, itertools.count() if numbers is None else numbers, strict=False)
-        read = ((each.name, self.backend.read(each._replace(number=number), options)) for each, number in numbered)
+        read = ((each, self.backend.read(each._replace(number=number), options)) for each, number in numbered)
         summarize = partial(self._in_batches, traces=traces, kept=kept)
+        choosing = Choosing(self.backend, options, self.checker)
+        advance_on_writing = (lambda count: None) if options.check else advance  # checking is then most of the work
         for window in _windows(read, 1 if options.batch_size == 1 else options.batch_size * _BATCHES_PER_WINDOW):
-            names, passages = zip(*window, strict=True)
+            asked, passages = zip(*window, strict=True)
             if options.long:
-                results = Chunking(self.backend, options, summarize).results(passages, advance)
+                results = Chunking(self.backend, options, choosing.for_pieces(summarize)).results(
+                    passages, advance_on_writing
+                )
             else:
-                results = summarize(passages, options, lambda places: advance(len(places)))
-            yield from (replace(result, name=name) for name, result in zip(names, results, strict=True))
+                results = summarize(passages, choosing.widened(options), lambda places: advance_on_writing(len(places)))
+            for request, result in zip(asked, results, strict=True):
+                chosen = replace(choosing.chosen(result, request), name=request.name)
+                if options.check:
+                    advance(1)
+                yield chosen
 
     def _in_batches(
         self,
@@ -214,11 +225,11 @@ class Summarizer:
         return kept.summaries(inputs, lambda places: self.backend.write([batch[at] for at in places], options, traces))
 
 
-def _windows(inputs: Iterable[tuple[str | None, Passage]], size: int) -> Iterator[list[tuple[str | None, Passage]]]:
+def _windows(inputs: Iterable[tuple[Request, Passage]], size: int) -> Iterator[list[tuple[Request, Passage]]]:
     window = []
     characters = 0
-    for name, passage in inputs:
-        window.append((name, passage))
+    for request, passage in inputs:
+        window.append((request, passage))
         characters += len(passage.text)
         if len(window) == size or characters >= _MOST_CHARACTERS_IN_A_WINDOW:
             yield window

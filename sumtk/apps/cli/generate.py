@@ -21,6 +21,7 @@ from sumtk.core.errors import SumtkError
 from sumtk.core.files import is_stream, text_output
 from sumtk.core.options import fields
 from sumtk.core.progress import progress
+from sumtk.scoring.checking.checker import Checker
 from sumtk.summarizing.backend import Request
 from sumtk.summarizing.choice import ModelChoice
 from sumtk.summarizing.progress_file import open_progress
@@ -49,6 +50,9 @@ def command(
         bool, typer.Option("--resume", help="Keep finished summaries in OUTPUT.resume, and go on from any there.")
     ] = False,
     report: Annotated[Path | None, typer.Option(help="Also write an HTML page of the attention.")] = None,
+    checker: Annotated[
+        str | None, typer.Option(help="With --check: an entailment classifier, as for sumtk check.")
+    ] = None,
 ) -> None:
     """Summarize texts, given in the form that preprocess was given."""
     input, output = (None if path == Path("-") else path for path in (input, output))
@@ -59,7 +63,10 @@ def command(
     choice = ModelChoice.of(models, **given)
     if report and choice.baseline:
         raise SumtkError("--report has no effect with --baseline, which uses no model. Leave it out.")
+    if checker is not None and not given.get("check"):
+        raise SumtkError("--checker has no effect without --check.")
     summarizer = open_summarizer(choice)
+    summarizer.checker = Checker.open(checker, choice.device)
     typing = input is None and sys.stdin.isatty()
     options = summarizer.options(search_flags(given) | ({"batch_size": 1} if typing else {}))
     if typing:
@@ -79,7 +86,12 @@ def command(
             bar = progress("summarizing", inputs.count(), "inputs")
 
         to_summarize, to_write = itertools.tee(inputs.items(with_fields=format == "csv"))
-        requests = with_tags((Request(item.text, item.id) for item in to_summarize), input, inputs.reading, summarizer)
+        requests = with_tags(
+            (Request(item.text, item.id, document=item.document) for item in to_summarize),
+            input,
+            inputs.reading,
+            summarizer,
+        )
         results = summarizer.run(requests, options, traces=bool(report), advance=stack.enter_context(bar), kept=kept)
         for number, (result, item) in enumerate(zip(results, to_write, strict=True), 1):
             try:

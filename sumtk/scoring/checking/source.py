@@ -26,7 +26,7 @@ class Source:
         return Index(self.document, self.language)
 
     @cached_property
-    def _names(self) -> Names:
+    def names(self) -> Names:
         return Names(self.document.text)
 
     @cached_property
@@ -42,7 +42,7 @@ class Source:
         """A translation spells names in its own way, and in German a capital is no sign of one."""
         if language != self.language or language in _CAPITAL_NOUNS:
             return []
-        return self._names.lacking(sentence, is_name)
+        return self.names.lacking(sentence, is_name)
 
 
 def as_document(text: str, id: str = "source") -> Document:

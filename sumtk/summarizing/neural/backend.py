@@ -38,9 +38,6 @@ class Input(Passage):
 class NeuralBackend:
     name = "a model"
     instructable = False
-    accepted: Mapping[str, Field] = {
-        name: field for name, field in fields(GenerateOptions).items() if name != "sentences"
-    }
 
     def __init__(self, engine: Engine, pipeline: Pipeline, defaults: Mapping[str, Any]) -> None:
         self.engine = engine
@@ -51,6 +48,11 @@ class NeuralBackend:
         self.language = pipeline.language
         self.tokenized = not pipeline.raw
         self.writes_pieces = self._segmenter.spells_numbers
+        # A model that was trained from nothing has its capitals from the input, so they tell of no new name.
+        unused = {"sentences"} if self._segmenter.spells_numbers else {"sentences", "allow_new_names"}
+        self.accepted: Mapping[str, Field] = {
+            name: field for name, field in fields(GenerateOptions).items() if name not in unused
+        }
         self.reads_tags = engine.reads_tags and pipeline.tags == "files"
         self._writer = Writer(pipeline, self.vocabulary.ids)
         self._budgeting: dict[bool, Budgeting] = {}  # by the option `bare`
