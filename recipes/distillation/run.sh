@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Usage: recipes/distillation/run.sh CORPUS UNLABELLED TEACHER [mixed|staged]...
 # A teacher writes a summary for each line of UNLABELLED, and a small cross_s2s learns from those and CORPUS's pairs.
-# CORPUS holds SPLIT.src and SPLIT.tgt for train, valid and test. TEACHER is a model's folder, or the name of a published
-# one. "mixed" trains on both kinds of pair at once; "staged" on the teacher's first and the real ones after.
+# CORPUS holds SPLIT.src and SPLIT.tgt for train, valid and test. TEACHER is a model's folder, the name of a published
+# one, or a chat server's address. TEACHER_FLAGS, such as --model and --prompt, go to generate as if typed.
+# "mixed" trains on both kinds of pair at once; "staged" on the teacher's first and the real ones after.
 source "$(dirname "$0")/../common.sh"
 [ $# -ge 3 ] || usage
 WORK=${WORK:-runs/distillation}
@@ -11,13 +12,18 @@ orders=("${@:4}")
 [ ${#orders[@]} -gt 0 ] || orders=(mixed)
 mkdir -p "$WORK"
 
-# Labelling is the long part. It runs greedily in int8, and goes on from where it was stopped.
-if [ ! -e "$WORK/teacher" ]; then
-    [ -e "$teacher/best" ] || [ -e "$teacher/model.json" ] && model=("$teacher") || model=(--pretrained "$teacher")
-    sumtk export "${model[@]}" --to onnx --precision int8 --output "$WORK/teacher"
+# Labelling is the long part. It runs greedily, and goes on from where it was stopped.
+if [[ $teacher == http*://* ]]; then
+    model=(--endpoint "$teacher")
+elif [ -e "$teacher/best" ] || [ -e "$teacher/model.json" ]; then
+    [ -e "$WORK/teacher" ] || sumtk export "$teacher" --to onnx --precision int8 --output "$WORK/teacher"
+    model=("$WORK/teacher" --beam 1 --batch-size 64)
+else
+    model=(--pretrained "$teacher" --beam 1 --batch-size 64)
 fi
-if [ ! -e "$WORK/labelled.tgt" ]; then
-    sumtk generate "$WORK/teacher" --beam 1 --batch-size 64 --input "$unlabelled" --output "$WORK/labelled.tgt" --resume
+eval "model+=(${TEACHER_FLAGS:-})" # a prompt has spaces, and so quotes
+if [ ! -e "$WORK/labelled.tgt" ] || [ -e "$WORK/labelled.tgt.resume" ]; then
+    sumtk generate "${model[@]}" --input "$unlabelled" --output "$WORK/labelled.tgt" --resume
 fi
 
 # One corpus of both kinds gives the student its pipeline and its vocabulary.

@@ -11,11 +11,12 @@ import httpx2
 from sumtk.summarizing.endpoint.address import KEY_VARIABLE
 from sumtk.summarizing.prompting.replies import has_reasoning
 
-# As llama.cpp, Ollama, vLLM and OpenAI word it. llama.cpp's "Context size has been exceeded" is not among them: it
-# means that the requests which ran side by side were too long together.
+# As llama.cpp, Ollama, vLLM, transformers and OpenAI word it. llama.cpp's "Context size has been exceeded" is not among
+# them: it means that the requests which ran side by side were too long together.
 _TOO_LONG = re.compile(
     r"exceed_context_size|context_length_exceeded|string_above_max_length|maximum (context|model) length"
-    r"|(exceed\w*|longer than|greater than|overflows) [^.]{0,40}context|(prompt|input) is too (long|big)",
+    r"|(exceed\w*|longer than|greater than|overflows) [^.]{0,40}context|(prompt|input) is too (long|big)"
+    r"|prompt has \d+ tokens, but",
     re.I,
 )
 _CURES = {

@@ -23,7 +23,7 @@ from sumtk.summarizing.prompting.replies import REASONING_TOKENS, reply_tokens, 
 from sumtk.summarizing.results import Summary
 
 _OPTIONS = (
-    "max_len", "max_words", "max_chars", "max_source_len", "long", "batch_size",
+    "max_len", "max_words", "max_chars", "max_source_len", "long", "batch_size", "check",
     "sampling", "temperature", "sampling_topp", "seed", "nbest",
 )  # fmt: skip
 _NO_LIMIT = 10**8  # tokens

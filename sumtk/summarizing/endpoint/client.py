@@ -25,6 +25,7 @@ from sumtk.summarizing.endpoint.answers import (
     json_of,
     reply_of,
 )
+from sumtk.text.cleaning import clean
 
 log = logging.getLogger("sumtk")
 T = TypeVar("T")
@@ -65,7 +66,7 @@ class Server:
             return portal.call(in_session)
 
     def explain(self, failure: Failure) -> str:
-        complaint = " ".join(without_secrets(failure.complaint, self.key, self.address).split())
+        complaint = without_secrets(clean(failure.complaint), self.key, self.address)
         complaint = complaint[:_LONGEST_COMPLAINT].rstrip(".")
         return f"{self.address} {failure.what}{f' ({complaint})' if complaint else ''}. {failure.cure}".strip()
 
@@ -76,7 +77,8 @@ class Server:
 
     @cached_property
     def _certificates(self) -> Any:
-        return httpx2.create_ssl_context()
+        """Plain http has no use for any, and no redirect leads from it to https."""
+        return self.address.parts.scheme == "https" and httpx2.create_ssl_context()
 
     def _client(self) -> httpx2.AsyncClient:
         return httpx2.AsyncClient(

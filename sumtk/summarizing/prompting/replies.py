@@ -12,6 +12,7 @@ from sumtk.text.sentences import full_stop_for, has_final_stop
 
 REPLY_TOKENS = 400  # the default of --max-len
 REASONING_TOKENS = 4096  # allowed beside those, to a model that reasons
+_LONGEST_REPLY = 4096  # unless --max-len asks for more
 _TOKENS_OF_A_WORD = 3  # in a language that the tokenizer knows badly
 
 _THOUGHT = r"think|thinking|thought|reasoning"
@@ -80,4 +81,4 @@ def reply_tokens(options: GenerateOptions, window: int | None) -> int:
     if options.max_len != usual_reply(window):
         return options.max_len
     needed = _TOKENS_OF_A_WORD * (options.max_words or 0) or options.max_chars or 0
-    return max(options.max_len, min(needed, window // 2 if window else REASONING_TOKENS))
+    return max(options.max_len, min(needed, _LONGEST_REPLY, window // 2 if window else needed))

@@ -22,7 +22,7 @@ from sumtk.text.cleaning import clean
 _OPTIONS = (
     "beam", "nbest", "lenpen", "early_stopping", "min_len", "max_len", "no_repeat_ngram_size",
     "sampling", "temperature", "sampling_topk", "sampling_topp", "seed",
-    "max_words", "max_chars", "max_source_len", "long", "batch_size", "max_tokens",
+    "max_words", "max_chars", "max_source_len", "long", "batch_size", "max_tokens", "check", "allow_new_names",
 )  # fmt: skip
 _ENCODER_SOURCE = 512  # tokens, for a model that states no limit
 _ENCODER_TARGET = 128

@@ -12,6 +12,7 @@ REFUSALS = [
     error(500, "the request exceeds the available context size. try increasing the context size"),
     error(400, "This model's maximum context length is 1024 tokens. However, you requested 5012 tokens."),
     error(400, "the prompt is longer than the context length currently available to the model"),
+    error(400, "The prompt has 5012 tokens, but the model takes at most 1024, prompt and answer together."),
     error(413, "Request Entity Too Large"),
 ]
 

@@ -1,11 +1,12 @@
 """Against a server that others wrote: `transformers serve`, with a real chat model."""
 
 import socket
-import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from sumtk import Summarizer
@@ -25,7 +26,7 @@ def url(chat_model, tmp_path):
         port = free.getsockname()[1]
     command = [Path(sys.executable).with_name("transformers"), "serve", chat_model, "--device", "cpu"]
     command += ["--dtype", "float32", "--host", "127.0.0.1", "--port", str(port)]
-    with (tmp_path / "log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as server:
+    with (tmp_path / "log").open("w") as log, psutil.Popen(command, stdout=log, stderr=log) as server:
         try:
             deadline = time.monotonic() + 180
             while not is_listening(port):
@@ -33,7 +34,9 @@ def url(chat_model, tmp_path):
                 time.sleep(0.2)
             yield f"http://127.0.0.1:{port}/v1"
         finally:
-            server.kill()
+            with suppress(psutil.NoSuchProcess):
+                for process in (*server.children(recursive=True), server):  # a child runs the model
+                    process.kill()
 
 
 def test_a_real_server_writes_what_the_model_writes_in_process(url, chat_model):
