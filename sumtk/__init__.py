@@ -9,12 +9,13 @@ if TYPE_CHECKING:
     from sumtk.apps.api.binarizing import binarize
     from sumtk.apps.api.checking import check
     from sumtk.apps.api.preprocessing import preprocess
+    from sumtk.apps.api.summarizing import summarize
     from sumtk.apps.api.training import train
     from sumtk.scoring import score
     from sumtk.summarizing import Summarizer
 
 __version__ = "0.2.0"
-__all__ = ["Summarizer", "SumtkError", "binarize", "check", "preprocess", "score", "train"]
+__all__ = ["Summarizer", "SumtkError", "binarize", "check", "preprocess", "score", "summarize", "train"]
 
 # Loaded on first use, so that `sumtk --help` and scoring never wait for torch.
 _HOMES = {
@@ -23,6 +24,7 @@ _HOMES = {
     "check": "sumtk.apps.api.checking",
     "preprocess": "sumtk.apps.api.preprocessing",
     "score": "sumtk.scoring",
+    "summarize": "sumtk.apps.api.summarizing",
     "train": "sumtk.apps.api.training",
 }
 

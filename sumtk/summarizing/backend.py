@@ -17,7 +17,7 @@ class Request(NamedTuple):
     tags: Mapping[str, Sequence[str]] | None = None  # of each kind, one for each word
     number: int = 0  # decides its draws in sampling
     instruction: str | None = None  # in place of sumtk's own, for a backend that is `instructable`. Others ignore it
-    document: Document | None = None  # whose text this is, so that evidence has its page or time
+    document: Document | None = None  # that `text` is the prose of, for its structure, pages and times
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +31,10 @@ class Passage:
     unspellable: str = ""  # the characters that it reads as unknown
     source: Source | None = None  # the tokens that a trace's attention is on
     answer: Summary | None = None  # if there is nothing to write, as for a blank text
+
+    @property
+    def needs_pieces(self) -> bool:
+        return self.truncated and not self.answer
 
 
 class Backend(Protocol):

@@ -94,6 +94,12 @@ class ModelChoice:
         return self.models or ("checkpoints",)
 
     def open(self) -> Backend:
+        backend = self._open()
+        if self.pretrained is not None or self.endpoint is not None:  # a trained model keeps the cut that it learnt
+            backend.defaults = {**backend.defaults, "long": "whole"}
+        return backend
+
+    def _open(self) -> Backend:
         if self.baseline:
             return Baseline(self.baseline, self.language)
         if self.endpoint is not None:
@@ -160,6 +166,15 @@ class ModelChoice:
         named["lm"] = self.lm and _model_checksums(self.lm)
         named["user_dir"] = self.user_dir and _checksums(Path(self.user_dir).rglob("*.py"))
         return {"the model": model} | {flag(name): value for name, value in named.items()}
+
+
+class DefaultChoice(ModelChoice):
+    """Where nothing is named, and a run's folder is not what is meant."""
+
+    def open(self) -> Backend:
+        from sumtk.summarizing.default import DefaultModels
+
+        return DefaultModels(self.device, self.precision)
 
 
 def _model_checksums(path: str | Path) -> list[str]:

@@ -53,17 +53,27 @@ class Choosing:
             return result
         text = request.text if isinstance(request.text, str) else "\n\n".join(request.text)
         passed: list[Summary] = []
-        failed = []
-        for summary in self._judged(result.summaries, request.document or as_document(text)):
+        failed: list[Summary] = []
+        document = request.document or as_document(text)
+        for summary in self._judged(result.summaries, document, Source(document)):
             (failed if summary.new_names or summary.is_unsupported else passed).append(summary)
             if len(passed) == self.options.nbest:
                 break
         failed.sort(key=lambda summary: (bool(summary.new_names), -(weakest(summary.sentences or ()) or 0)))
         return replace(result, summaries=[*passed, *failed][: self.options.nbest])
 
-    def _judged(self, summaries: Sequence[Summary], document: Document) -> Iterator[Summary]:
-        """One by one, since the first mostly passes."""
+    def test_for(self, document: Document) -> Callable[[str], bool]:
+        """Whether one sentence would pass."""
         source = Source(document)
+
+        def passes(sentence: str) -> bool:
+            judged = next(self._judged([Summary(sentence)], document, source))
+            return not (judged.new_names or judged.is_unsupported)
+
+        return passes
+
+    def _judged(self, summaries: Sequence[Summary], document: Document, source: Source) -> Iterator[Summary]:
+        """One by one, since the first mostly passes."""
         for summary in summaries:
             if self._minds_names:
                 summary = replace(summary, new_names=_new_names(summary.text, source))

@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import fmean
 
 from sumtk.core.progress import SECONDS_BETWEEN_LINES
 from sumtk.summarizing.backend import Backend, Passage, Request
@@ -62,7 +61,7 @@ class Chunking:
         return [text.result for text in texts if text.result]
 
     def _split(self, passage: Passage) -> Sequence[Passage]:
-        return self.backend.split(passage, self.options) if passage.truncated and not passage.answer else [passage]
+        return self.backend.split(passage, self.options) if passage.needs_pieces else [passage]
 
     def _round(self, texts: Sequence[_Text], options: GenerateOptions, advance: Callable[[int], None]) -> None:
         """Summarize the pieces of each text. That finishes it, or gives it the pieces of the next round."""
@@ -126,6 +125,4 @@ class Chunking:
             elif not (has_final_stop(text) or text.endswith(SENTENCE_END)):
                 text += gap + full_stop_for(text, source.text[:2000])
             texts.append(text if finished and is_unspaced(text[-1]) else text + " ")
-        score = fmean(each.score or 0.0 for each in summaries)
-        log_prob = sum(each.log_prob or 0.0 for each in summaries)
-        return Summary("".join(texts).strip(), score, log_prob, cut)
+        return Summary.made_of(summaries, "".join(texts).strip(), cut)

@@ -10,7 +10,7 @@ from typing import Any
 import platformdirs
 
 from sumtk.core.errors import SumtkError
-from sumtk.summarizing.choice import ModelChoice
+from sumtk.summarizing.choice import DefaultChoice, ModelChoice
 from sumtk.summarizing.endpoint.address import KEY_VARIABLE, Address
 
 VARIABLE = "SUMTK_CONFIG"
@@ -49,6 +49,14 @@ def configured_choice(given: Mapping[str, Any] | None = None) -> ModelChoice | N
         level, "Texts go to %s at %s, as %s says.", choice.model, Address.of(kept["endpoint"]), path
     )
     return choice
+
+
+def usual_choice(given: Mapping[str, Any]) -> ModelChoice:
+    """What the flags `given` name, or else the file's endpoint, or else the default models."""
+    if configured := configured_choice(given):
+        return configured
+    is_named = any(given.get(name) for name in _NAMING_ANOTHER)
+    return ModelChoice.of(**given) if is_named else DefaultChoice.of(**given)
 
 
 def _read(path: Path) -> dict[str, Any]:

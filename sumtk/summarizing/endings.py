@@ -55,6 +55,11 @@ def finished_sentences(text: str, cut: bool, language: str) -> str:
     return "".join(each for each in sentences if not breaks_off(each.strip())).strip()
 
 
+def is_closed(text: str) -> bool:
+    """Whether its brackets and quotation marks come in pairs."""
+    return all(text.count(left) == text.count(right) for left, right in ("()", "[]", "“”")) and text.count('"') % 2 == 0
+
+
 def _left_open(text: str) -> int:
     """The number of brackets and quotations."""
     opened = sum(map(text.count, "([<“«（《「")) - sum(map(text.count, ")]>”»）》」"))

@@ -16,8 +16,12 @@ _USUAL_HYPOTHESES = 16  # for each input. With more, a batch takes fewer inputs,
 class GenerateOptions(SearchOptions):
     replace_unk: bool = option(False, "Replace UNK by the most attended input word. Finished text always has this.")
     bare: bool = option(False, "Give the model's own tokens, with UNK and masked digits, instead of finished text.")
-    max_source_len: int = option(400, "Cut inputs at this many tokens.", min=1)
-    long: Literal["chunks"] | None = option(None, "Summarize a longer input piece by piece, instead of cutting it.")
+    max_source_len: int = option(400, "Most tokens that the model reads at a time.", min=1)
+    long: Literal["whole", "chunks", "cut"] | None = option(
+        None,
+        "For a longer input: one summary of the whole, one of each piece, or one of its start. "
+        "whole for documents and published models, and otherwise cut.",
+    )
     max_words: int | None = option(None, "Most words in the finished summary, counted between spaces.", min=1)
     max_chars: int | None = option(None, "Most characters in the finished summary, spaces included.", min=1)
     sentences: int | None = option(
@@ -35,8 +39,12 @@ class GenerateOptions(SearchOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.long and self.nbest > 1:
+        if self.long == "chunks" and self.nbest > 1:
             raise SumtkError("--long chunks gives one summary for each input. Leave out --nbest.")
+
+    @property
+    def reads_whole(self) -> bool:
+        return self.long in ("whole", "chunks")
 
     def batch_limits(self) -> tuple[int, int]:
         """The most inputs in a batch, and the most source tokens."""

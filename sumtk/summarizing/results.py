@@ -1,6 +1,8 @@
 """What summarizing gives back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -38,6 +40,13 @@ class Summary:
         record = {"summary": self.text, "score": self.score, "log_prob": self.log_prob, "summary_truncated": self.cut}
         names = {"new_names": list(self.new_names)} if self.new_names else {}
         return record | names | ({} if self.sentences is None else summary_record(self.sentences))
+
+    @classmethod
+    def made_of(cls, parts: Sequence["Summary"], text: str, cut: bool = False) -> "Summary":
+        scored = [each for each in parts if each.score is not None]
+        if not scored:
+            return cls(text, cut=cut)
+        return cls(text, fmean(each.score or 0.0 for each in scored), sum(each.log_prob or 0.0 for each in scored), cut)
 
 
 BLANK = Summary("")  # of a blank input

@@ -41,7 +41,7 @@ class Shortfalls:
     def report(self, options: GenerateOptions, in_pieces: bool) -> None:
         """A model that writes `in_pieces` can be stopped in the middle of a word, so that is worth a warning too."""
         limited = options.max_words or options.max_chars
-        if self._in_pieces:
+        if self._in_pieces and options.long == "chunks":
             log.info(
                 f"{self._in_pieces} of {self._inputs} inputs were read in pieces, {self._pieces} in all."
                 + ("" if limited else " Their pieces' summaries are joined; --max-words would condense them.")
@@ -67,8 +67,8 @@ class Shortfalls:
                 "passed. --format jsonl tells which."
             )
         if self._truncated:
-            cure = "--long chunks reads them whole, and --max-source-len moves the cut."
-            if options.long:
+            cure = "--long whole reads all of them, and --max-source-len moves the cut."
+            if options.reads_whole:
                 cure = "Either one word is longer than that, or the pieces' summaries would not get shorter."
             log.warning(
                 f"{self._truncated} of {self._inputs} inputs were truncated to {options.max_source_len} tokens, "

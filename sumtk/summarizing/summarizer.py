@@ -12,9 +12,12 @@ import numpy as np
 from sumtk.core.errors import SumtkError
 from sumtk.core.options import fields, flag
 from sumtk.data.plan import cut_batches
+from sumtk.documents.document import Document
 from sumtk.documents.lines import MAX_DOCUMENT, MAX_TEXT
 from sumtk.scoring.checking.checker import Checker
 from sumtk.summarizing.backend import Backend, Passage, Request
+from sumtk.summarizing.briefs.brief import Brief
+from sumtk.summarizing.briefs.writing import Writer
 from sumtk.summarizing.choice import ModelChoice
 from sumtk.summarizing.choosing import Choosing
 from sumtk.summarizing.chunks import Chunking
@@ -29,11 +32,18 @@ _MOST_CHARACTERS_IN_A_WINDOW = 4_000_000  # nor with their length
 
 
 class Summarizer:
-    """The class methods, `summarize` and `records` are public. Nothing else here is."""
+    """The class methods, `summarize`, `records` and `brief` are public. Nothing else here is."""
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self.checker = Checker.open()  # its models load when it is first used
+
+    @classmethod
+    def default(cls, *, device: str | None = None) -> "Summarizer":
+        """What `sumtk summarize` uses: the endpoint in the user's config file, or else the default models."""
+        from sumtk.summarizing.config_file import usual_choice
+
+        return cls(usual_choice({"device": device}).open())
 
     @classmethod
     def load(
@@ -127,13 +137,39 @@ class Summarizer:
             return self.records([texts], **options)[0]
         return [result.record() for result in self._call("records", texts, options)]
 
+    def brief(
+        self,
+        source: str | Path | Document | Sequence[str | Path | Document],
+        words: int | None = None,
+        focus: str | None = None,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> Brief:
+        """A brief whose every sentence is checked and cites its place, as `sumtk summarize` writes it.
+
+        A string is a text, and a `Path` a document or a folder. Several documents give one digest.
+        `progress` is told how much is done, and of what total. It may raise, to cancel.
+        """
+        # Like the others that are imported late, these would only slow the launch of `generate`.
+        from sumtk.documents.named import documents_of
+        from sumtk.summarizing.briefs.digest import brief_of, require_valid
+        from sumtk.summarizing.default import DefaultModels
+
+        require_valid(words, focus)
+
+        def writer_for(language: str) -> Writer | None:
+            if isinstance(self.backend, DefaultModels) and language != self.backend.language:
+                return None
+            return Writer(self.backend, self.options({}), partial(self._in_batches, traces=False, kept=None))
+
+        return brief_of(documents_of(source), writer_for, self.checker, words, focus, progress)
+
     def _call(self, method: str, texts: Iterable[str], given: Mapping[str, Any]) -> Iterator[Summarized]:
         if unknown := given.keys() - fields(GenerateOptions).keys():
             raise TypeError(f"{method}() has no option {min(unknown)!r}")
         if isinstance(texts, bytes | Path):
             raise TypeError(f"{method}() takes strings, not a file. sumtk extract gives a document's text.")
         options = self.options(given)
-        longest = MAX_DOCUMENT if options.long else MAX_TEXT
+        longest = MAX_DOCUMENT if options.reads_whole else MAX_TEXT
 
         def checked(text: str) -> str:
             if not isinstance(text, str):
@@ -177,15 +213,22 @@ class Summarizer:
         read = ((each, self.backend.read(each._replace(number=number), options)) for each, number in numbered)
         summarize = partial(self._in_batches, traces=traces, kept=kept)
         choosing = Choosing(self.backend, options, self.checker)
+        for_pieces = choosing.for_pieces(summarize)
         advance_on_writing = (lambda count: None) if options.check else advance  # checking is then most of the work
         for window in _windows(read, 1 if options.batch_size == 1 else options.batch_size * _BATCHES_PER_WINDOW):
             asked, passages = zip(*window, strict=True)
-            if options.long:
-                results = Chunking(self.backend, options, choosing.for_pieces(summarize)).results(
-                    passages, advance_on_writing
-                )
+            if options.long == "chunks":
+                results = Chunking(self.backend, options, for_pieces).results(passages, advance_on_writing)
             else:
-                results = summarize(passages, choosing.widened(options), lambda places: advance_on_writing(len(places)))
+                long = {at for at, each in enumerate(passages) if options.long == "whole" and each.needs_pieces}
+                short = [each for at, each in enumerate(passages) if at not in long]
+                results = summarize(short, choosing.widened(options), lambda places: advance_on_writing(len(places)))
+                for at in sorted(long):
+                    from sumtk.summarizing.briefs.condensing import condensed
+
+                    writer = Writer(self.backend, options, for_pieces, number=passages[at].number)
+                    results.insert(at, condensed(writer, asked[at], passages[at], choosing))
+                    advance_on_writing(1)
             for request, result in zip(asked, results, strict=True):
                 chosen = replace(choosing.chosen(result, request), name=request.name)
                 if options.check:

@@ -24,6 +24,7 @@ from sumtk.core.progress import progress
 from sumtk.scoring.checking.checker import Checker
 from sumtk.summarizing.backend import Request
 from sumtk.summarizing.choice import ModelChoice
+from sumtk.summarizing.neural.backend import NeuralBackend
 from sumtk.summarizing.progress_file import open_progress
 
 log = logging.getLogger("sumtk")
@@ -61,18 +62,20 @@ def command(
     check_resume(resume, output, report)
     format = format or format_for(output)
     choice = ModelChoice.of(models, **given)
-    if report and choice.baseline:
-        raise SumtkError("--report has no effect with --baseline, which uses no model. Leave it out.")
     if checker is not None and not given.get("check"):
         raise SumtkError("--checker has no effect without --check.")
     summarizer = open_summarizer(choice)
     summarizer.checker = Checker.open(checker, choice.device)
+    if report and not isinstance(summarizer.backend, NeuralBackend):
+        raise SumtkError(f"--report has no effect with {summarizer.backend.name}. Leave it out.")
     typing = input is None and sys.stdin.isatty()
-    options = summarizer.options(search_flags(given) | ({"batch_size": 1} if typing else {}))
+    usual = {"long": "whole"} if inputs.documents else {}  # even for a model that was trained on cut sources
+    options = summarizer.options(usual | search_flags(given) | ({"batch_size": 1} if typing else {}))
     if typing:
         log.info("Type the document. Ctrl-D ends." if inputs.documents else "Type a text on each line. Ctrl-D ends.")
 
     failed = []
+    last_error = None
     with ExitStack() as stack:
         kept = None
         if output and resume:  # opened first, so that it goes only once the output is in its place
@@ -86,12 +89,8 @@ def command(
             bar = progress("summarizing", inputs.count(), "inputs")
 
         to_summarize, to_write = itertools.tee(inputs.items(with_fields=format == "csv"))
-        requests = with_tags(
-            (Request(item.text, item.id, document=item.document) for item in to_summarize),
-            input,
-            inputs.reading,
-            summarizer,
-        )
+        untagged = (Request(item.text, item.id, document=item.document) for item in to_summarize)
+        requests = with_tags(untagged, input, inputs.reading, summarizer)
         results = summarizer.run(requests, options, traces=bool(report), advance=stack.enter_context(bar), kept=kept)
         for number, (result, item) in enumerate(zip(results, to_write, strict=True), 1):
             try:
@@ -100,8 +99,9 @@ def command(
                     file.flush()
             except BrokenPipeError:  # the reader, such as `head`, has had enough
                 return
-            if result.error:
+            if result.error and result.error != last_error:  # a server that is down fails all the rest alike
                 log.error("%s: %s", item.id or f"Input {number}", result.error)
+            last_error = result.error
             if item.error or result.error:
                 failed.append(item.id or f"input {number}")
             if add_to_report:
@@ -112,6 +112,5 @@ def command(
             kept.require_all_used()
     if failed:
         cure = " The others are kept: mend these, and repeat the command." if resume else ""
-        raise SumtkError(
-            f"{len(failed)} input(s) could not be read, first {failed[0]}. Their summaries are blank.{cure}"
-        )
+        problem = f"{len(failed)} input(s) could not be read or summarized, first {failed[0]}."
+        raise SumtkError(f"{problem} Their summaries are blank.{cure}")

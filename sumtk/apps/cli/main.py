@@ -17,6 +17,7 @@ from sumtk.core.errors import SumtkError, is_out_of_memory
 
 # Each is a module of this package with a function `command`, or `make_command(arguments)` if its flags vary.
 COMMANDS = {
+    "summarize": "Write a brief of a document, with every sentence checked and cited.",
     "preprocess": "Tokenize pairs of texts and summaries into a text folder.",
     "binarize": "Turn a text folder into a memory-mapped corpus.",
     "train": "Train a model on a binarized corpus.",

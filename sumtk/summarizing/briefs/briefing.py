@@ -1,0 +1,148 @@
+"""One document's brief: its passages are planned and written from, and the sentences that pass are chosen."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+
+from sumtk.core.errors import SumtkError
+from sumtk.scoring.checking.checker import Checker
+from sumtk.scoring.checking.verdicts import Evidence, Verdict
+from sumtk.summarizing.backend import Request
+from sumtk.summarizing.briefs import drafts, merging
+from sumtk.summarizing.briefs.drafts import FIRST_CHOICE, Draft
+from sumtk.summarizing.briefs.planning import plan
+from sumtk.summarizing.briefs.salience import Salience
+from sumtk.summarizing.briefs.selecting import Length, Selection
+from sumtk.summarizing.briefs.wording import states_subject
+from sumtk.summarizing.briefs.writing import Writer
+
+ON_TALK = "Summarize this dialogue:"
+_ON_TALK_AGAIN = "What were the main points in this conversation?"
+_SUBJECT_OF_TALK = "In one sentence, what is this meeting about?"
+_PASSAGE_OF_PROSE = 230  # words
+_PASSAGE_OF_TALK = 400  # with its fillers
+_WORDS_FROM_PROSE = 36  # of a brief, for each passage that is written from. A writer gives more, to choose among
+_WORDS_FROM_TALK = 20
+_MOST_PASSAGES = 40
+_LEAST_TO_WRITE_FROM = 50  # words
+_CANDIDATES = 4
+_TELLING = 0.3
+
+
+class Briefing:
+    def __init__(
+        self, salience: Salience, length: Length, writer: Writer | None, checker: Checker, focus: str | None
+    ) -> None:
+        """With no `writer`, the brief is of the document's own sentences."""
+        self._salience = salience
+        self._outline = salience.outline
+        self._length = length
+        self._writer = writer
+        self._checker = checker
+        self._focus = focus
+        self._verdicts: dict[Draft, Verdict] = {}
+        self.passages = self._plan()
+
+    def sentences(self, advance: Callable[[int], None], said_elsewhere: Sequence[frozenset[str]]) -> list[Verdict]:
+        def passes(draft: Draft) -> bool:
+            if draft.is_flawed:
+                return False
+            verdict = self._verdicts[draft] = self._check(draft)
+            advance(0)
+            is_sound = verdict.verdict != "unsupported" and not verdict.missing
+            return is_sound and bool(verdict.evidence)
+
+        written = self._write()
+        quotes = drafts.quotes(self._salience, self.passages, self._length.most)
+        openings = self._openings(written, quotes)
+        selection = Selection(self._salience, self._length, passes, self._write_again, said_elsewhere)
+        return [self._verdicts[each] for each in selection.choose([*written, *quotes], openings)]
+
+    def _plan(self) -> list[range]:
+        outline = self._outline
+        size = _PASSAGE_OF_TALK if outline.is_talk else _PASSAGE_OF_PROSE
+        gives = _WORDS_FROM_TALK if outline.is_talk else _WORDS_FROM_PROSE
+        count = min(_MOST_PASSAGES, 1 + math.ceil(self._length.most / gives))
+        first, *others = plan(self._salience, size, count)
+        from_subject = range(self._salience.opening, first.stop)
+        words = sum(outline.sentences[at].words for at in from_subject)
+        if states_subject(outline.sentences[from_subject.start].text) and words >= _LEAST_TO_WRITE_FROM:
+            first = from_subject  # a writer takes what comes first for the point, be it only background
+        return [first, *others]
+
+    def _write(self) -> list[Draft]:
+        if self._writer is None:
+            return []
+        if self._writer.backend.instructable:
+            summaries = merging.merged(self._writer, self._salience, round(0.9 * self._length.most), self._focus)
+            whole = range(len(self._outline.sentences))
+            return list(drafts.written(self._salience, whole, summaries, is_composed=True))
+        return self._from(self.passages, ON_TALK if self._outline.is_talk else None)
+
+    def _openings(self, written: Sequence[Draft], quotes: Sequence[Draft]) -> list[Draft]:
+        """The drafts that may say what the document is about, best first."""
+        first = [each for each in written if each.passage == written[0].passage and not each.needs]
+        if self._writer and self._writer.backend.instructable:
+            return first[:1]
+        if self._outline.is_talk:
+            return self._subject_of_talk() if self._writer and len(self.passages) > 1 else []
+        lead = self._outline.sentences[self._salience.opening]
+        in_its_words = [each for each in (*written, *quotes) if each.anchor == self._salience.opening]
+        said = frozenset().union(*(each.terms for each in first if each.preference == FIRST_CHOICE))
+        # The first sentence of a feature only draws the reader in, and the writer then makes no use of its words.
+        is_telling = states_subject(lead.text) or len(lead.terms & said) >= _TELLING * len(lead.terms)
+        return [*in_its_words, *first[:1]] if is_telling else [*first[:1], *in_its_words]
+
+    def _from(self, passages: Sequence[range], instruction: str | None) -> list[Draft]:
+        assert self._writer
+        requests = [Request(self._outline.passage(each), instruction=instruction) for each in passages]
+        results = self._writer.write(requests, nbest=min(_CANDIDATES, self._writer.options.beam))
+        written: list[Draft] = []
+        for passage, pieces in zip(passages, results, strict=True):
+            for piece in pieces:
+                if piece.error:
+                    raise SumtkError(piece.error)
+                written += drafts.written(self._salience, passage, piece.summaries)
+        return written
+
+    def _subject_of_talk(self) -> list[Draft]:
+        """Talk has no sentence that says it, so it is asked of the most telling ones."""
+        assert self._writer
+        telling = sorted(self._salience.most_telling(_PASSAGE_OF_PROSE))
+        request = Request(self._outline.passage(telling), instruction=_SUBJECT_OF_TALK)
+        summaries = self._writer.write([request], nbest=min(_CANDIDATES, self._writer.options.beam))[0][0].summaries
+        whole = range(len(self._outline.sentences))
+        return [each for each in drafts.written(self._salience, whole, summaries) if each.order[1] == 0]
+
+    def _write_again(self, failed: Draft) -> Iterable[Draft]:
+        """A chat model corrects its sentence, once. Another writer's other candidates are drafts already."""
+        if (
+            self._writer
+            and self._writer.backend.instructable
+            and failed.preference == FIRST_CHOICE
+            and not failed.is_flawed
+        ):
+            evidence = sorted(self._verdicts[failed].evidence, key=lambda each: each.start)
+            around = [at for at, each in enumerate(self._outline.sentences) if _touches(each.start, each.end, evidence)]
+            if not around:
+                return []
+            summaries = merging.rewritten(self._writer, failed.text, self._outline.passage(around))
+            again = list(drafts.written(self._salience, failed.passage, summaries, is_composed=True))[:1]
+            for draft in again:
+                draft.order = failed.order
+                draft.preference = drafts.LATER_CHOICE
+            return again
+        return []
+
+    def _check(self, draft: Draft) -> Verdict:
+        document = self._outline.document
+        sentences = self._outline.sentences
+        if draft.is_quote:
+            own = sentences[draft.anchor]
+            return Verdict(draft.text, 1.0, "quoted", (Evidence.of(document, own.start, own.end),))
+        near = (sentences[draft.passage[0]].start, sentences[draft.passage[-1]].end)
+        return self._checker.check_sentences(document, [draft.text], [near])[0]
+
+
+def _touches(start: int, end: int, evidence: Sequence[Evidence]) -> bool:
+    """With a little on either side."""
+    return any(start < each.end + 100 and end > each.start - 100 for each in evidence)

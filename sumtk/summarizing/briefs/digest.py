@@ -1,0 +1,140 @@
+"""The brief of one document or of several: how long it is, and what each document gets."""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from sumtk.core.errors import SumtkError
+from sumtk.documents.document import Document
+from sumtk.scoring.checking.checker import Checker
+from sumtk.scoring.checking.language import language_of
+from sumtk.scoring.checking.verdicts import Verdict
+from sumtk.summarizing.briefs.brief import Brief
+from sumtk.summarizing.briefs.briefing import Briefing
+from sumtk.summarizing.briefs.outline import Outline, terms_of
+from sumtk.summarizing.briefs.salience import Salience
+from sumtk.summarizing.briefs.selecting import Length
+from sumtk.summarizing.briefs.writing import Writer
+from sumtk.summarizing.limits import count_words
+
+log = logging.getLogger("sumtk")
+Progress = Callable[[int, int], None]  # the work done, and its total. It may raise, to cancel
+WriterFor = Callable[[str], Writer | None]  # for a language
+MOST_WORDS = 5000
+MOST_IN_FOCUS = 1000  # characters
+LEAST_SHARE = 0.7  # of the words that were asked for
+_SHORT = 400  # words in a text whose brief has _USUAL
+_USUAL = 90
+_PER_DOUBLING = 26
+_LONGEST_USUAL = 240
+_OF_TALK = 0.7  # it says less in as many words
+_ONE_SENTENCE = 45  # words
+_TOO_SHORT_TO_SHORTEN = 30
+_IN_A_DIGEST = 60  # words for each document, unless there are few
+_STEPS = 20  # of progress, for each document
+
+
+def brief_of(
+    documents: Sequence[Document],
+    writer_for: WriterFor,
+    checker: Checker,
+    words: int | None,
+    focus: str | None,
+    progress: Progress,
+) -> Brief:
+    sentences: list[Verdict] = []
+    notes: list[str] = []
+    is_digest = len(documents) > 1
+    for number, document in enumerate(documents):
+        advance = _advancing(progress, number, len(documents))
+        advance(0)
+        outline = Outline(document, language_of(document.text))
+        if words is None:
+            length = usual_length(outline, len(documents))
+        else:
+            length = _share(words, sum(count_words(each.text) for each in sentences), len(documents) - number)
+        own, own_notes = _of_one(outline, length, writer_for, checker, focus, advance, sentences)
+        sentences += [_naming(each, document) for each in own] if is_digest else own
+        notes += [f"{document.id}: {note}" if is_digest else note for note in (*document.warnings, *own_notes)]
+    progress(_STEPS * len(documents), _STEPS * len(documents))
+    if not sentences:
+        raise SumtkError(notes[-1])
+    return Brief("digest" if is_digest else documents[0].id, tuple(documents), tuple(sentences), tuple(notes))
+
+
+def require_valid(words: int | None, focus: str | None) -> None:
+    if words is not None and (type(words) is not int or not 5 <= words <= MOST_WORDS):
+        raise SumtkError(f"--words takes a whole number from 5 to {MOST_WORDS:,}, not {words!r}.")
+    if focus is not None and len(focus) > MOST_IN_FOCUS:
+        raise SumtkError(f"--focus is over the limit of {MOST_IN_FOCUS:,} characters. Shorten it.")
+
+
+def usual_length(outline: Outline, documents: int = 1) -> Length:
+    """It grows by a sentence or two each time that the document doubles."""
+    doublings = math.log2(max(outline.words, _SHORT) / _SHORT)
+    words = _USUAL + _PER_DOUBLING * doublings * (_OF_TALK if outline.is_talk else 1)
+    words = min(words, _LONGEST_USUAL, max(_IN_A_DIGEST, _LONGEST_USUAL / documents))
+    most = round(min(words, max(_ONE_SENTENCE, 0.65 * outline.words)))
+    if outline.words > 2 * _SHORT:
+        return Length(round(LEAST_SHARE * most), most)
+    return Length(0 if outline.is_talk else round(0.4 * most), most)  # the writer knows how much there is to say
+
+
+def _share(words: int, used: int, documents_left: int) -> Length:
+    """An equal part of what is left, so that what one document does not use goes to the next."""
+    most = (words - used) // documents_left
+    return Length(math.ceil(max(LEAST_SHARE * words - used, 0) / documents_left), most)
+
+
+def _of_one(
+    outline: Outline,
+    length: Length,
+    writer_for: WriterFor,
+    checker: Checker,
+    focus: str | None,
+    advance: Callable[[int], None],
+    earlier: Sequence[Verdict],
+) -> tuple[list[Verdict], list[str]]:
+    """Its sentences, and the notes on them."""
+    if not any(each.terms for each in outline.sentences):
+        return [], ["It has no text to summarize."]
+    notes = []
+    salience = Salience(outline, focus)
+    writer = writer_for(outline.language)
+    if focus and not salience.is_focused and not (writer and writer.backend.instructable):
+        notes.append("No word of the focus is in the document, so this is a brief of the whole.")
+    if writer is None and outline.language != "en":
+        notes.append(
+            f"The default models write only English, so these are the document's own sentences ({outline.language}). "
+            "With --endpoint, a chat model can write a brief."
+        )
+    if outline.words <= _TOO_SHORT_TO_SHORTEN and outline.words <= length.most:
+        writer = None  # it would make up the rest
+        length = Length(outline.words, length.most)
+    if writer:
+        writer.advance = advance
+    said = [terms_of(each.text) for each in earlier]
+    sentences = Briefing(salience, length, writer, checker, focus).sentences(advance, said)
+    if any(each.verdict == "unchecked" for each in sentences):
+        notes.append("The checker reads only English. Of an unchecked sentence, only names and numbers were looked up.")
+    if not sentences:
+        repeats = " that the others have not said" if earlier else ""
+        notes.append(f"It has no sentence{repeats} that fits in {length.most} words. Ask for more --words.")
+    return sentences, notes
+
+
+def _naming(sentence: Verdict, document: Document) -> Verdict:
+    return replace(sentence, evidence=tuple(replace(each, document=document.id) for each in sentence.evidence))
+
+
+def _advancing(progress: Progress, number: int, documents: int) -> Callable[[int], None]:
+    """How many drafts will fail is not known, so a document's share is approached, and reached only at its end."""
+    steps = 0.0
+
+    def advance(passages: int) -> None:
+        nonlocal steps
+        progress(_STEPS * number + int(_STEPS * (1 - 0.9**steps)), _STEPS * documents)
+        steps += passages or 0.5
+
+    return advance

@@ -1,0 +1,117 @@
+"""The sentences that a brief may be made of: a writer's, and the document's own."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sumtk.scoring.checking.sentences import sentences_in
+from sumtk.summarizing.briefs.outline import terms_of
+from sumtk.summarizing.briefs.salience import Salience
+from sumtk.summarizing.briefs.speech import fluent, with_speaker
+from sumtk.summarizing.briefs.wording import SUMMING_UP, is_miscut, leans, states_finding, without_connective
+from sumtk.summarizing.endings import breaks_off, finished_sentences, is_closed
+from sumtk.summarizing.limits import count_words
+from sumtk.summarizing.results import Summary
+from sumtk.text.sentences import full_stop_for, has_final_stop
+
+FIRST_CHOICE = 1.0
+LATER_CHOICE = 0.7
+_QUOTE = 0.6
+_SPOKEN_QUOTE = 0.2  # a turn by itself seldom says much
+_ABSTRACT = 400  # words
+_MOST_QUOTES = 400  # to choose from, beside those of the passages that were written from
+
+
+@dataclass(eq=False)
+class Draft:
+    text: str
+    passage: range  # the numbers of the sentences that it was written from
+    anchor: int  # the one that it is closest to
+    order: tuple[float, ...]  # in the brief
+    preference: float
+    is_quote: bool = False
+    needs: "Draft | None" = None  # the sentence that its "He" or "This" points at
+    is_flawed: bool = False  # it is not worth checking, though what it meant to say is still wanted
+
+    def __post_init__(self) -> None:
+        self.terms = terms_of(self.text)
+        self.words = count_words(self.text)
+
+
+def written(
+    salience: Salience, passage: range, summaries: Sequence[Summary], is_composed: bool = False
+) -> Iterator[Draft]:
+    """The finished sentences of a passage's summaries, which come best first.
+
+    One that `is_composed`, as a chat model's is, keeps its order and its links. Others' are pieced together.
+    """
+    outline = salience.outline
+    for rank, summary in enumerate(summaries):
+        text = finished_sentences(summary.text, summary.cut, outline.language)
+        sentences = [each.text for each in sentences_in(text, outline.language) if not each.is_label]
+        before: Draft | None = None
+        for place, sentence in enumerate(sentences):
+            sentence = _finished(sentence if is_composed else without_connective(sentence), outline.document.text)
+            sentence = with_speaker(sentence, before.text if before else "", outline.speakers)
+            anchor = closest(salience, passage, sentence)
+            follows_prose = not (is_composed or outline.is_talk)
+            order = (anchor, place) if follows_prose else (passage.start, place / len(sentences))
+            draft = Draft(sentence, passage, anchor, order, LATER_CHOICE if rank else FIRST_CHOICE)
+            is_turn = sentence.partition(": ")[0].strip("#") in outline.speakers  # copied, not summed up
+            draft.is_flawed = is_turn or not is_closed(sentence) or not draft.terms
+            draft.is_flawed |= follows_prose and is_miscut(sentence, outline.sentences[anchor].text)
+            if leans(sentence):
+                # A copied "He" may have lost the sentence that it pointed at, and the checker would not see it.
+                is_linked = before and not before.is_flawed and (not follows_prose or 0 <= anchor - before.anchor <= 1)
+                draft.needs = before if is_linked else None
+                draft.is_flawed |= not is_linked
+            before = draft
+            yield draft
+
+
+def _finished(sentence: str, source: str) -> str:
+    """With a capital, if the source has any, and a stop."""
+    example = source[:2000]
+    if sentence.split()[0].islower() and not example.islower():
+        sentence = sentence[0].upper() + sentence[1:]
+    return sentence if has_final_stop(sentence) else sentence + full_stop_for(sentence, example)
+
+
+def closest(salience: Salience, passage: range, sentence: str) -> int:
+    terms = terms_of(sentence)
+    sentences = salience.outline.sentences
+    return max(passage, key=lambda at: salience.rarity(terms & sentences[at].terms) - sentences[at].words / 1000)
+
+
+def quotes(salience: Salience, passages: Sequence[range], most_words: int) -> list[Draft]:
+    """The document's best sentences, and those of `passages`. A turn's has its speaker's name."""
+    outline = salience.outline
+    ranked = np.argsort(-salience.scores * (0.1 + salience.relevance), kind="stable")
+    owners = {at: range(at, at + 1) for at in ranked[: max(_MOST_QUOTES, most_words // 4)].tolist()}
+    owners |= {at: passage for passage in passages for at in passage}
+    found: dict[int, Draft] = {}
+    has_others = any(each.terms and not leans(each.text) for each in outline.sentences)
+    for at in sorted(owners):
+        sentence = outline.sentences[at]
+        is_leaning = leans(sentence.text) and has_others
+        if (is_leaning and at - 1 not in found) or not sentence.terms:
+            continue
+        preference = _SPOKEN_QUOTE if outline.is_talk else _QUOTE
+        if states_finding(sentence.text) and _sums_up(salience, at):
+            preference = FIRST_CHOICE  # a writer that learnt from news seldom reads as far
+        if outline.is_talk:
+            preference *= (len(fluent(sentence.text)) / len(sentence.text)) ** 6
+        if breaks_off(sentence.text) or not is_closed(sentence.text):
+            preference /= 4
+        speaker = sentence.block.speaker
+        text = f"{speaker}: {sentence.text}" if speaker else sentence.text
+        found[at] = Draft(text, owners[at], at, (at, 0), preference, True, found[at - 1] if is_leaning else None)
+    return list(found.values())
+
+
+def _sums_up(salience: Salience, at: int) -> bool:
+    """Whether a sentence stands where a document of its length gives its outcome."""
+    outline = salience.outline
+    is_there = outline.sentences[at].section_weight > SUMMING_UP or outline.words < _ABSTRACT
+    return is_there and not outline.is_talk and salience.priors[at] > 1

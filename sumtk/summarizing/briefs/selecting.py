@@ -1,0 +1,135 @@
+"""Choosing a brief's sentences among drafts: those that pass, say most, repeat nothing, and fit."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sumtk.summarizing.briefs.drafts import FIRST_CHOICE, Draft
+from sumtk.summarizing.briefs.salience import Salience
+from sumtk.summarizing.briefs.wording import cue_weight
+
+_REPEAT = 0.7  # of the shorter one's words, that two sentences share
+_LEAST_NEW = 0.25  # of a sentence's words, that the brief has not had
+_SAID_AGAIN = 0.3  # what a word that the brief has had is still worth
+_SAME_PASSAGE = 0.8  # what a sentence is still worth for each one taken from its passage
+_SHORT_SENTENCE = 10  # words. Less room than this is hard to fill
+_MOST_FAILURES = 12  # and one for each ten words. After that only quotes are tried, so that time is bounded
+
+
+class Length(NamedTuple):
+    """In words. Short of `least`, any draft will do. From there on only a writer's first choices are added."""
+
+    least: int
+    most: int
+
+
+@dataclass
+class Selection:
+    """A draft is checked only when it is next to be taken, so the checker's work follows the brief's length."""
+
+    salience: Salience
+    length: Length
+    passes: Callable[[Draft], bool]
+    write_again: Callable[[Draft], Iterable[Draft]] = lambda draft: ()
+    said_elsewhere: Sequence[frozenset[str]] = ()  # the terms of a digest's earlier sentences
+    taken: list[Draft] = field(default_factory=list)
+
+    def choose(self, drafts: Sequence[Draft], openings: Sequence[Draft]) -> list[Draft]:
+        """In the order in which they are read. It starts with the first of `openings` that passes."""
+        self._left = list(drafts)
+        self._wanted = {each for each in drafts if each.preference == FIRST_CHOICE}
+        self._failed: set[str] = set()
+        self._known: set[str] = set()
+        has_opening = any(self._try(each) for each in openings if self._may_take(each) and self._leaves_room(each))
+        while draft := self._next():
+            self._try(draft)
+        return self._in_order(self.taken[0] if has_opening else None)
+
+    @property
+    def _words(self) -> int:
+        return sum(each.words for each in self.taken)
+
+    def _next(self) -> Draft | None:
+        is_short = self._words < max(self.length.least, 1)
+        possible = [each for each in self._left if (is_short or each in self._wanted) and self._may_take(each)]
+        shares = Counter(each.passage for each in self.taken)
+
+        def rank(draft: Draft) -> tuple[bool, bool, float]:
+            return self._leaves_room(draft), draft in self._wanted, self._gain(draft, shares)
+
+        return max(possible, key=rank, default=None)
+
+    def _try(self, draft: Draft) -> bool:
+        if draft in self._left:
+            self._left.remove(draft)
+        if self.passes(draft):
+            self.taken.append(draft)
+            self._known |= draft.terms
+            return True
+        if not draft.is_flawed:
+            self._failed.add(draft.text)
+        if draft in self._wanted:  # what it meant to say may be had in other words, or in the document's own
+            again = list(self.write_again(draft))
+            self._left += again
+            self._wanted.update(again, (each for each in self._left if self._stands_in(each, draft)))
+        return False
+
+    def _stands_in(self, draft: Draft, failed: Draft) -> bool:
+        if self.salience.outline.is_talk:
+            return not draft.is_quote and draft.passage == failed.passage and _shared(draft.terms, failed.terms) > 0.3
+        return draft.anchor == failed.anchor and _shared(draft.terms, failed.terms) > 0.4
+
+    def _may_take(self, draft: Draft) -> bool:
+        if self._words + draft.words > self.length.most:
+            return False
+        if not draft.is_quote:
+            has_given_up = len(self._failed) >= _MOST_FAILURES + self.length.most // 10
+            if has_given_up or draft.text in self._failed:
+                return False
+        if draft.needs and not (antecedent := self._antecedent(draft)):
+            return False
+        if draft.needs and any(each.needs and self._antecedent(each) is antecedent for each in self.taken):
+            return False
+        if len(draft.terms - self._known) < _LEAST_NEW * len(draft.terms):
+            return False
+        others = [*self.said_elsewhere, *(each.terms for each in self.taken)]
+        return not any(_shared(draft.terms, terms) >= _REPEAT for terms in others)
+
+    def _antecedent(self, draft: Draft) -> Draft | None:
+        return next((each for each in self.taken if draft.needs and each.text == draft.needs.text), None)
+
+    def _leaves_room(self, draft: Draft) -> bool:
+        """Whether the brief can still reach its least length."""
+        words = self._words + draft.words
+        return words >= self.length.least or self.length.most - words >= _SHORT_SENTENCE
+
+    def _gain(self, draft: Draft, shares: Counter[range]) -> float:
+        salience = self.salience
+        gain = salience.density(draft.terms - self._known, draft.words)
+        gain += _SAID_AGAIN * salience.density(draft.terms & self._known, draft.words)
+        if salience.outline.is_talk and not draft.is_quote:
+            gain *= cue_weight(draft.text, is_spoken=True)
+        else:
+            gain *= salience.priors[draft.anchor]
+        if salience.is_focused:
+            around = salience.relevance[draft.passage.start : draft.passage.stop].max()
+            gain *= 0.05 + around**2 + salience.relevance_of(draft.terms, draft.text)
+        return float(gain * draft.preference * _SAME_PASSAGE ** shares[draft.passage])
+
+    def _in_order(self, opening: Draft | None) -> list[Draft]:
+        """A sentence that needs another comes straight after it."""
+        followers = {self._antecedent(each): each for each in self.taken if each.needs}
+        heads = [each for each in self.taken if not each.needs]
+        heads.sort(key=lambda each: (each is not opening, each.order))
+        ordered = []
+        for head in heads:
+            ordered.append(head)
+            while ordered[-1] in followers:
+                ordered.append(followers[ordered[-1]])
+        return ordered
+
+
+def _shared(terms: frozenset[str], others: frozenset[str]) -> float:
+    """Of the shorter one's, or of four. A few words that a long sentence also has do not make that one a repeat."""
+    return len(terms & others) / max(min(len(terms), len(others)), 0.5 * len(terms), min(4, len(terms | others)), 1)

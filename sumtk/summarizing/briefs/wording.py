@@ -1,0 +1,123 @@
+"""What English wording says about a sentence or a section. In other languages only counts and places decide."""
+
+import re
+from difflib import SequenceMatcher
+from itertools import pairwise
+
+from sumtk.scoring.checking.words import FUNCTION_WORDS
+
+_FILLERS = """
+    actually again ah alright anything anyway aren back basically bit cause couldn didn doesn don done down else get
+    gets getting go goes going gonna good got gotta great guess haven hi hmm huh isn kay kind know let little ll lot
+    made make maybe mean mm oh ok okay one others pretty probably quite rather re really right said say says see
+    something sort stuff sure thank thanks thing things think two uh um ve wanna want wasn way well won wouldn yeah
+    yep yes
+"""
+EMPTY_WORDS = FUNCTION_WORDS | frozenset(_FILLERS.split())  # they say nothing of a text's subject
+
+# How much a section counts, by its heading. The first pattern that is found decides.
+_SECTIONS = (
+    (r"appendix|annex|acknowledg|related work|literature|glossary|abbreviations|about the author|contacts?\b", 0.2),
+    (r"abstract|summary|highlights|key (points|findings|messages)|in brief|tl;?dr|what .* (found|recommends?)", 2.0),
+    (r"conclu|recommendation|findings|decisions?\b|action items|next steps", 1.6),
+    (r"introduction|overview|results|discussion|purpose", 1.2),
+    (r"background|history|method|setup|preliminar|agency comments", 0.7),
+)
+SUMMING_UP = 1.5  # a section that counts for more than this sums the document up
+
+_DOCUMENT = "paper|report|study|article|work|document|review|chapter|book|guide|handbook|memo|note|policy|testimony"
+_STATES_SUBJECT = re.compile(
+    rf"\b(?:this|the present) (?:{_DOCUMENT})(?: \w+ly| also| will)? (?!(?:was|has|is|as)\b)\w+s\b"
+    rf"|\b(?:in|with) this (?:{_DOCUMENT}),? (?:we|i)\b|\b(?:purpose|aim|goal) of this (?:{_DOCUMENT})"
+    r"|\bwe (?:here |therefore |first )?(?:propose|present|introduce|develop|investigate|study|examine|describe)\b"
+    rf"|\bwe \w+(?: \w+){{0,3}} in this (?:{_DOCUMENT})\b"
+    r"|\bwe were asked to\b|\byou asked us to\b|^here,? we\b",
+    re.IGNORECASE,
+)
+_STATES_FINDING = re.compile(
+    r"\b(?:we|results?|experiments?|analysis|study|review|data) (?:\w+ )?"
+    r"(?:show|showed|find|found|demonstrate|conclude|indicate|suggest|recommend|reveal)s?\b"
+    r"|^(?:\w+ ){0,2}(?:experiments?|results|evaluations?)\b.{0,80}\b(?:show|demonstrat|indicat|confirm)"
+    r"|\b(?:outperform|in conclusion|in summary|overall,|recommends? that|concluded that|found that)",
+    re.IGNORECASE,
+)
+_STATES_DECISION = re.compile(
+    r"\b(?:decid|decision|agree|conclu|settled|go (?:for|with)|action item|next (?:meeting|week|step)|deadline|agenda"
+    r"|propos|recommend|we (?:should|need to|have to|will)|(?:i|you|we) ?'ll\b|going to|gonna)",
+    re.IGNORECASE,
+)
+_POINTS_ELSEWHERE = re.compile(
+    r"\b(?:fig(?:ure|\.)|tab(?:le|\.)|section|sec\.|appendix|chapter|eq(?:uation|\.)) ?\(?[A-Z]?[\dIVX]"
+    r"|https?:|www\.|\S@\S|©|\b(?:click here|see below|as follows|the following|all rights reserved)\b|\bet al\b",
+    re.IGNORECASE,
+)
+_CONNECTIVE = (
+    r"(?:however|but|and|yet|so|also|thus|hence|therefore|moreover|furthermore|further|additionally|in addition"
+    r"|meanwhile|instead|nevertheless|nonetheless|consequently|similarly|likewise|finally|lastly|then|first(?:ly)?"
+    r"|second(?:ly)?|third(?:ly)?|specifically|in particular|for (?:example|instance)|as a result|as such|in contrast"
+    r"|by contrast|on the other hand|in other words|that is|to this end|accordingly|still|next)"
+)
+_OPENING_CONNECTIVE = re.compile(rf"(?:{_CONNECTIVE},|but|and|yet|however|thus|hence) +(?=\w)", re.IGNORECASE)
+_THIS = rf"(?:these|those|such|this(?! (?:{_DOCUMENT}|meeting|year|week|month|quarter|morning|evening|season)\b))"
+_LEANS = re.compile(
+    rf"\W*(?:he|she|it|they|his|her|its|their|him|them|that|{_THIS})\b"
+    r"|\W*(?:both|the (?:latter|former|other|rest)|another|others|one of them)\b"
+    rf"|\W*(?:\w+,? ){{1,3}}{_THIS}\b(?! (?:as|who|that|with|in)\b)"
+    r"|.*\b(?:s?he|they) (?:said|says|added|adds|told|wrote|writes)\b[^,]{0,30}$",
+    re.IGNORECASE,
+)
+_QUALIFIES = re.compile(
+    r"\b(?:not|no|never|if|unless|whether|may|might|could|would|claim\w*|alleg\w*|den(?:y|ie[sd])|argue[sd]?|believe[sd]?"
+    r"|assum\w+|suppos\w+|hypothes\w+|expect\w*|estimate[sd]?|according|excluding|only)\b|n['’]t\b",
+    re.IGNORECASE,
+)
+_ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+_LONGEST_GAP = 3  # words
+
+
+def section_weight(heading: str) -> float:
+    return next((weight for pattern, weight in _SECTIONS if re.search(pattern, heading.lower())), 1.0)
+
+
+def states_subject(sentence: str) -> bool:
+    """As "This report examines..." does."""
+    return bool(_STATES_SUBJECT.search(sentence))
+
+
+def states_finding(sentence: str) -> bool:
+    return bool(_STATES_FINDING.search(sentence))
+
+
+def cue_weight(sentence: str, is_spoken: bool) -> float:
+    if is_spoken:
+        return 1.4 if _STATES_DECISION.search(sentence) else 1.0
+    weight = 1.4 if states_finding(sentence) or states_subject(sentence) else 1.0
+    return weight * (0.3 if _POINTS_ELSEWHERE.search(sentence) else 1.0)
+
+
+def leans(sentence: str) -> bool:
+    """Whether it needs the sentence before it, as one that starts with "He" or "However" does."""
+    return bool(_LEANS.match(sentence) or _OPENING_CONNECTIVE.match(sentence))
+
+
+def is_miscut(sentence: str, source: str) -> bool:
+    """Whether it is the sentence `source` with its middle cut out, or with an opening dropped that qualified it.
+
+    Such a sentence has all the words of a true one, so the checker is at its weakest there.
+    """
+    own, whole = (re.findall(r"\w+(?:['’]\w+)?", _ASIDE.sub(" ", each).lower()) for each in (sentence, source))
+    runs = [run for run in SequenceMatcher(None, own, whole, autojunk=False).get_matching_blocks() if run.size > 1]
+    if not runs or sum(run.size for run in runs) < 0.75 * len(own):
+        return False
+    gaps = [whole[left.b + left.size : right.b] for left, right in pairwise(runs)]
+    dropped = " ".join(word for words in (whole[: runs[0].b], *gaps) for word in words if word not in own)
+    return any(len(gap) > _LONGEST_GAP for gap in gaps) or bool(_QUALIFIES.search(dropped))
+
+
+def without_connective(sentence: str) -> str:
+    """A brief has other neighbours than those that a "However," spoke of."""
+    found = _OPENING_CONNECTIVE.match(sentence)
+    if not found:
+        return sentence
+    rest = sentence[found.end() :]
+    return rest[0].upper() + rest[1:] if rest.split()[0].islower() and sentence[0].isupper() else rest
