@@ -5,12 +5,14 @@ from pathlib import Path
 import pytest
 
 QUIET = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
-AS_IT_IS = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
 
 
 @pytest.fixture(scope="module")  # Playwright keeps an event loop running, which must not outlive the tests that need it
 def browser():
-    """The system's Chromium, or the Firefox whose program SUMTK_FIREFOX names."""
+    """The system's Chromium, or the Firefox whose program SUMTK_FIREFOX names.
+
+    Firefox 153 works with Playwright 1.60. Playwright 1.66 sends a command that it does not have.
+    """
     playwright = pytest.importorskip("playwright.sync_api")
     firefox = os.environ.get("SUMTK_FIREFOX")
     if not firefox and not shutil.which("chromium"):
@@ -18,7 +20,8 @@ def browser():
     playwright.expect.set_options(timeout=30_000)
     with playwright.sync_playwright() as driver:
         if firefox:
-            yield driver.firefox.launch(channel="moz-firefox", executable_path=firefox)
+            no_cache = {"browser.sessionhistory.max_total_viewers": 0}  # going back loads a page anew, as in Chromium
+            yield driver.firefox.launch(channel="moz-firefox", executable_path=firefox, firefox_user_prefs=no_cache)
         else:
             yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET.split())
 
@@ -33,7 +36,7 @@ def visit(browser):
         address = str(target.base_url) if hasattr(target, "base_url") else Path(target).resolve().as_uri()
         clipboard = ["clipboard-read", "clipboard-write"] if browser.browser_type.name == "chromium" else None
         viewport = {"width": width, "height": height}
-        contexts.append(browser.new_context(viewport=viewport, permissions=clipboard, **AS_IT_IS))
+        contexts.append(browser.new_context(viewport=viewport, permissions=clipboard))
         page = contexts[-1].new_page()
 
         def hear(message):

@@ -1,7 +1,7 @@
 """`sumtk report`: one page about several runs. It imports torch only to decode."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import IO, Annotated, Any
 import typer
 
 from sumtk.apps.cli.common.flags import with_flags
-from sumtk.apps.cli.common.model_flags import SEARCH, open_summarizer
+from sumtk.apps.cli.common.model_flags import MODEL, SEARCH, open_summarizer
 from sumtk.apps.cli.common.score_input import AlignedFiles, Column, ScoreReading, align, as_one_text
 from sumtk.apps.cli.common.sources import with_tags
 from sumtk.apps.cli.score import Protocol
@@ -24,19 +24,24 @@ from sumtk.core.files import require_separate, text_output
 from sumtk.core.options import build, fields, flag
 from sumtk.core.registry import import_user_dir
 from sumtk.documents.lines import or_stdin
+from sumtk.scoring.checking.checker import Checker
 from sumtk.scoring.other_measures import OTHER_MEASURES, MeasureOptions
 from sumtk.scoring.rouge.counting import DEFAULT_MEASURES
 from sumtk.scoring.rouge.protocols import RougeSettings
 from sumtk.summarizing.backend import Request
 from sumtk.summarizing.choice import ModelChoice
 
-_SEARCH = {name: field for name, field in SEARCH.items() if name not in ("nbest", "lm_weight", "sentences")}
+_NOT_OFFERED = ("nbest", "lm_weight", "sentences", "check")  # here --check marks summaries, and does not choose them
+_SEARCH = {name: field for name, field in SEARCH.items() if name not in _NOT_OFFERED}
+_NOT_ANOTHER_MODEL = ("baseline", "language", "lm", "device", "user_dir")
+_ANOTHER = {name: field for name, field in MODEL.items() if name not in _NOT_ANOTHER_MODEL}
 _READING = fields(ScoreReading)
 _MEASURES = {name: field for name, field in fields(MeasureOptions).items() if name != "device"}
 _OVERRIDES = {name: replace(field, default=None) for name, field in fields(RougeSettings).items()}
 
 
 @with_flags(
+    ("One more system", _ANOTHER.values()),
     ("Search", _SEARCH.values()),
     ("Reading files", _READING.values()),
     ("Measures beyond ROUGE", _MEASURES.values()),
@@ -70,19 +75,28 @@ def command(
         list[str] | None,
         typer.Option(help="As for score. Summaries sort by the first.", show_default="rouge1, rouge2, rougeL"),
     ] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Mark the sentences that their input does not support.")
+    ] = False,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
     user_dir: Annotated[Path | None, typer.Option(help="A folder of plug-ins that the models need.")] = None,
 ) -> None:
     """Write one self-contained page of runs' curves and options. With --input and --ref, it has their scores too."""
-    typed = {"ref": ref, "hyp": hyp, "protocol": protocol, "measure": measure}
-    if not paths and not hyp:
+    typed = {"ref": ref, "hyp": hyp, "protocol": protocol, "measure": measure, "check": check}
+    another = {key: value for key, value in given.items() if key in _ANOTHER}
+    choice = ModelChoice.of(**another, device=device) if another else None
+    if choice and choice.pretrained is None and choice.endpoint is None:
+        raise SumtkError("--precision has no effect without --pretrained.")
+    if not (paths or hyp or choice):
         raise SumtkError("Name the folders of some runs, or give --input and a --hyp file for each system.")
     _refuse_idle_flags([*given, *(key for key, value in typed.items() if value)], input is not None)
     if paths and hyp and len(hyp) != len(paths):
         raise SumtkError(f"Give one --hyp for each run: there are {len(hyp)} and {len(paths)}.")
     if user_dir:  # it may add readers
         import_user_dir(user_dir)
-    runs = [read_run(path) for path in paths] if paths else [Run(path, is_output=True) for path in hyp or []]
+    runs = [read_run(path) for path in paths] if paths else [Run(path, has_folder=False) for path in hyp or []]
+    if choice:
+        runs.append(Run(Path(choice.pretrained or choice.model or "endpoint"), has_folder=False))
     name_runs(runs, name, group_seeds)
     texts = [input, *(ref or []), *(hyp or [])] if input else []
     with _opened(output, [*map(or_stdin, texts), *(file for run in runs for file in run.files())]) as page:
@@ -99,23 +113,26 @@ def command(
         columns = [Column(ref[0], references, has_gaps=True)] if ref and references else []
         align([*columns, Column(input, values), *map(Column, hyp or [], given_outputs)])
 
-        outputs: Iterable[list[str] | None] = given_outputs
-        if not hyp:
-            decoding = Decoding(
-                load=lambda folder: open_summarizer(ModelChoice.of([folder], device=device, user_dir=user_dir)),
-                requests=lambda summarizer: with_tags(map(Request, values), or_stdin(input), reading, summarizer),
-                count=len(values),
-                search={key: value for key, value in given.items() if key in _SEARCH},
-            )
-            outputs = map(decoding.summaries, runs)
+        decoding = Decoding(
+            load=lambda folder: open_summarizer(ModelChoice.of([folder], device=device, user_dir=user_dir)),
+            requests=lambda summarizer: with_tags(map(Request, values), or_stdin(input), reading, summarizer),
+            count=len(values),
+            search={key: value for key, value in given.items() if key in _SEARCH},
+        )
+
+        def outputs() -> Iterator[list[str] | None]:
+            yield from given_outputs or (decoding.summaries(run) for run in runs if run.has_folder)
+            if choice:
+                yield decoding.summaries_by(open_summarizer(choice), runs[-1])
 
         settings = {key: value for key, value in given.items() if key in _OVERRIDES | _MEASURES}
         if any("device" in OTHER_MEASURES[each].options for each in measure or [] if each in OTHER_MEASURES):
             settings["device"] = device
-        scoring = Scoring(protocol, measure or (DEFAULT_MEASURES if ref else ()), settings, group_seeds)
+        checker = Checker.open(given.get("checker"), device) if check else None
+        scoring = Scoring(protocol, measure or (DEFAULT_MEASURES if ref else ()), settings, group_seeds, checker)
         # A source may come as a list of sentences, which the lead baseline must know as such.
         sources = list(map(as_one_text, values))
-        page.write(run_page(runs, compare(runs, outputs, sources, references, scoring)))
+        page.write(run_page(runs, compare(runs, outputs(), sources, references, scoring)))
 
 
 def _refuse_idle_flags(typed: Sequence[str], has_input: bool) -> None:
@@ -129,7 +146,7 @@ def _refuse_idle_flags(typed: Sequence[str], has_input: bool) -> None:
             raise SumtkError(f"{flag(name)} has no effect without its --measure.")
         if name == "hyp_field" and "hyp" not in typed:
             raise SumtkError("--hyp-field has no effect without --hyp.")
-        if name in _SEARCH and "hyp" in typed:
+        if name in _SEARCH and "hyp" in typed and not _ANOTHER.keys() & typed:
             raise SumtkError(f"{flag(name)} has no effect with --hyp, since nothing is decoded.")
 
 

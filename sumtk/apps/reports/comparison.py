@@ -7,16 +7,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from sumtk.apps.reports.checking import check_all
 from sumtk.apps.reports.examples import Column, side_by_side
 from sumtk.apps.reports.runs import Run
 from sumtk.apps.reports.score_tables import System, group_seeds, title
 from sumtk.apps.reports.systems import run_label
 from sumtk.core.errors import SumtkError, printable
 from sumtk.scoring import SeedGroup
+from sumtk.scoring.checking.checker import Checker
 from sumtk.scoring.evaluation import Evaluation
 from sumtk.scoring.lead import lead_baseline
 from sumtk.scoring.rouge.scorer import protocol_for
 from sumtk.text.pipeline import Pipeline
+from sumtk.text.sentences import unmarked
 
 log = logging.getLogger("sumtk")
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -28,6 +31,7 @@ class Scoring:
     measures: Sequence[str]  # none leaves the scores out
     settings: Mapping[str, Any]  # overrides of the protocol, and the options of other measures than ROUGE
     group_seeds: bool
+    checker: Checker | None  # marks the sentences
 
 
 class Comparison(NamedTuple):
@@ -75,6 +79,9 @@ def compare(
     if not columns:
         return None
     examples = side_by_side(sources, references, columns, language)
+    if scoring.checker:
+        by_input = [[unmarked(column.summaries[at] or "") for column in columns] for at in range(len(sources))]
+        examples["checked"] = check_all(scoring.checker, list(map(unmarked, sources)), by_input, language)
     if not evaluation:
         return Comparison([], examples)
     if scoring.group_seeds:

@@ -29,6 +29,9 @@ class Decoding:
         if summarizer is None:
             run.warn("It has no model yet, so it has no scores or summaries.")
             return None
+        return self.summaries_by(summarizer, run)
+
+    def summaries_by(self, summarizer: Summarizer, run: Run) -> list[str]:
         options = summarizer.options(self.search)
         run.search = dataclasses.asdict(options)
         with progress("summarizing", self.count, "inputs") as advance:

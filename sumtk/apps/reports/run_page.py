@@ -17,7 +17,7 @@ _SCRIPTS = ("report/page.js", "report/curves.js", "report/summaries.js", "report
 
 
 def run_page(runs: Sequence[Run], comparison: Comparison | None) -> str:
-    trained = [run for run in runs if not run.is_output]
+    trained = [run for run in runs if run.has_folder]
     differing, shared = compare_options(runs)
     examples = comparison.examples if comparison else validation_samples(runs)
     now = datetime.now()

@@ -30,12 +30,12 @@ class Run:
     resumed_at: list[int] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # for the page
     cut: set[int] = field(default_factory=set)  # the places of the inputs of which it read only the start
-    is_output: bool = False  # `path` is a file of summaries, and nothing else is known of the system
+    has_folder: bool = True  # if not, `path` is a file of summaries or the name of a model, and there is no log
 
     @property
     def model(self) -> Path | None:
         """The model that `generate` would take now, if there is one yet."""
-        if self.is_output:
+        if not self.has_folder:
             return None
         folder = model_folder(self.path)
         return folder if (folder / HEADER).exists() else None
@@ -50,6 +50,8 @@ class Run:
 
     def files(self) -> list[Path]:
         """The files that the run or the model cannot do without."""
+        if not self.has_folder:
+            return []
         models = [self.path / "best", self.path / "last"]
         if (self.path / HEADER).exists():
             return [*self.path.glob("model.*"), self.path / "vocabulary.txt", self.path / "pipeline.json"]

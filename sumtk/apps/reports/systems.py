@@ -26,7 +26,8 @@ def name_runs(runs: Sequence[Run], names: Sequence[str] | None, group_seeds: boo
     if twice := [run.path for run, each in zip(runs, given, strict=False) if given.count(each) > 1]:
         raise SumtkError(f"{twice[-1]} is named twice. Name it once, or give it a different --name each time.")
     if not names:
-        names = _short_paths([run.path for run in runs])
+        shortened = iter(_short_paths([run.path for run in runs if run.path.exists()]))
+        names = [next(shortened) if run.path.exists() else run.path.as_posix() for run in runs]
         if group_seeds:
             names = _names_by_options(runs, names)
     if len(names) != len(runs):
@@ -41,7 +42,7 @@ def run_label(run: Run, runs: Sequence[Run]) -> str:
     """Its name, and its seed if other runs have that name too."""
     if all(other is run or other.name != run.name for other in runs):
         return run.name
-    if run.is_output:
+    if not run.has_folder:
         return f"{run.name}, {printable(str(run.path))}"
     return f"{run.name}, seed {run.options.get('seed', 'unknown')}"
 

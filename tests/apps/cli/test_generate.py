@@ -3,7 +3,6 @@ import os
 import pty
 import random
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -192,20 +191,13 @@ def test_the_python_api(trained):
         summarizer.summarize("a", beam=0)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="no Chromium")
-def test_the_report_lights_up_each_layer_and_keeps_text_as_text(sumtk, trained):
+def test_the_report_lights_up_each_layer_and_keeps_text_as_text(sumtk, trained, visit):
     Path("input").write_text("<b>zebra</b> </script><script>document.title='x'</script> ab cd ef .\n")
     sumtk("generate", trained, "--input", "input", "--report", "report.html")
-    with Path("report.html").open("a") as page:
-        page.write("<script>document.querySelector('button').dispatchEvent(new Event('mouseenter'))</script>")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --dump-dom"
-    flags += " --disable-component-update --disable-sync --user-data-dir=profile" + " --no-sandbox" * (
-        os.geteuid() == 0
-    )
-    command = ["chromium", *flags.split(), Path("report.html").resolve().as_uri()]
-    page = subprocess.run(command, capture_output=True, text=True, check=True, timeout=200).stdout
-    assert "<title>sumtk: attention</title>" in page and "<b>zebra" not in page
-    top, bottom = re.findall(r"<b>Layer \d</b><p>(.*?)</p>", page)
-    weight = re.match(r'<span title="([\d.]+)" style="background: rgb[^>]*>&lt;b&gt;zebra', top)
-    assert weight and float(weight[1]) > 0.5 and "background" in bottom and top != bottom
-    assert re.search(r"<output>Copy probability [01]\.\d\d</output>", page)
+    page = visit("report.html")
+    page.locator("button").first.hover()
+    assert page.title() == "sumtk: attention" and page.locator("section span b, section script").count() == 0
+    top, bottom = (layer.locator("span").first for layer in page.locator(".layer").all())
+    assert top.text_content().startswith("<b>zebra") and float(top.get_attribute("title")) > 0.5
+    assert top.get_attribute("style") and top.get_attribute("title") != bottom.get_attribute("title")
+    assert re.fullmatch(r"Copy probability [01]\.\d\d", page.inner_text("output"))

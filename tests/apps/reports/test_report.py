@@ -6,10 +6,14 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import places
 import pytest
+from stand_in import StandIn
+
+from sumtk.scoring.checking.checker import Checker
 
 DATA = places.STORED
 HOSTILE = '=1+1,"</script></textarea><img src=x onerror=alert(1)>|$_&%\\{}<!-- sections -->'
@@ -163,6 +167,28 @@ def test_files_of_summaries_need_no_run(sumtk, visit):
     assert page.locator("article .text").all_text_contents() == ["a b", "a", "c", "d"]
     table = sumtk("score", *arguments, "--source", "input", "--format", "markdown").out
     assert table.startswith(copied(page, "Markdown") + "\n")
+
+
+def test_an_endpoint_is_one_more_system(sumtk):
+    write("input", "The first thing happened on Monday. " + "Then more things did. " * 9)
+    with StandIn(lambda asked: "Things happened.") as server:
+        sumtk("report", "--input", "input", "--hyp", write("ours", "One thing."), *server.flags, "--max-words", 9)
+    examples = data_of()["examples"]
+    assert [column["system"] for column in examples["columns"]] == ["ours", "stand-in"]
+    assert examples["inputs"][0]["summaries"][1] == ["Things happened."]
+
+
+def test_sentences_are_checked_on_request_and_need_no_references(sumtk, visit, monkeypatch):
+    judge = SimpleNamespace(odds=lambda premise, claim: -5 if "closed" in claim else 5, load=lambda: None)
+    monkeypatch.setattr(Checker, "open", lambda *how, **more: Checker([judge]))
+    write("input", "The shop opened on Monday.", "It rained all week. The bridge stayed open.")
+    write("hyp", "A shop opened.", "There was rain. The bridge closed.")
+    sumtk("report", "--input", "input", "--hyp", "hyp", "--check")
+    page = visit("report.html")
+    page.select_option("#order", "unsupported")
+    assert order(page) == [2, 1] and page.locator(".supported").count() == 2
+    assert page.inner_text(".unsupported .text") == "The bridge closed."
+    assert page.inner_text(".unsupported small") == "Not supported. The closest in the input: “The bridge stayed open.”"
 
 
 def test_inputs_that_were_cut_are_named(sumtk, trained, visit):

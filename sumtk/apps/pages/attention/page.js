@@ -39,6 +39,7 @@ function showMap(figure, enlarged = false) {
   const scroller = figure.querySelector("div");
   const room = figure.parentElement.clientWidth - 20; // a scroll bar may need the rest
   drawHeatMap(figure.querySelector("svg"), map, enlarged ? Infinity : room);
+  figure.classList.toggle("wide", fullWidth(map) > room);
   pinLabels(scroller);
   scroller.onscroll = () => pinLabels(scroller);
   Object.assign(figure.querySelector(".zoom"), {

@@ -1,8 +1,9 @@
 // Summaries side by side, a page at a time. A column is one run. A summary is a list of texts and [mark, text] pairs.
 const PAGE_SIZE = 20;
 const MARK_TITLES = { word: "The input lacks this word", number: "The input lacks this number" };
+const DOUBTS = { unsupported: "Not supported", unchecked: "Not checked" };
 
-function startSummaries({ columns, inputs, measure }) {
+function startSummaries({ columns, inputs, measure, checked }) {
   const systems = [...new Set(columns.map(column => column.system))];
   const columnsOf = systems.map(system => [...columns.keys()].filter(at => columns[at].system === system));
   const mean = values => values.reduce((sum, value) => sum + value, 0) / values.length;
@@ -13,6 +14,7 @@ function startSummaries({ columns, inputs, measure }) {
 
   inputs.forEach((input, at) => {
     input.number = at + 1;
+    input.sentences = checked?.[at]; // of each column
     input.means = measure ? columnsOf.map(own => mean(own.map(column => input.scores[column]))) : [];
   });
 
@@ -40,6 +42,10 @@ function startSummaries({ columns, inputs, measure }) {
     });
   }
   if (measure) orders.set("worst", { title: `Lowest ${measure}`, key: input => -mean(input.means), note: () => "" });
+  if (checked) {
+    const key = input => input.sentences.flat().filter(sentence => sentence.verdict === "unsupported").length;
+    orders.set("unsupported", { title: "Most unsupported sentences", key, note: () => "" });
+  }
   orders.set("numbers", { title: "Most invented numbers", key: input => marks(input, "number"), note: () => "" });
   orders.set("words", { title: "Most invented words", key: input => marks(input, "word"), note: () => "" });
 
@@ -50,6 +56,16 @@ function startSummaries({ columns, inputs, measure }) {
       else text.append(piece);
     }
     if (!pieces.length) add(parent, "small", { textContent: "An empty summary" });
+  }
+
+  function showSentences(parent, sentences) {
+    for (const { pieces, verdict, closest } of sentences) {
+      const sentence = add(parent, "span", { className: verdict });
+      showSummary(sentence, pieces);
+      sentence.append(" ");
+      const doubt = closest ? `${DOUBTS[verdict]}. The closest in the input: “${closest}”` : DOUBTS[verdict];
+      if (doubt) add(sentence, "small", { textContent: doubt });
+    }
   }
 
   function showSystem(parent, input, at) {
@@ -64,7 +80,8 @@ function startSummaries({ columns, inputs, measure }) {
       const line = add(box, "p");
       const seed = columns[column].label.slice(systems[at].length + ", ".length);
       if (seed) add(line, "small", { textContent: measure ? `${seed} · ${input.scores[column].toFixed(1)}` : seed });
-      showSummary(line, input.summaries[column]);
+      if (input.sentences?.[column].length) showSentences(line, input.sentences[column]);
+      else showSummary(line, input.summaries[column]);
       if (input.cut.includes(column)) add(line, "small", { textContent: "It read only the start of this input." });
     }
   }
