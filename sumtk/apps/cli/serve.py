@@ -7,16 +7,19 @@ import re
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from sumtk.apps.cli.common.flags import with_flags
-from sumtk.apps.cli.common.model_flags import MODEL, SEARCH, Models, open_summarizer, search_flags
+from sumtk.apps.cli.common.model_flags import MODEL, SEARCH, open_summarizer, search_flags
 from sumtk.apps.serving.options import Address, Limits
 from sumtk.core.errors import SumtkError, import_extra
 from sumtk.core.options import build, fields
-from sumtk.summarizing.choice import ModelChoice
+from sumtk.core.registry import import_user_dir
+from sumtk.summarizing.choice import DefaultChoice, ModelChoice
+from sumtk.summarizing.config_file import usual_choice
 
 if TYPE_CHECKING:
     from sumtk.apps.serving.server import Server
@@ -32,14 +35,17 @@ log = logging.getLogger("sumtk")
 )
 def command(
     given: dict[str, Any],
-    models: Models = None,
+    models: Annotated[
+        list[Path] | None,
+        typer.Argument(help=fields(ModelChoice)["models"].help, show_default="checkpoints, or else as summarize"),
+    ] = None,
     token: Annotated[
         str | None,
         typer.Option(help="Require this secret of every client. Set SUMTK_TOKEN instead to keep it out of ps."),
     ] = None,
 ) -> None:
-    """Answer requests for summaries over HTTP. The search flags are the defaults for every request."""
-    for library in ("fastapi", "uvicorn", "httptools", "greenlet"):
+    """Serve a web page and an HTTP API for briefs, checks and summaries. The search flags are their defaults."""
+    for library in ("fastapi", "uvicorn", "httptools", "greenlet", "python_multipart"):
         import_extra(library, "serve", "sumtk serve")
     from sumtk.apps.serving.server import Server, reserve
 
@@ -49,7 +55,12 @@ def command(
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "32")
     with reserve(build(Address, given), has_token=token is not None) as listener:
-        summarizer = open_summarizer(ModelChoice.of(models, **given))
+        choice = _choice(given | {"models": models})
+        if choice.user_dir:  # it may add readers
+            import_user_dir(choice.user_dir)
+        summarizer = open_summarizer(choice)
+        if isinstance(choice, DefaultChoice):  # it is there to write briefs, whose first must not hold up others
+            summarizer.checker.load()
         server = Server(summarizer, summarizer.options(search_flags(given)), limits, token)
         # Garbage must go promptly from now on, and the search for it can skip all that is loaded.
         gc.freeze()
@@ -57,6 +68,10 @@ def command(
         with _stopping_on_signals(server):
             server.run(listener)
     log.info("Stopped.")
+
+
+def _choice(given: dict[str, Any]) -> ModelChoice:
+    return ModelChoice.of(**given) if Path("checkpoints").is_dir() else usual_choice(given)
 
 
 def _checked(token: str | None) -> str | None:
@@ -77,6 +92,7 @@ def _stopping_on_signals(server: "Server") -> Iterator[None]:
 
     def stop(number: int, frame: object) -> None:
         if server.stopping:
+            server.uploads.close()
             os._exit(128 + number)
         server.stop()
 

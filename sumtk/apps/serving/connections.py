@@ -29,7 +29,7 @@ def _most_connections() -> int:
 
 
 class _Connection(HttpToolsProtocol):
-    """It has a deadline whenever the next move is the client's. A request's body has its own, in `app`."""
+    """It has a deadline whenever the next move is the client's. A request's body has its own, in `bodies`."""
 
     _deadline: asyncio.TimerHandle | None = None
     _stopping = False

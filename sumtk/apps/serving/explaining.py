@@ -5,13 +5,17 @@ the two texts as they are read, and finds each one's tokens by their characters.
 """
 
 from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 import numpy as np
 import regex
 
+from sumtk.documents.filetypes.plain import paragraphs_of
 from sumtk.summarizing.results import Summarized, Trace
+from sumtk.text.cleaning import clean
 from sumtk.text.source import Source
 
 _Weights = list[tuple[int, float]]  # places among the source's parts, each with its weight
@@ -35,8 +39,8 @@ class _Part(NamedTuple):
         return self.text.casefold().replace("’", "'").removesuffix("'s")
 
 
-def explain(result: Summarized) -> dict[str, Any]:
-    """The `explanation` of docs/serving.md, for the best summary."""
+def explain(result: Summarized, given: str) -> dict[str, Any]:
+    """The `explanation` of docs/serving.md, for the best summary of the text that was `given`."""
     summary = result.summaries[0]
     source_parts = _parts(result.text)
     summary_parts = _parts(summary.text)
@@ -54,7 +58,44 @@ def explain(result: Summarized) -> dict[str, Any]:
         {"text": part.text, "word": part.is_word, "new": part.is_word and part.key not in known, "drew_on": own}
         for part, own in zip(summary_parts, weights, strict=True)
     ]
-    return {"basis": basis, "source": [part.text for part in source_parts], "read": read, "summary": written}
+    return {
+        "basis": basis,
+        "source": [part.text for part in source_parts],
+        "paragraphs": _paragraph_starts(given, source_parts),
+        "read": read,
+        "summary": written,
+        "notes": list(_notes(result)),
+    }
+
+
+def _notes(result: Summarized) -> Iterator[str]:
+    """What `generate` would warn of."""
+    if result.truncated:
+        yield "The model did not read the whole text."
+    if result.pieces:
+        yield f"The text is too long to read at once, so the model wrote from {len(result.pieces):,} pieces of it."
+    if result.summaries[0].cut:
+        yield "The summary found no proper end within its length, so it stops short."
+    if names := result.summaries[0].new_names:
+        yield f"The summary has names that the text lacks: {', '.join(names)}."
+    if result.summaries[0].is_unsupported:
+        yield "The check found no support for a sentence of the summary."
+    if result.unspellable:
+        commonest = " ".join(character for character, _ in Counter(result.unspellable).most_common(10))
+        yield f"The model cannot spell these characters, and read them as unknown: {commonest}"
+
+
+def _paragraph_starts(given: str, parts: list[_Part]) -> list[int]:
+    """A model's text has lost its line breaks, but has the same words."""
+    words = [at for at, part in enumerate(parts) if part.is_word]
+    starts = [0] if parts else []
+    before = 0
+    for paragraph in paragraphs_of(given.splitlines()):
+        own = len(_WORD.findall(clean(f"{paragraph.speaker or ''} {paragraph.text}")))
+        if own and 0 < before < len(words):
+            starts.append(words[before])
+        before += own
+    return starts
 
 
 def _parts(text: str) -> list[_Part]:

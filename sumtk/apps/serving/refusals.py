@@ -5,6 +5,7 @@ import re
 import traceback
 
 from sumtk.core.errors import SumtkError, is_out_of_memory
+from sumtk.core.options import flag
 
 log = logging.getLogger("sumtk")
 _FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]*[a-z])")
@@ -16,6 +17,10 @@ class Refusal(Exception):
     def __init__(self, status: int, reason: str) -> None:
         super().__init__(reason)
         self.status = status
+
+
+def limit_of(size: int, setting: str) -> str:
+    return f"the limit of {size:,} (the server's {flag(setting)})"
 
 
 def refusal_for(error: Exception) -> Refusal:

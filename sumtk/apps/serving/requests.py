@@ -1,19 +1,20 @@
 """From a request's body to texts and options that are safe to give the model, or to a refusal that says why not."""
 
-import json
 import math
 import reprlib
-from collections import Counter
 from difflib import get_close_matches
 from typing import Annotated, Any, NamedTuple
 
 import pydantic
 from pydantic_core import ErrorDetails
 
+from sumtk.apps.serving.bodies import parse_json
 from sumtk.apps.serving.options import Limits
-from sumtk.apps.serving.refusals import Refusal
-from sumtk.core.options import Field, flag
+from sumtk.apps.serving.refusals import Refusal, limit_of
+from sumtk.core.options import Field
 from sumtk.summarizing import Summarizer
+from sumtk.summarizing.endpoint.backend import EndpointBackend
+from sumtk.summarizing.neural.backend import NeuralBackend
 from sumtk.summarizing.options import GenerateOptions
 
 _EXAMPLE = '{"texts": ["A text."], "options": {"max_len": 20}}'
@@ -21,9 +22,9 @@ _LARGEST_NUMBER = 1000  # for a weight or a temperature with no bound of its own
 _LARGEST_SHORTLIST = 10_000  # the model keeps a copy of its output layer for each of the last few shortlists
 _ONLY_LOWERED = ("max_source_len", "batch_size", "max_tokens")  # together they decide the memory of a batch
 _LIMITED_BY = {"beam": "max_beam", "nbest": "max_beam", "min_len": "max_summary_len", "max_len": "max_summary_len"}
-_STRICT = pydantic.ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+STRICT = pydantic.ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 # After a function, pydantic counts a length in Python. That lets in half of an emoji, where a client has cut a text.
-_Text = Annotated[str, pydantic.AfterValidator(lambda text: text)]
+Text = Annotated[str, pydantic.AfterValidator(lambda text: text)]
 
 
 class Order(NamedTuple):
@@ -34,7 +35,7 @@ class Order(NamedTuple):
     explain: bool
 
 
-class Checker:
+class Orders:
     """`defaults` are the server's own options. A request may always ask for those, whatever the limits."""
 
     def __init__(self, summarizer: Summarizer, defaults: GenerateOptions, limits: Limits) -> None:
@@ -43,15 +44,26 @@ class Checker:
         self.accepted = summarizer.backend.accepted
         self._summarizer = summarizer
         declared: dict[str, Any] = {name: self._declared(field) for name, field in self.accepted.items()}
-        options: Any = pydantic.create_model("Options", __config__=_STRICT, **declared)
-        text = Annotated[_Text, pydantic.Field(max_length=limits.max_text_chars)]
+        options: Any = pydantic.create_model("Options", __config__=STRICT, **declared)
+        text = Annotated[Text, pydantic.Field(max_length=limits.max_text_chars)]
         self.body: Any = pydantic.create_model(
             "Request",
-            __config__=_STRICT,
+            __config__=STRICT,
             __doc__=f"At most {limits.max_body_bytes:,} bytes.",
             texts=(list[text], pydantic.Field(max_length=limits.max_texts)),
             options=(options | None, None),
         )
+
+    def settings(self) -> dict[str, Any]:
+        """What the page must know of the model, and to ask for an explanation."""
+        return {
+            "has_attention": isinstance(self._summarizer.backend, NeuralBackend),
+            "uses_endpoint": isinstance(self._summarizer.backend, EndpointBackend),
+            "reads_whole": self.defaults.reads_whole,
+            "long": self.defaults.long if self.defaults.reads_whole else "whole",
+            "max_text_chars": self.limits.max_text_chars,
+            "max_body_bytes": self.limits.max_body_bytes,
+        }
 
     def _declared(self, field: Field) -> tuple[Any, Any]:
         """An option's type, with the bounds that hold for a request, and the server's default."""
@@ -79,12 +91,16 @@ class Checker:
 
     def order(self, body: bytes, explain: bool) -> Order:
         try:
-            request = self.body.model_validate(_parse(body))
+            request = self.body.model_validate(parse_json(body, _EXAMPLE))
         except pydantic.ValidationError as error:
             raise self._refusal(error.errors()[0]) from None
         given = request.options.model_dump(exclude_unset=True) if request.options else {}
+        if self.defaults.long == "whole" and given.get("max_source_len", math.inf) < self.defaults.max_source_len:
+            given.setdefault("long", "cut")
         options = self._summarizer.options(given, over=self.defaults) if given else self.defaults
-        if options.long and options.max_source_len < self.defaults.max_source_len:  # tiny pieces would be countless
+        if (
+            options.reads_whole and options.max_source_len < self.defaults.max_source_len
+        ):  # tiny pieces would be countless
             raise Refusal(422, "With long, the size of a piece is the server's to set. Leave out max_source_len.")
         return Order(request.texts, options, explain)
 
@@ -92,13 +108,13 @@ class Checker:
         value = error["input"]
         match error["type"], error["loc"]:
             case "too_long", ["texts"]:
-                limit = _limit(self.limits.max_texts, "max_texts")
+                limit = limit_of(self.limits.max_texts, "max_texts")
                 return Refusal(413, f"The request has {len(value):,} texts, over {limit}. Send fewer at once.")
             case "too_long" | "string_too_long", ["texts", at]:
-                limit = _limit(self.limits.max_text_chars, "max_text_chars")
+                limit = limit_of(self.limits.max_text_chars, "max_text_chars")
                 return Refusal(413, f"texts[{at}] has {len(value):,} characters, over {limit}. Shorten it.")
             case "less_than_equal", ["options", str(name)] if name in _LIMITED_BY or name in _ONLY_LOWERED:
-                limit = _limit(error["ctx"]["le"], _LIMITED_BY.get(name, name))
+                limit = limit_of(error["ctx"]["le"], _LIMITED_BY.get(name, name))
                 return Refusal(422, f"{name} is {value:,}, over {limit}.")
             case "extra_forbidden", ["options", str(name)]:
                 close = get_close_matches(name[:100], list(self.accepted), n=1)
@@ -113,27 +129,3 @@ class Checker:
             case _, ["options", name, *_]:
                 return Refusal(422, f"{name} {error['msg'].replace('Input should', 'must')}.")
         return Refusal(422, f"The body must be an object, with a list of texts and any options, as in {_EXAMPLE}.")
-
-
-def _limit(size: int, setting: str) -> str:
-    return f"the limit of {size:,} (the server's {flag(setting)})"
-
-
-def _parse(body: bytes) -> Any:
-    try:
-        return json.loads(body, object_pairs_hook=_without_repeats)
-    except UnicodeDecodeError as error:
-        raise Refusal(400, f"The body is not UTF-8, at byte {error.start:,}. Encode it as that.") from None
-    except json.JSONDecodeError as error:
-        where = f"line {error.lineno}, column {error.colno}"
-        raise Refusal(400, f"The body is not JSON ({where}: {error.msg}). Write it as in {_EXAMPLE}.") from None
-    except (RecursionError, ValueError):
-        raise Refusal(400, "The body is nested too deeply, or has a number with thousands of digits.") from None
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    content = dict(pairs)
-    if len(content) < len(pairs):
-        repeated = Counter(name for name, _ in pairs).most_common(1)[0][0]
-        raise Refusal(422, f"The body gives {reprlib.repr(repeated)} twice. Give it once.")
-    return content

@@ -15,8 +15,10 @@ from typing import Any
 from sumtk.apps.serving.app import build_app
 from sumtk.apps.serving.batching import Batcher
 from sumtk.apps.serving.connections import HttpServer
+from sumtk.apps.serving.jobs import Jobs
 from sumtk.apps.serving.options import Address, Limits
-from sumtk.apps.serving.requests import Checker, Order
+from sumtk.apps.serving.requests import Order, Orders
+from sumtk.apps.serving.uploads import Uploads
 from sumtk.apps.serving.work import answer
 from sumtk.core.errors import SumtkError
 from sumtk.summarizing import Summarizer
@@ -55,7 +57,9 @@ def reserve(address: Address, has_token: bool = False) -> socket.socket:
 class Server:
     def __init__(self, summarizer: Summarizer, defaults: GenerateOptions, limits: Limits, token: str | None) -> None:
         batcher = Batcher(summarizer, self._on_model_thread, limits.max_queue)
-        self._http = HttpServer(build_app(Checker(summarizer, defaults, limits), batcher, token))
+        self.uploads = Uploads(limits)
+        jobs = Jobs(summarizer, batcher, self.uploads, limits, defaults.max_words)
+        self._http = HttpServer(build_app(Orders(summarizer, defaults, limits), batcher, jobs, token))
         # Whatever is prepared on first use is prepared now, and a model that cannot run fails before it is announced.
         brief = {"max_len": 2} if "max_len" in summarizer.backend.accepted else {}
         answer(summarizer, Order(["Ready to start."], summarizer.options(brief, over=defaults), False), [0])
@@ -65,7 +69,10 @@ class Server:
         listener.listen()
         host, port = listener.getsockname()[:2]
         log.info("Ready at http://%s:%d/", f"[{host}]" if ":" in host else host, port)
-        asyncio.run(self._serve(listener))
+        try:
+            asyncio.run(self._serve(listener))
+        finally:
+            self.uploads.close()
 
     async def _serve(self, listener: socket.socket) -> None:
         self._model_loop = asyncio.get_running_loop()

@@ -1,15 +1,18 @@
-"""The model's work on some texts, done a batch at a time. All of it runs on the model's thread."""
+"""The model's work, done a batch at a time. All of it runs on the model's thread."""
 
 import copy
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from greenlet import getcurrent, greenlet
 
 from sumtk.apps.serving.explaining import explain
-from sumtk.apps.serving.refusals import Refusal, refusal_for
+from sumtk.apps.serving.refusals import refusal_for
 from sumtk.apps.serving.requests import Order
+from sumtk.documents.document import Document
+from sumtk.scoring.checking.checker import Checker
+from sumtk.scoring.checking.verdicts import Verdict
 from sumtk.summarizing import Summarizer
 from sumtk.summarizing.backend import Backend
 from sumtk.summarizing.options import GenerateOptions
@@ -21,37 +24,48 @@ Record = dict[str, Any]
 def answer(summarizer: Summarizer, order: Order, numbers: list[int]) -> list[Record]:
     """A record for each text. `numbers` has each text's place in its own request."""
     records = []
-    for result in summarizer.results(order.texts, order.options, traces=order.explain, numbers=numbers):
+    results = summarizer.results(order.texts, order.options, traces=order.explain, numbers=numbers)
+    for text, result in zip(order.texts, results, strict=True):
         records.append(result.record())
         if order.explain:
-            records[-1]["explanation"] = explain(result)
+            records[-1]["explanation"] = explain(result, text)
     return records
 
 
+def answer_in_steps(summarizer: Summarizer, order: Order, numbers: list[int]) -> list[Record]:
+    """`answer` as a `Work`'s function. The summarizer need not know that it is being paused."""
+    pausing = copy.copy(summarizer)
+    pausing.backend = cast(Backend, _Pausing(summarizer.backend))
+    pausing.checker = cast(Checker, _PausingChecker(summarizer.checker))
+    return answer(pausing, order, numbers)
+
+
+def give_way() -> None:
+    """End the step of the `Work` whose function calls this. It returns at the next step, or raises if abandoned."""
+    cast(greenlet, getcurrent().parent).switch(None)
+
+
 class Work:
-    """`answer`, in steps. A greenlet keeps its place, so the summarizer need not know that it is being paused."""
+    """A function that is run in steps. A greenlet keeps its place between them."""
 
-    def __init__(self, summarizer: Summarizer, order: Order, numbers: list[int]) -> None:
-        pausing = copy.copy(summarizer)
-        pausing.backend = cast(Backend, _Pausing(summarizer.backend))
-        self._arguments = (pausing, order, numbers)
-        self._answering: greenlet | None = None
+    def __init__(self, function: Callable[[], Any]) -> None:
+        self._function = function
+        self._running: greenlet | None = None
 
-    def step(self) -> list[Record] | Refusal | None:
-        """Go on for one batch. None if there is more to do."""
+    def step(self) -> Any:
+        """Go on until the function gives way. Gives its result, a `Refusal`, or None if there is more to do."""
         try:
-            if self._answering is not None:
-                return self._answering.switch()
-            self._answering = greenlet(answer)  # made here, since it belongs to the thread that makes it
-            return self._answering.switch(*self._arguments)
+            if self._running is None:
+                self._running = greenlet(self._function)  # made here, since it belongs to the thread that makes it
+            return self._running.switch()
         except Exception as error:
             # The error's frames hold the batch's tensors, which must be gone before the next batch needs their memory.
             _clear_frames(error)
             return refusal_for(error)
 
     def abandon(self) -> None:
-        if self._answering:
-            self._answering.throw()
+        if self._running:
+            self._running.throw()
 
 
 class _Pausing:
@@ -66,9 +80,19 @@ class _Pausing:
 
     def write(self, passages: Sequence[Any], options: GenerateOptions, traces: bool) -> list[list[Summary]]:
         if self._has_written:
-            cast(greenlet, getcurrent().parent).switch(None)
+            give_way()
         self._has_written = True
         return self._backend.write(passages, options, traces)
+
+
+class _PausingChecker:
+    """A checker that gives way between sentences."""
+
+    def __init__(self, checker: Checker) -> None:
+        self._checker = checker
+
+    def check(self, document: Document, summaries: Sequence[str]) -> list[list[Verdict]]:
+        return self._checker.check(document, summaries, progress=lambda done, total: give_way())
 
 
 def _clear_frames(error: BaseException | None) -> None:

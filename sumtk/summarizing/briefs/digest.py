@@ -21,6 +21,7 @@ from sumtk.summarizing.limits import count_words
 log = logging.getLogger("sumtk")
 Progress = Callable[[int, int], None]  # the work done, and its total. It may raise, to cancel
 WriterFor = Callable[[str], Writer | None]  # for a language
+FEWEST_WORDS = 5
 MOST_WORDS = 5000
 MOST_IN_FOCUS = 1000  # characters
 LEAST_SHARE = 0.7  # of the words that were asked for
@@ -64,8 +65,8 @@ def brief_of(
 
 
 def require_valid(words: int | None, focus: str | None) -> None:
-    if words is not None and (type(words) is not int or not 5 <= words <= MOST_WORDS):
-        raise SumtkError(f"--words takes a whole number from 5 to {MOST_WORDS:,}, not {words!r}.")
+    if words is not None and (type(words) is not int or not FEWEST_WORDS <= words <= MOST_WORDS):
+        raise SumtkError(f"--words takes a whole number from {FEWEST_WORDS} to {MOST_WORDS:,}, not {words!r}.")
     if focus is not None and len(focus) > MOST_IN_FOCUS:
         raise SumtkError(f"--focus is over the limit of {MOST_IN_FOCUS:,} characters. Shorten it.")
 

@@ -1,3 +1,5 @@
+import logging
+import re
 import socket
 import threading
 from contextlib import ExitStack
@@ -11,6 +13,7 @@ from sumtk.data.arrays import ArrayBatcher
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.engines.engine import Found, Replayed
 from sumtk.engines.search.hypothesis import Hypothesis
+from sumtk.scoring.checking.checker import Checker
 from sumtk.summarizing import Summarizer
 from sumtk.summarizing.neural.backend import NeuralBackend
 from sumtk.text.pipeline import Pipeline
@@ -58,18 +61,51 @@ def parrot():
     return Parrot()
 
 
+class Literalist:
+    """A checker's judge that believes a claim if its evidence has all its words. It waits while `open` is clear."""
+
+    def __init__(self):
+        self.claims = []
+        self.open = threading.Event()
+        self.open.set()
+
+    def load(self):
+        pass
+
+    def odds(self, premise, claim):
+        self.claims.append(claim)
+        assert self.open.wait(120)
+        return 5.0 if set(re.findall(r"\w+", claim.lower())) <= set(re.findall(r"\w+", premise.lower())) else -5.0
+
+
 @pytest.fixture
-def serve(parrot):
+def judge():
+    return Literalist()
+
+
+@pytest.fixture
+def log(caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("sumtk"), "handlers", [])
+    monkeypatch.setattr(logging.getLogger("sumtk"), "propagate", True)
+    caplog.set_level(logging.INFO, "sumtk")
+    caplog.set_level(logging.INFO, "uvicorn")
+    return caplog
+
+
+@pytest.fixture
+def serve(parrot, judge):
     """Start a server on a free port of localhost, with the parrot unless given a summarizer. Gives its client."""
     pytest.importorskip("fastapi")
     from sumtk.apps.serving.server import Server, reserve
 
-    def start(summarizer=None, token=None, search=None, **limits):
+    def start(summarizer=None, token=None, search=None, port=0, stand_in=True, **limits):
         verbatim = Pipeline(tokenizer="verbatim", lowercase=False, mask_digits=False)
         summarizer = summarizer or Summarizer(NeuralBackend(parrot, verbatim, {}))
+        if stand_in:
+            summarizer.checker = Checker([judge])
         server = Server(summarizer, summarizer.options(search or {}), Limits(**limits), token)
         parrot.batches.clear()
-        listener = stack.enter_context(reserve(Address(port=0)))
+        listener = stack.enter_context(reserve(Address(port=port)))
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 65_536)  # so that the system hides no slow reader
         listener.listen()
         thread = threading.Thread(target=server.run, args=(listener,))
@@ -77,9 +113,11 @@ def serve(parrot):
         stack.callback(thread.join)
         stack.callback(server.stop)
         stack.callback(parrot.open.set)
+        stack.callback(judge.open.set)
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
         client = stack.enter_context(httpx.Client(base_url=address, timeout=120, trust_env=False, verify=False))
         assert client.get("/health").status_code == 200
+        client.stop = lambda: (server.stop(), thread.join())
         return client
 
     with ExitStack() as stack:

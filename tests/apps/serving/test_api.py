@@ -1,15 +1,14 @@
 import gc
 import json
-import logging
 import re
 import socket
 import threading
-import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from waiting import until
 
 from sumtk import Summarizer
 from sumtk.core.options import fields
@@ -23,14 +22,6 @@ def post(client, *texts, **options):
 def summaries(response):
     assert response.status_code == 200, response.text
     return [result["summary"] for result in response.json()["results"]]
-
-
-def until(condition):
-    for _ in range(12_000):
-        if condition():
-            return
-        time.sleep(0.01)
-    raise TimeoutError
 
 
 def waiting(client):
@@ -55,15 +46,6 @@ def line_up(parrot):
     with ThreadPoolExecutor(8) as pool:
         yield send
         parrot.open.set()
-
-
-@pytest.fixture
-def log(caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("sumtk"), "handlers", [])
-    monkeypatch.setattr(logging.getLogger("sumtk"), "propagate", True)
-    caplog.set_level(logging.INFO, "sumtk")
-    caplog.set_level(logging.INFO, "uvicorn")
-    return caplog
 
 
 @pytest.mark.parametrize(
@@ -173,11 +155,18 @@ def test_a_text_in_pieces_gives_way_after_any_batch(serve, parrot, monkeypatch, 
     assert summaries(long.result()) == alone and parrot.batches[::2] == undisturbed and len(undisturbed) >= 20
 
 
-def test_a_short_text_does_not_share_a_long_ones_wait(serve, line_up, parrot):
-    client = serve(search=IN_PIECES)
+def test_a_lower_max_source_len_cuts_where_the_server_reads_whole(serve):
+    client = serve(search={"long": "whole"})
+    assert post(client, "a b c", max_source_len=2).json()["results"][0]["source_truncated"]
+    assert post(client, "a b c", max_source_len=2, long="whole").status_code == 422
+
+
+@pytest.mark.parametrize("search", [IN_PIECES, {"max_source_len": 200, "long": "whole"}])
+def test_a_short_text_does_not_share_a_long_ones_wait(serve, line_up, parrot, search):
+    client = serve(search=search)
     line_up(client, (["x"], {}), ([LONG], {}), (["y"], {}))
     parrot.open.set()
-    until(lambda: len(parrot.batches) > 1)
+    until(lambda: len(parrot.batches) > 2)
     assert parrot.batches[1] == ["x", "y"]
 
 
@@ -291,7 +280,7 @@ def test_a_client_that_leaves_gives_up_its_place(serve, line_up, parrot):
 
 def test_a_body_that_is_too_large_or_stalls_is_not_waited_for(serve, monkeypatch):
     client = serve(max_body_bytes=100)
-    monkeypatch.setattr("sumtk.apps.serving.app._BODY_SECONDS", 0.01)
+    monkeypatch.setattr("sumtk.apps.serving.bodies._BODY_SECONDS", 0.01)
     for length, status in ((10**12, b"413"), (50, b"408")):
         with connect(client, length, b"{") as connection:
             assert connection.recv(100).split()[1] == status
@@ -368,12 +357,12 @@ def test_bodies_as_tools_write_them(serve):
 
 def test_a_token(serve, parrot):
     client = serve(token="sesame")
-    for path in ("/summarize", "/explain"):
+    for path in ("/summarize", "/explain", "/brief", "/check"):
         for header in (b"", b"sesame", b"Basic sesame", b"Bearer", b"Bearer sesam", b"Bearer s\xe9same"):
             refused = client.post(path, json={"texts": ["a"]}, headers={"Authorization": header})
             assert (refused.status_code, refused.headers["www-authenticate"]) == (401, "Bearer")
     assert not parrot.batches
-    for path in ("/", "/health", "/openapi.json"):
+    for path in ("/", "/health", "/openapi.json", "/settings"):
         assert "sesame" not in client.get(path).raise_for_status().text
     assert client.get("/openapi.json").json()["paths"]["/summarize"]["post"]["security"] == [{"token": []}]
     client.headers["Authorization"] = "bearer sesame"
@@ -381,9 +370,20 @@ def test_a_token(serve, parrot):
 
 
 def test_another_sites_page_is_refused(serve):
-    assert (
-        serve().post("/summarize", json={"texts": ["a"]}, headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
-    )
+    client = serve()
+    port = client.base_url.port
+    for headers, status in [
+        ({"Sec-Fetch-Site": "cross-site"}, 403),
+        ({"Origin": "http://site.example"}, 403),  # over plain http, a browser sends no Sec-Fetch-Site
+        ({"Origin": "null"}, 403),
+        ({"Origin": f"http://site.example:{port}", "Host": f"site.example:{port}"}, 403),  # its name for 127.0.0.1
+        ({"Origin": f"http://127.0.0.1:{port}"}, 200),
+        ({"Origin": "https://proxy.example", "Sec-Fetch-Site": "same-origin"}, 200),
+        ({"Host": "proxy.example"}, 200),
+    ]:
+        assert client.post("/summarize", json={"texts": ["a"]}, headers=headers).status_code == status, headers
+        upload = {"files": {"source": ("a.txt", b"It rained.")}, "data": {"summary": "It rained."}}
+        assert client.post("/check", **upload, headers=headers).status_code == status, headers
 
 
 def test_the_description_is_of_this_server(serve):
@@ -395,10 +395,11 @@ def test_the_description_is_of_this_server(serve):
     schemas = response.json()["components"]["schemas"]
     assert set(re.findall(r"#/components/schemas/(\w+)", response.text)) == set(schemas)
     options = schemas["Options"]["properties"]
-    assert list(options) == [name for name in fields(GenerateOptions) if name != "sentences"]
+    assert list(options) == [name for name in fields(GenerateOptions) if name not in ("sentences", "allow_new_names")]
     assert (options["max_len"]["default"], options["beam"]["maximum"]) == (7, 9)
+    optional = {"error", "new_names", "support", "sentences"}
     for path, name in (("/summarize", "Result"), ("/explain", "Explained")):
         (result,) = client.post(path, json={"texts": ["a"]}).json()["results"]
-        assert set(result) == set(schemas[name]["required"]) == set(schemas[name]["properties"]) - {"error"}
+        assert set(result) == set(schemas[name]["required"]) == set(schemas[name]["properties"]) - optional
     assert set(result["explanation"]) == set(schemas["Explanation"]["properties"])
     assert [client.get(path).status_code for path in ("/docs", "/redoc")] == [404, 404]  # they load outside scripts

@@ -4,9 +4,12 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import pytest
+
+from sumtk import SumtkError
 
 pytest.importorskip("fastapi")
 
@@ -31,6 +34,16 @@ def test_sigterm_finishes_what_is_in_flight(trained, monkeypatch):
             server.kill()
     assert server.returncode == 0 and not out and "zebra" not in log and "sesame" not in log
     assert log.index("Finishing the requests in flight") < log.index("200 texts=30") < log.index("Stopped.")
+
+
+def test_with_no_model_it_serves_checkpoints_or_else_what_summarize_uses(sumtk, monkeypatch):
+    def refuse(choice):
+        raise SumtkError(type(choice).__name__)
+
+    monkeypatch.setattr("sumtk.apps.cli.serve.open_summarizer", refuse)
+    assert "DefaultChoice" in sumtk("serve", "--port", 0, fails=True).err
+    Path("checkpoints").mkdir()
+    assert "ModelChoice" in sumtk("serve", "--port", 0, fails=True).err
 
 
 def test_serving_needs_no_torch():

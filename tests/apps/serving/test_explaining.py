@@ -10,7 +10,7 @@ def explained(text, summary, tokens=None, attention=None, read=None):
     source = Pipeline().encode(text)
     trace = tokens and Trace(tokens, np.array([attention]), None)
     summaries = [Summary(summary, 0, 0, False, [], trace)]
-    found = explain(Summarized(source.text, source.cut(read) if read else source, bool(read), summaries))
+    found = explain(Summarized(source.text, source.cut(read) if read else source, bool(read), summaries), text)
     assert "".join(found["source"]) == text and "".join(part["text"] for part in found["summary"]) == summary
     words = [part for part in found["summary"] if part["word"]]
     return found, {word["text"]: {found["source"][at]: weight for at, weight in word["drew_on"]} for word in words}
@@ -39,6 +39,19 @@ def test_without_attention_a_word_comes_from_the_longest_shared_run_that_was_rea
     assert drew_on["ate"] == drew_on["food"] == {} and new_words(found) == ["ate"]
 
 
+def test_the_notes_are_what_generate_warns_of():
+    result = Summarized("a 東", None, True, [Summary("a", cut=True)], unspellable="東")
+    cut, unfinished, unknown = explain(result, "a 東")["notes"]
+    assert "whole text" in cut and "stops short" in unfinished and unknown.endswith("unknown: 東")
+
+
 def test_texts_with_no_words():
-    assert explained("", "")[0] == {"basis": "same_words", "source": [], "read": 0, "summary": []}
+    assert explained("", "")[0] == {
+        "basis": "same_words",
+        "source": [],
+        "paragraphs": [],
+        "read": 0,
+        "summary": [],
+        "notes": [],
+    }
     assert explained("?", "a", ["a"], [[1.0]])[1] == {"a": {}}
