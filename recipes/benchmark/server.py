@@ -8,20 +8,16 @@ import argparse
 import asyncio
 import json
 import re
-import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from statistics import median, quantiles
 from typing import NamedTuple
 
 import numpy as np
 from models import table
-from tools import SUMTK, run
+from tools import SUMTK, run, serving
 from workload import OUTPUT, SOURCE, SPELLINGS, zipf_lines
 
 from sumtk import Summarizer
@@ -97,22 +93,6 @@ def make_model(folder: Path) -> Path:
     sizes = "--embed-dim", WIDTH, "--hidden-dim", WIDTH, "--layers", LAYERS
     run(*SUMTK, "train", folder / "data-bin", *sizes, "--max-update", 0, "--save-dir", folder / "model")
     return folder / "model"
-
-
-@contextmanager
-def serving(model: Path, log: Path) -> Iterator[Served]:
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in SEARCH.items()]
-    with log.open("w") as file:
-        process = subprocess.Popen([*SUMTK, "serve", model, "--port=0", "--device=cpu", *flags], stderr=file)
-    try:
-        while not (ready := re.search(r"Ready at http://127.0.0.1:(\d+)/", log.read_text())):
-            if process.poll() is not None:
-                sys.exit(f"The server did not start:\n{log.read_text()}")
-            time.sleep(0.1)
-        yield Served(int(ready[1]), process.pid)
-    finally:
-        process.terminate()
-        process.wait()
 
 
 def make_texts(count: int, seed: int) -> list[str]:
@@ -195,7 +175,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         model = make_model(Path(folder))
         summarizer = Summarizer.load(model, device="cpu")
-        with serving(model, Path(folder) / "server.log") as server:
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in SEARCH.items()]
+        with serving(Path(folder), model, *flags) as (port, pid):
+            server = Served(port, pid)
             rows = rates(summarizer, server, given.texts, given.repeats)
             rows += waits(summarizer, server, given.single)
             rows += long_run(server, given.requests)

@@ -7,6 +7,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +34,24 @@ def run(*command: object, **environment: str) -> Finished:
         if status:
             raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{output.read()[-2000:]}")
         return Finished(output.read(), seconds, usage.ru_maxrss / 1024)
+
+
+@contextmanager
+def serving(folder: Path, *arguments: object) -> Iterator[tuple[int, int]]:
+    """`sumtk serve` on the CPU, run in `folder`, with its log there. Gives its port and its process id."""
+    log = folder / "server.log"
+    with log.open("w") as file:
+        command = [*SUMTK, "serve", *map(str, arguments), "--port=0", "--device=cpu"]
+        process = subprocess.Popen(command, stderr=file, cwd=folder)
+    try:
+        while not (ready := re.search(r"Ready at http://127.0.0.1:(\d+)/", log.read_text())):
+            if process.poll() is not None:
+                sys.exit(f"The server did not start:\n{log.read_text()}")
+            time.sleep(0.1)
+        yield int(ready[1]), process.pid
+    finally:
+        process.terminate()
+        process.wait()
 
 
 def table(*rows: list[str]) -> None:
