@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+import peft
 import pytest
 import torch
 import transformers
@@ -32,7 +33,9 @@ def transformers_own(folder, texts, base=None, **search):
     tokenizer = transformers.AutoTokenizer.from_pretrained(base or folder)
     config = transformers.AutoConfig.from_pretrained(base or folder)
     kind = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
-    model = kind.from_pretrained(folder, dtype=torch.float32)
+    model = kind.from_pretrained(base or folder, dtype=torch.float32)
+    if base:
+        model = peft.PeftModel.from_pretrained(model, folder)
     found = []
     for text in texts:
         if tokenizer.chat_template:
@@ -55,7 +58,8 @@ def test_a_batch_equals_transformers_own(kind, beam):
     prompts = [f"Sum up: {text}" for text in TEXTS]
     expected = transformers_own(tiny(kind), prompts, base, max_new_tokens=12, num_beams=beam)
     assert len(set(expected)) > 1
-    assert opened(tiny(kind), "Sum up: {text}").summarize(TEXTS, max_len=12, beam=beam) == expected
+    summarizer = opened(tiny(kind), "Sum up: {text}")
+    assert summarizer.summarize(TEXTS, max_len=12, beam=beam, allow_new_names=beam > 1) == expected
     if base:
         assert expected != transformers_own(base, prompts, max_new_tokens=12, num_beams=beam)
 
@@ -69,7 +73,7 @@ def test_smollm2_equals_transformers_own(chat_model):
 def test_the_published_search_is_the_default(tmp_path):
     search = {"num_beams": 3, "max_length": 11, "min_length": 8, "length_penalty": 0.6, "no_repeat_ngram_size": 2}
     folder = edited_copy(tiny("pegasus"), tmp_path / "m", "generation_config.json", **search)
-    records = opened(folder).records(TEXTS)
+    records = opened(folder).records(TEXTS, allow_new_names=True)
     assert [each["summary"] for each in records] == transformers_own(folder, TEXTS)
     assert records[0]["summary_truncated"]  # although its last token is forced to be the end
 

@@ -22,7 +22,11 @@ def test_it_teaches_in_distillation_and_is_asked_again_for_what_it_failed_on(tmp
     for seed, split in enumerate(("train", "valid", "test", "more")):
         write_pairs(tmp_path / split, 20, seed)
     texts = (tmp_path / "more.src").read_text().splitlines()
-    flags = {"TEACHER_FLAGS": "--model m --prompt 'A title: {text}'", "SPLITS": "test", "PREPROCESS_FLAGS": "--workers 1"}
+    flags = {
+        "TEACHER_FLAGS": "--model m --prompt 'A title: {text}'",
+        "SPLITS": "test",
+        "PREPROCESS_FLAGS": "--workers 1",
+    }
     with StandIn(lambda asked: error(400) if asked.message == f"A title: {texts[3]}" else "first try") as server:
         assert recipe(tmp_path, "distillation/run.sh", ".", "more.src", server.url, **flags).returncode
         server.answer = lambda asked: "second try"

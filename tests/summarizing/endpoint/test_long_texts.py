@@ -1,6 +1,7 @@
 """A summary is of the whole text, whatever a server does with a prompt that is too long."""
 
 import re
+from pathlib import Path
 
 import pytest
 from stand_in import GREETING, StandIn, completion, error
@@ -135,3 +136,25 @@ def test_with_a_known_window_nothing_too_long_is_sent(routes, window):
     assert summarizer.backend.window == 900
     assert (facts(record["summary"]), record["source_truncated"]) == (facts(text), False)
     assert all(each.tokens + each.body["max_tokens"] <= 900 for each in server.asked)
+
+
+def test_by_default_all_of_a_long_text_is_sent_and_with_cut_its_start_is_marked():
+    text = text_of(300)
+    with StandIn(lambda asked: f"It has {facts(asked.text)}.", window=900) as server:
+        summarizer = Summarizer.from_endpoint(server.url, "stand-in")
+        assert not summarizer.records(text)["source_truncated"]
+        assert set(facts(" ".join(server.texts)).split()) == set(facts(text).split())
+        assert summarizer.records(text, long="cut")["source_truncated"]
+    assert text.startswith(server.texts[-1]) and 1000 < len(server.texts[-1]) < len(text)
+
+
+def test_a_long_text_whose_piece_failed_has_no_summary_until_it_is_resumed(sumtk):
+    Path("in.txt").write_text(f"{text_of(300)}\nIt was short.\n")
+    files = "--input", "in.txt", "--output", "out.txt", "--resume"
+    with StandIn(lambda asked: error(400) if "F7" in asked.text else "It was an old day.", window=900) as server:
+        sumtk("generate", *server.flags, *files, fails=True)
+        assert Path("out.txt").read_text().splitlines() == ["", "It was an old day."]
+        server.answer = lambda asked: "It was an old day."
+        sumtk("generate", *server.flags, *files)
+    assert Path("out.txt").read_text().splitlines() == ["It was an old day."] * 2
+    assert server.texts.count("It was short.") == 1
