@@ -137,3 +137,24 @@ def write_pairs(prefix, count, seed, words=30):
     prefix.parent.mkdir(parents=True, exist_ok=True)
     prefix.with_suffix(".src").write_text("".join(" ".join(each) + " .\n" for each in sources))
     prefix.with_suffix(".tgt").write_text("".join(" ".join(each[: len(each) // 3 + 1]) + "\n" for each in sources))
+
+
+def _delimited(number, content):
+    """A field of a protocol buffer, of under 16,384 bytes."""
+    size = len(content)
+    return bytes([number << 3 | 2, *([size] if size < 128 else [size & 127 | 128, size >> 7])]) + content
+
+
+def tf_example(**features):
+    """A record of See et al.'s files."""
+    entries = (
+        _delimited(1, _delimited(1, name.encode()) + _delimited(2, _delimited(1, _delimited(1, text))))
+        for name, text in features.items()
+    )
+    example = _delimited(1, b"".join(entries))
+    return len(example).to_bytes(8, "little") + example
+
+
+def write_chunk(path, pairs):
+    records = (tf_example(abstract=abstract.encode(), article=article.encode()) for article, abstract in pairs)
+    Path(path).write_bytes(b"".join(records))

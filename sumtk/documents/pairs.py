@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from sumtk.core.errors import SumtkError
 from sumtk.core.options import option
+from sumtk.documents.chunks import chunks_at
 from sumtk.documents.folders import Documents
 from sumtk.documents.lines import STDIN, or_stdin, plain_or_gzipped, read_lines
 from sumtk.documents.options import ReadOptions
@@ -57,7 +58,7 @@ class Input:
                     return cls.find(Path(f"{path}.{source_suffix}"), options)
                 if source := plain_or_gzipped(Path(f"{path}.{source_suffix}")):
                     return cls(source, _targets(Path(f"{path}.{target_suffix}")), options)
-            if not path.exists():
+            if not (path.exists() or chunks_at(path)):
                 raise SumtkError(f"Neither {path} nor {path}.{own[0]} exists. Check the path, or give --source-suffix.")
         table = cls(path, (), options, shares_fields)
         if table.format not in ("lines", "documents"):
@@ -85,7 +86,7 @@ class Input:
     def pairs(self, tags: bool = False, quiet: bool = False) -> Iterator[Pair]:
         if self.targets:
             pairs = self._from_lines(quiet)
-        elif self.source != STDIN and (self.source.is_file() or self.source.is_dir()):
+        elif self.source != STDIN and (self.source.is_file() or self.source.is_dir() or chunks_at(self.source)):
             pairs = self._from_table(quiet)
         else:
             pairs = iter(self._piped)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sumtk.core.errors import SumtkError
+from sumtk.documents.chunks import read_chunks
 from sumtk.documents.folders import Documents
 from sumtk.documents.lines import MAX_ROW, MAX_TEXT, read_lines, too_long
 from sumtk.documents.options import ReadOptions
@@ -22,7 +23,7 @@ Record = list[list[Value]]  # for each `Wanted` of the request, the values of it
 
 
 def format_of(request: Request) -> str:
-    """One of lines, csv, tsv, jsonl, json, parquet, lcsts, story and documents. A pipe is not looked into."""
+    """One of lines, csv, tsv, jsonl, json, parquet, lcsts, story, chunks and documents. A pipe is not looked into."""
     if stated := formats.stated_format(request.path, request.options):
         return stated
     if request.path is None or not request.path.is_file():
@@ -59,6 +60,8 @@ def read_rows(request: Request, *, beside_others: bool = False) -> Iterator[tupl
         return _documents(request)
     if kind == "story" and path:
         return _texts(request, read_stories(request, path))
+    if kind == "chunks" and path:
+        return _texts(request, read_chunks(request, path))
     if kind == "parquet":
         if not (may_be_plain and path and path.is_file() and not _is_parquet(path)):
             return _texts(request, records.read_parquet(request))

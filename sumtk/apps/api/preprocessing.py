@@ -18,7 +18,7 @@ from sumtk.documents.tables.formats import options_among
 from sumtk.models.header import model_folder, read_model_header
 from sumtk.text.pipeline import Pipeline, PipelineOptions, check_language
 
-_TABLES = {"csv", "tsv", "jsonl", "json", "parquet", "lcsts", "story"}
+_TABLES = {"csv", "tsv", "jsonl", "json", "parquet", "lcsts", "story", "chunks"}
 _FOR_PAIRS = (
     "source_suffix", "target_suffix", "target_field", "valid_target_field", "target_sentences", "tags",
     "min_source_len", "gigaword_filter", "keep_brackets", "test_size",

@@ -12,7 +12,7 @@ from sumtk.data.preprocessing.preprocess import PreprocessOptions
 from sumtk.documents.pairs import InputOptions
 from sumtk.text.pipeline import PipelineOptions
 
-SPLIT = "a prefix P (for P.src and P.tgt), a source file, a table, or a folder of .story files"
+SPLIT = "a prefix P (for P.src and P.tgt), a source file, a table, or CNN/DailyMail's .story or .bin files"
 
 
 @with_flags(

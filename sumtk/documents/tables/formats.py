@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from sumtk.core.errors import SumtkError
+from sumtk.documents.chunks import chunks_at
 from sumtk.documents.options import ReadOptions
 from sumtk.documents.reading import SPREADSHEETS, is_document, refusal, suffix_of
 from sumtk.documents.stories import is_story
@@ -32,6 +33,8 @@ Options = TypeVar("Options", bound=ReadOptions)
 def format_by_name(path: Path | None) -> str | None:
     if path is None:
         return None
+    if chunks_at(path):
+        return "chunks"
     if path.is_dir():
         return "story" if any(map(is_story, path.iterdir())) else "documents"
     suffix = suffix_of(path)

@@ -1,6 +1,7 @@
 """What `generate` reads: lines, a table's rows, or documents."""
 
 import logging
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
@@ -12,8 +13,9 @@ from sumtk.core.errors import SumtkError
 from sumtk.core.files import is_stream, require_separate
 from sumtk.core.options import build, flag, option
 from sumtk.core.registry import import_user_dir
+from sumtk.documents.chunks import chunks_at
 from sumtk.documents.document import Document
-from sumtk.documents.folders import Documents, id_of, list_folder, note_skipped
+from sumtk.documents.folders import Documents, id_of, is_listed, list_folder, note_skipped
 from sumtk.documents.lines import name_of
 from sumtk.documents.options import ReadOptions
 from sumtk.documents.readers import Value, column_request, count_lines, read_rows
@@ -40,7 +42,7 @@ class Item(NamedTuple):
     fields: Fields  # the input's columns, if they were asked for
     id: str | None = None  # of a document
     error: str | None = None  # why it could not be read
-    document: Document | None = None  # `text` is its prose
+    document: Document | None = None  # whose text is `text`, so that a span of that has a page or a time
 
 
 class Inputs:
@@ -55,6 +57,8 @@ class Inputs:
             import_user_dir(given["user_dir"])
         if path and path.is_dir() and format_by_name(path) == "story":
             self._open_stories(path)
+        elif path and (chunks := chunks_at(path)):
+            self.files = list(chunks)
         elif self.reading.whole_file or stated_format(path, self.reading) == "documents":
             self.documents = Documents.at(path)
             self.files = list(self.documents.paths.values())
@@ -71,13 +75,17 @@ class Inputs:
         note_skipped(folder, sorted({*documents, *others} - names), "the folder's .story files")
 
     def require_separate(self, outputs: Sequence[Path | None]) -> None:
-        if self.documents:
-            self.documents.require_outside(outputs)
+        if self.documents and self.documents.folder:
+            for output in filter(None, outputs):
+                if is_listed(output) and Path(os.path.realpath(output)).is_relative_to(self.documents.folder.resolve()):
+                    raise SumtkError(
+                        f"{output} lies inside the input folder, where it would be read as a document. Write elsewhere."
+                    )
         require_separate(self.files, outputs)
 
     def count(self) -> int | None:
         """For the progress bar: how many inputs there are, if that is cheap to find out."""
-        if self.path and self.path.is_dir():
+        if self.path and self.path.is_dir() and format_by_name(self.path) != "chunks":
             return len(self.files)
         return 1 if self.documents else count_lines(self._request)
 
@@ -116,7 +124,8 @@ def _checksum_or_none(path: Path | None) -> str | None:
 
 
 def _item(document: Document, error: str | None) -> Item:
-    return Item(document.prose().text, [("id", document.id)], document.id, error, document)
+    prose = document.prose()
+    return Item(prose.text, [("id", document.id)], document.id, error, prose)
 
 
 def _is_markdown(path: Path | None) -> bool:
