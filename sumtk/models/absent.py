@@ -16,6 +16,8 @@ OPTIONS: dict[str, Any] = {
     "decoder_init": "bert",
     "search_defaults": "paper",
     "cuda_graphs": False,
+    "short_source_len": None,
+    "short_source_share": 0.5,
 }
 
 

@@ -1,5 +1,7 @@
 """A split's examples as batches on the device, cut to the run's lengths."""
 
+import copy
+import dataclasses
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -42,6 +44,14 @@ class SplitBatches:
         if type(self._segmenter) is not Segmenter or type(self.batcher) is not Batcher:
             return None
         return IdBatcher(self.split, self.batcher.arrays, self.options.max_source_len, self.options.max_target_len)
+
+    def shortened(self, length: int) -> "SplitBatches":
+        """The same batches, with their sources cut at `length`."""
+        short = copy.copy(self)
+        limit = min(self._segmenter.source_limit(length), self.options.max_source_len)
+        short.options = dataclasses.replace(self.options, max_source_len=limit)
+        vars(short).pop("_from_ids", None)
+        return short
 
     def batch(self, indices: np.ndarray) -> Batch:
         """`make(examples(indices))`, for usable examples."""

@@ -15,6 +15,15 @@ class Clock:
         self.seconds = {"update": 0.0, "validation": 0.0, "save": 0.0}  # that the latest of each took
         self._launched = launched
         self._training_began = launched
+        self._used_before = 0.0
+
+    def go_on_from(self, seconds_used: float) -> None:
+        """Count what earlier launches used of the limit."""
+        self._used_before = seconds_used
+        self._launched -= seconds_used
+
+    def seconds_used(self) -> float:
+        return time.monotonic() - self._launched
 
     @contextmanager
     def timing(self, kind: str) -> Iterator[None]:
@@ -23,7 +32,7 @@ class Clock:
         self.seconds[kind] = time.monotonic() - started
 
     def begin_training(self) -> None:
-        self._training_began = time.monotonic()
+        self._training_began = time.monotonic() - self._used_before
 
     def _closing_seconds(self) -> float:
         return self.seconds["validation"] + _SAVES_AT_THE_END * self.seconds["save"]

@@ -24,7 +24,7 @@ from sumtk.models.header import CONTENTS, HEADER
 from sumtk.training.schedule import TrainState
 
 log = logging.getLogger("sumtk")
-FORMAT = 2
+FORMAT = 3
 _STATE = "trainer.pt"
 _CONTENTS = CONTENTS + r"|trainer\.pt"
 _MODEL_FOLDER = r"best|last|update-\d{9,}"
@@ -38,6 +38,8 @@ _UNREADABLE = (
 
 def _state_shape(format_number: int) -> dict[str, Any]:
     state = {field.name: field.type for field in dataclasses.fields(TrainState)}
+    if format_number < 3:
+        del state["seconds_used"], state["has_full_sources"]
     if format_number == 1:
         del state["batches"]
     return {

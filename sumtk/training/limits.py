@@ -32,8 +32,16 @@ def limits_reached(settings: Settings, state: TrainState, out_of_time: bool) -> 
     return reached
 
 
+def follows_time(settings: Settings) -> bool:
+    """Whether the run has a schedule, and nothing but --max-minutes to end it."""
+    train = settings.train
+    run = settings.run
+    has_schedule = train.lr_scheduler == "linear" or bool(train.short_source_len)
+    return has_schedule and not (train.total_num_update or run.max_update or run.max_epoch)
+
+
 def share_done(settings: Settings, state: TrainState, share_of_time: float) -> float:
-    """From 0 to 1, for linear decay. The `share_of_time` counts only if nothing else ends the run."""
+    """From 0 to 1, for the schedules. The `share_of_time` counts only if nothing else ends the run."""
     run = settings.run
     if total := settings.train.total_num_update:
         return state.update / total

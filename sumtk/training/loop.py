@@ -20,7 +20,7 @@ from sumtk.training.batches import SplitBatches
 from sumtk.training.clock import Clock
 from sumtk.training.folder import RunFolder
 from sumtk.training.journal import Journal
-from sumtk.training.limits import Limit, limits_reached, share_done
+from sumtk.training.limits import Limit, follows_time, limits_reached, share_done
 from sumtk.training.messages import announce, divergence_error
 from sumtk.training.schedule import TrainState, learning_rate
 from sumtk.training.settings.resolving import Settings, resolve
@@ -64,6 +64,8 @@ class Loop:
     def restore(self, stored: dict[str, Any]) -> None:
         self.state = TrainState(**stored["standing"])
         self._saved_update = self.state.update
+        if follows_time(self.settings):
+            self.clock.go_on_from(self.state.seconds_used)
         before = resolve({}, stored["settings"]).train
         now = self.settings.train
         if before.lr != now.lr:
@@ -143,7 +145,18 @@ class Loop:
             self._save()
         self.world.gather(None)  # a launcher may kill the writer once any other process has exited
 
+    def _has_short_sources(self) -> bool:
+        return bool(self.settings.train.short_source_len) and not self.state.has_full_sources
+
+    @cached_property
+    def _short(self) -> SplitBatches:
+        assert self.settings.train.short_source_len
+        return self.train.shortened(self.settings.train.short_source_len)
+
     def _run_epoch(self) -> None:
+        """Until the epoch ends, the run does, or the short sources do."""
+        is_short = self._has_short_sources()
+        data = self._short if is_short else self.train
         run = self.settings.run
         state = self.state
         plan = self.train.plan(state.epoch)
@@ -152,7 +165,7 @@ class Loop:
         if run.max_update is not None:
             last = min(last, state.position + (run.max_update - state.update) * run.update_freq * self.world.size)
         with progress(f"epoch {state.epoch}", last, "batches", state.position, self.clock.seconds_left) as advance:
-            for batches, count in self.train.updates(plan[state.position :], run.update_freq):
+            for batches, count in data.updates(plan[state.position :], run.update_freq):
                 with self.clock.timing("update"):
                     self._update(batches)
                 advance(count)
@@ -174,7 +187,7 @@ class Loop:
                     self._time_a_save()
                 elif self._save_is_due():
                     self._save()
-                if self._interrupted or self._limits_reached():
+                if self._interrupted or self._limits_reached() or is_short != self._has_short_sources():
                     return
 
     def _save_is_due(self) -> bool:
@@ -201,6 +214,10 @@ class Loop:
         self.updater.update(batches, totals["pairs" if options.sentence_avg else "tokens"], self.state.update, rates)
         self._tokens_since_log += totals["tokens"]
         self._rate = rates[0]
+        if self._has_short_sources() and totals["done"] >= options.short_source_share:
+            self.state.has_full_sources = True
+            self.journal.write("full_sources", {"update": self.state.update})
+            log.info("After update %d, sources are cut at --max-source-len alone.", self.state.update)
         if self.world.device.type == "cpu":  # a GPU is asked only when something is logged or saved
             self._check_health()
 
@@ -243,6 +260,8 @@ class Loop:
         cpu = time.process_time()
         self.state.cpu_seconds += cpu - self._cpu_at_save
         self._cpu_at_save = cpu
+        is_over = self._out_of_time and self.state.validated == self.state.update
+        self.state.seconds_used = self.clock.seconds_used() if follows_time(self.settings) and not is_over else 0.0
 
     def _save(self) -> None:
         self._check_health()

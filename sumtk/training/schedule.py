@@ -16,6 +16,8 @@ class TrainState:
     batches: int = 0  # in this epoch; 0 until it starts
     seconds: float = 0.0
     cpu_seconds: float = 0.0  # of the first process
+    seconds_used: float = 0.0  # of --max-minutes, if the schedules follow that and it has not run out
+    has_full_sources: bool = False  # whether the share of the run for --short-source-len is over
     validation_due: bool = False
     validated: int = -1  # the update of the latest validation
     best: float = math.inf  # of every validation; lower is better

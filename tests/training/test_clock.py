@@ -27,7 +27,7 @@ def timed_run(sumtk, corpus, monkeypatch):
 
         monkeypatch.setattr(owner, name, slowly)
 
-    def run(*flags, validation=20):
+    def run(*flags, validation=20, fails=False):
         task = progress._Task
         monkeypatch.setattr(time, "monotonic", lambda: now)
         monkeypatch.setattr(progress, "_Task", lambda *arguments: task(*arguments, start=now))
@@ -36,7 +36,7 @@ def timed_run(sumtk, corpus, monkeypatch):
         slow(Updater, "update", 12)
         slow(loop, "validate", validation)
         slow(RunFolder, "save_last", 6)
-        return sumtk("train", corpus, *SMALL, "--valid-summaries", 0, *flags).err, now
+        return sumtk("train", corpus, *SMALL, "--valid-summaries", 0, *flags, fails=fails).err, now
 
     return run
 
@@ -65,3 +65,21 @@ def test_a_linear_rate_has_fallen_when_time_is_up(timed_run):
 def test_a_limit_that_cannot_be_kept_is_said_at_the_start(timed_run):
     log, seconds = timed_run("--max-minutes", 3, "--batch-size", 2, validation=200)
     assert 60 * float(re.search(r"will take about ([\d.]+\d)", log)[1]) == pytest.approx(seconds, abs=15)
+
+
+def test_schedules_that_follow_the_time_go_on_after_an_interruption(timed_run, sumtk, corpus, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(loop.StopRequest, "is_made", lambda self: time.monotonic() > 400)
+        timed_run("--max-minutes", 10, "--batch-size", 1, "--lr-scheduler", "linear", "--log-interval", 1, fails=True)
+    rates = [each["lr"] for each in events("checkpoints", "train")]
+    sumtk("train", corpus, "--resume")
+    assert time.monotonic() == pytest.approx(600, abs=20)
+    assert events("checkpoints", "train")[len(rates)]["lr"] < rates[-1]
+    sumtk("train", corpus, "--resume")  # a run that has used its time gets the limit anew
+    assert time.monotonic() == pytest.approx(1200, abs=40)
+
+
+def test_short_sources_follow_the_time(timed_run):
+    timed_run("--max-minutes", 10, "--batch-size", 1, "--short-source-len", 2, "--short-source-share", 0.75)
+    share = events("checkpoints", "full_sources")[0]["update"] / events("checkpoints", "end")[0]["update"]
+    assert share == pytest.approx(0.75, abs=0.07)

@@ -12,6 +12,7 @@ from runs import SMALL, assert_identical, events, finish, launch, wait_until, we
 from toys import tiny_flags, write_pairs
 
 from sumtk.models.checkpoint import Checkpoint
+from sumtk.training.updater import Updater
 
 NOISY = ["--dropout", 0.3, "--batch-size", 8, "--patience", 0, "--device", "cpu"]
 ADVERSARIAL = [
@@ -47,6 +48,39 @@ def test_two_parts_equal_the_whole_bit_for_bit(sumtk, corpus, arch, flags, stop,
     whole, parts = (torch.load(f"{run}/last/trainer.pt")["standing"] for run in ("whole", "parts"))
     assert all(whole[name] == parts[name] for name in ("stale", "cuts", "best_scheduled", "position"))
     assert not any("discriminator" in name for name in weights("whole"))
+
+
+@pytest.mark.parametrize("stop", [2, 4, 6])
+def test_short_sources_end_at_their_share_in_any_parts(sumtk, corpus, monkeypatch, stop):
+    widths = []
+    update = Updater.update
+
+    def watching(self, batches, *rest):
+        widths.append(batches[0].source.size(1))
+        update(self, batches, *rest)
+
+    monkeypatch.setattr(Updater, "update", watching)
+    flags = [corpus, *SMALL, "--copy", "--valid-summaries", 0, "--lr-scheduler", "linear", "--total-num-update", 8]
+    flags += ["--short-source-len", 2, "--short-source-share", 0.3]
+    sumtk("train", *flags, "--save-dir", "whole")
+    assert widths[:4] == [2] * 4 and min(widths[4:]) > 2 and len(widths) == 8
+    assert Checkpoint.load(Path("whole")).max_source_len == 400
+    sumtk("train", *flags, "--max-update", stop, "--save-dir", "parts")
+    sumtk("train", corpus, "--resume", "--max-update", 8, "--save-dir", "parts")
+    assert_identical("whole", "parts")
+    assert [each["update"] for each in events("parts", "full_sources")] == [4]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--short-source-len", 2], "give it an end"),
+        (["--short-source-len", 400, "--max-update", 1], "must be below --max-source-len"),
+        (["--short-source-share", 0.2], "--short-source-len"),
+    ],
+)
+def test_short_sources_that_would_do_nothing_or_never_end_are_refused(sumtk, corpus, flags, message):
+    assert message in sumtk("train", corpus, *SMALL, *flags, fails=True).err
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "adagrad", "nag", "sgd", "adadelta"])

@@ -30,6 +30,16 @@ class TrainOptions:
         50_000, "Most words in the model's vocabulary, with its 4 special ones.", min=5, from_scratch=True
     )
     max_source_len: int = option(400, "Cut sources at this many tokens.", min=1)
+    short_source_len: int | None = option(
+        None, "Cut sources at this many tokens early in the run, which makes those updates faster.", min=1
+    )
+    short_source_share: float = option(
+        0.5,
+        "The share of the run that has those short sources.",
+        min=0.01,
+        max=0.99,
+        needs=("--short-source-len", lambda options: options.short_source_len),
+    )
     max_target_len: int = option(100, "Cut targets at this many tokens.", min=1)
     batch_size: int = option(64, "Most pairs in a batch.", min=1)
     max_tokens: int = option(8192, "Most source and target tokens in a batch, padding included.", min=1)
@@ -86,7 +96,7 @@ class RunOptions:
 
     max_update: int | None = option(None, "Stop after this update.", min=0, max=math.inf)
     max_epoch: int | None = option(None, "Stop after this epoch.", min=1, max=math.inf)
-    max_minutes: float | None = option(None, "End this long after this launch, validated and saved.", min=0)
+    max_minutes: float | None = option(None, "End after this long, validated and saved.", min=0)
     patience: int = option(
         5, "Stop after this many validations in a row without a gain; 0 never does.", min=0, max=math.inf
     )

@@ -142,6 +142,13 @@ def _refuse_contradictions(train: TrainOptions, run: RunOptions) -> None:
         raise SumtkError(
             "Linear decay needs an end: give --max-update, --max-epoch, --max-minutes or --total-num-update."
         )
+    if train.short_source_len and not train.total_num_update and not has_limit:
+        raise SumtkError(
+            "--short-source-len is for a share of the run, so give it an end: --max-update, --max-epoch or "
+            "--max-minutes."
+        )
+    if train.short_source_len and train.short_source_len >= train.max_source_len:
+        raise SumtkError(f"--short-source-len must be below --max-source-len, which is {train.max_source_len}.")
     if train.best_checkpoint_metric != "perplexity" and not train.valid_summaries:
         raise SumtkError(
             f"This run chooses its best model by {train.best_checkpoint_metric}, "
