@@ -8,12 +8,15 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils import parametrize
 
+from sumtk.models.products import onednn_is_faster
 from sumtk.models.runtime.devices import HALVES
 from sumtk.models.runtime.int8 import Int8Linear, Int8OutputLayer
 from sumtk.models.runtime.quantizing import worth_quantizing
 
 _WORTH_PACKING = 1 << 19  # weights
 _FEW_ROWS = 160  # with more, the ordinary product is as fast
+# The same two where oneDNN is the faster library. It keeps a kernel for each number of rows, so those stay bounded.
+_ONEDNN_LIMITS = 1 << 18, 512
 
 
 class Freezable(nn.Module):
@@ -45,7 +48,8 @@ def _packed_linear(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Te
     """
     operations = torch.ops.mkldnn
     available = torch.backends.mkldnn.is_available() and hasattr(operations, "_reorder_linear_weight")
-    if not (available and weight.is_cpu and weight.dtype == torch.float32 and weight.numel() >= _WORTH_PACKING):
+    least_weights, most_rows = _ONEDNN_LIMITS if onednn_is_faster() else (_WORTH_PACKING, _FEW_ROWS)
+    if not (available and weight.is_cpu and weight.dtype == torch.float32 and weight.numel() >= least_weights):
         return partial(F.linear, weight=weight, bias=bias)
 
     @cache
@@ -53,7 +57,7 @@ def _packed_linear(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Te
         return operations._reorder_linear_weight(weight.detach(), 12)
 
     def product(inputs: Tensor) -> Tensor:
-        if inputs.numel() > _FEW_ROWS * inputs.size(-1):
+        if inputs.numel() > most_rows * inputs.size(-1):
             return F.linear(inputs, weight, bias)
         return operations._linear_pointwise(inputs, packed(), bias, "none", [], "")
 
