@@ -38,10 +38,11 @@ def _rows(tensor: Tensor, real: Tensor) -> Tensor:
 
 def _log_copy_mass(attention: Tensor, memory: Memory, targets: Tensor, real: Tensor) -> Tensor:
     """[R]: the log of the attention on the source positions that hold each target."""
-    source = real // (targets.numel() // len(memory.ids))
-    holds = (memory.ids[source] == _rows(targets, real)[:, None]) & memory.mask[source]
-    mass = (_rows(attention, real) * holds).sum(-1)
-    return torch.where(holds.any(-1), mass.clamp_min(_LEAST_MASS).log(), IMPOSSIBLE)
+    ids = memory.ids.masked_fill(~memory.mask, -1).float()  # a CPU compares floats far faster
+    wanted = targets.reshape(len(ids), -1, 1).to(ids.dtype)
+    holds = torch.eq(ids[:, None], wanted, out=ids.new_empty(0)).view(attention.shape)
+    mass = _rows((attention * holds).sum(-1), real)
+    return torch.where(_rows(holds.amax(-1), real) > 0, mass.clamp_min(_LEAST_MASS).log(), IMPOSSIBLE)
 
 
 def _bind_copying(memory: Memory, columns: Columns) -> dict[str, Tensor]:

@@ -15,6 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from sumtk.core.errors import SumtkError
+from sumtk.models.reuse import looping
 
 T = TypeVar("T")
 _PLAIN = (type(None), int, float, str, type, nn.Module)  # a module's tensors are weights, which have no rows
@@ -87,7 +88,8 @@ def unroll(step: Callable[[Tensor, Any], tuple[T, Any]], inputs: Tensor, state: 
     if inputs.size(1) == 1:
         return step(inputs, state)
     outputs = []
-    for one in inputs.split(1, dim=1):
-        output, state = step(one, state)
-        outputs.append(output)
+    with looping():
+        for one in inputs.split(1, dim=1):
+            output, state = step(one, state)
+            outputs.append(output)
     return map_nest(lambda *steps: torch.cat(steps, dim=1), *outputs), state

@@ -9,6 +9,7 @@ from runs import SMALL, assert_identical, events, fault, weights
 from torch.testing import assert_close
 from toys import example, tiny_model, tiny_values
 
+from sumtk.models import reuse
 from sumtk.models.layers.gaussian import Gaussian
 from sumtk.text.pipeline import Pipeline
 from sumtk.training.objective import Objective
@@ -22,6 +23,11 @@ BATCHES = [
     [example("e z e . a", "z e"), example("h g y . b", "y")],
     [example("g", "g"), example("y . b y", "b y a")],
 ]
+
+
+@pytest.fixture(autouse=True)
+def the_code_of_a_gpu(monkeypatch):
+    monkeypatch.setattr(reuse, "_DEVICE", None)
 
 
 def updater_for(arch, changes, device, graphs, **options):

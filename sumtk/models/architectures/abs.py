@@ -20,6 +20,7 @@ from sumtk.data.vocabulary import BOS, Vocabulary
 from sumtk.models.attention.base import Keys, attend, dot_scores
 from sumtk.models.base import Memory, Model, ModelOptions, Output
 from sumtk.models.heads import make_head
+from sumtk.models.layers.dropout import Dropout
 from sumtk.models.layers.embedding import Embedding
 
 
@@ -56,7 +57,7 @@ class ABS(Model):
         size = len(vocabulary)
         embed = options.embed_dim
         hidden = options.hidden_dim
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
         self.target_words = Embedding(size, embed, 0.3)  # E
         self.source_words = Embedding(size, hidden, 0.3)  # F
         self.language = nn.Linear(options.context * embed, hidden)

@@ -18,6 +18,7 @@ from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.models.base import AttentionOptions, Memory, Model, Output
 from sumtk.models.heads import make_head
+from sumtk.models.layers.dropout import Dropout
 from sumtk.models.layers.embedding import Embedding
 from sumtk.models.layers.masked_norm import MaskedBatchNorm
 from sumtk.models.layers.recurrent import Encoder, LSTMStack, LSTMState
@@ -38,7 +39,7 @@ class CGUState(NamedTuple):
 def _mlp(input_dim: int, dim: int, dropout: float) -> nn.Module:
     first = nn.Linear(input_dim, dim)
     second = nn.Linear(dim, dim)
-    return nn.Sequential(first, nn.SELU(), nn.Dropout(dropout), second, nn.SELU(), nn.Dropout(dropout))
+    return nn.Sequential(first, nn.SELU(), Dropout(dropout), second, nn.SELU(), Dropout(dropout))
 
 
 class Branch(nn.Module):
@@ -79,7 +80,7 @@ class CGU(Model):
         hidden = options.hidden_dim
         dropout = options.dropout
         self.embedding = Embedding(len(vocabulary), embed)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
         self.encoder = nn.ModuleList(
             Encoder("lstm", 2 * hidden if number else embed, hidden) for number in range(options.layers)
         )

@@ -21,6 +21,7 @@ from sumtk.data.vocabulary import Vocabulary
 from sumtk.models.attention.base import Keys, attend, dot_scores
 from sumtk.models.base import CopyOptions, Memory, Model, Output
 from sumtk.models.heads import make_head
+from sumtk.models.layers.dropout import Dropout
 from sumtk.models.layers.embedding import Embedding, LearnedPositions
 
 HALF = math.sqrt(0.5)  # keeps the variance of a sum of two
@@ -74,7 +75,7 @@ class ConvS2S(Model):
             return nn.ModuleList(_affine(*shape) for _ in range(options.layers))
 
         convolution = options.kernel_width * hidden, 2 * hidden, dropout, 4.0  # as a map of a window; 4 suits the GLU
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
         self.source_words = Embedding(size, embed, 0.1)
         self.source_positions = LearnedPositions(embed)
         self.target_words = Embedding(size, embed, 0.1)

@@ -20,6 +20,7 @@ from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.models.base import AttentionOptions, Memory, Model, Output
 from sumtk.models.heads import make_head
+from sumtk.models.layers.dropout import Dropout
 from sumtk.models.layers.embedding import Embedding
 from sumtk.models.layers.gaussian import Gaussian
 from sumtk.models.layers.initialise import initialise_matrices
@@ -69,7 +70,7 @@ class DRGD(Model):
         hidden = options.hidden_dim
         self.latent_dim = latent = options.latent_dim or hidden
         self.embedding = Embedding(len(vocabulary), embed)
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
         self.encoder = Encoder("gru", embed, hidden)
         self.bridge = nn.Linear(2 * hidden, hidden)
         self.first = GRU(embed, hidden)

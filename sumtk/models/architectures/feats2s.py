@@ -23,6 +23,7 @@ from sumtk.data.word_vectors import read_word_vectors
 from sumtk.models.attention.base import Attended, Keys, by_source
 from sumtk.models.base import Memory, Model, Output, QueryOptions
 from sumtk.models.heads import make_head
+from sumtk.models.layers.dropout import Dropout
 from sumtk.models.layers.embedding import Embedding, LearnedPositions
 from sumtk.models.layers.feeding import FeedingDecoder
 from sumtk.models.layers.initialise import initialise_matrices
@@ -102,7 +103,7 @@ class Feats2S(Model):
         self.idf = nn.Embedding(BINS, _BIN_DIM)
         self.encoder = Encoder("gru", embed + 2 * _BIN_DIM + sum(_TAG_DIMS[kind] for kind in self.tags), hidden)
         self.bridge = nn.Linear(hidden, hidden)
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
         attention: nn.Module = options.make_attention(hidden, 2 * hidden, hidden)
         if options.hierarchical:
             attention = Hierarchical(attention, hidden)

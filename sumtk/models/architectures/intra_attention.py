@@ -18,6 +18,7 @@ from sumtk.models.attention.base import at_least_float32
 from sumtk.models.base import AttentionOptions, Memory, Model, Output
 from sumtk.models.heads import make_head
 from sumtk.models.history import History, extended, next_positions
+from sumtk.models.layers.dropout import Dropout
 from sumtk.models.layers.embedding import Embedding
 from sumtk.models.layers.recurrent import LSTM, Encoder, LSTMState, direction_width
 
@@ -50,7 +51,7 @@ class IntraAttention(Model):
         embed = options.embed_dim
         hidden = options.hidden_dim
         self.embedding = Embedding(len(vocabulary), embed, scaled=True)
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
         self.encoder = Encoder("lstm", embed, direction_width(hidden))
         self.decoder = LSTM(embed, hidden)
         self.attention = options.make_attention(hidden, hidden, hidden)

@@ -25,6 +25,7 @@ from sumtk.data.segmenter import Lengths, Segmenter
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.models.base import Memory, Model, ModelOptions, Output
 from sumtk.models.heads import SoftmaxHead
+from sumtk.models.layers.dropout import Dropout
 from sumtk.models.layers.embedding import Embedding
 from sumtk.models.layers.recurrent import LSTMStack, LSTMState
 from sumtk.text.tokens import UNKNOWN
@@ -70,7 +71,7 @@ class LanguageModel(Model):
     def __init__(self, options: LanguageModelOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
         self.embedding = Embedding(len(vocabulary), options.embed_dim, scaled=True)
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
         self.lstm = LSTMStack(options.embed_dim, options.hidden_dim, options.layers, options.dropout)
         self.readout = nn.Linear(options.hidden_dim, options.embed_dim, bias=False)
         self.head = SoftmaxHead(len(vocabulary), options.embed_dim, tied=self.embedding)

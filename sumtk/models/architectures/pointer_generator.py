@@ -19,10 +19,12 @@ from sumtk.data.vocabulary import Vocabulary
 from sumtk.models.attention.base import Attended
 from sumtk.models.base import AttentionOptions, Memory, Model, Output
 from sumtk.models.heads import make_head
+from sumtk.models.layers.dropout import Dropout
 from sumtk.models.layers.embedding import Embedding
 from sumtk.models.layers.initialise import initialise_matrices, initialise_uniform
 from sumtk.models.layers.recurrent import LSTM, Encoder, LSTMState
 from sumtk.models.nest import unroll
+from sumtk.models.reuse import affine
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class PointerGenerator(Model):
         embed = options.embed_dim
         hidden = options.hidden_dim
         self.embedding = Embedding(size, embed)
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
         self.encoder = Encoder("lstm", embed, hidden)
         self.reduce_hidden = nn.Linear(2 * hidden, hidden)
         self.reduce_cell = nn.Linear(2 * hidden, hidden)
@@ -82,7 +84,7 @@ class PointerGenerator(Model):
 
     def decode(self, tokens: Tensor, memory: Memory, state: PointerState) -> tuple[Output, PointerState]:
         def step(word: Tensor, state: PointerState) -> tuple[tuple[Tensor, Tensor, Tensor, Attended], PointerState]:
-            merged = self.merge(torch.cat([word, state.context], dim=-1))
+            merged = affine(self.merge, torch.cat([word, state.context], dim=-1))
             _, (hidden, cell) = self.decoder(merged, state.lstm)
             attended, attention = self.attention(torch.cat([cell, hidden], dim=-1), memory.keys, state.attention)
             return (merged, hidden, cell, attended), PointerState((hidden, cell), attended.context, attention)

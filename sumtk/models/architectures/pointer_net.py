@@ -9,13 +9,14 @@ key that means "stop" are learned.
 from dataclasses import dataclass
 from typing import Any
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.models.base import Memory, Model, ModelOptions, Output
 from sumtk.models.heads import PointerHead
+from sumtk.models.layers.dropout import Dropout
 from sumtk.models.layers.embedding import Embedding, add_sinusoids
 from sumtk.models.layers.pointer import PointerCore
 
@@ -36,7 +37,7 @@ class PointerNet(Model):
     def __init__(self, options: PointerNetOptions, vocabulary: Vocabulary) -> None:
         super().__init__(options, vocabulary)
         self.embedding = Embedding(len(vocabulary), options.embed_dim)
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
         self.core = PointerCore(options.embed_dim, options.hidden_dim)
         self.head = PointerHead(len(vocabulary))
 

@@ -17,6 +17,7 @@ from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.models.base import Memory, Model, Output, QueryOptions
 from sumtk.models.heads import make_head
+from sumtk.models.layers.dropout import Dropout
 from sumtk.models.layers.embedding import Embedding, LearnedPositions
 from sumtk.models.layers.feeding import FeedingDecoder
 from sumtk.models.layers.initialise import initialise_uniform
@@ -56,7 +57,7 @@ class RAS(Model):
         hidden = options.hidden_dim
         self.source_words = nn.Sequential(Embedding(size, embed), resize(embed, hidden))
         self.target_words = Embedding(size, embed)
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
         self.positions = LearnedPositions(hidden)
         self.convolution = nn.Conv1d(hidden, hidden, 5, padding=2)
         cell = (Elman if options.cell == "elman" else LSTM)(embed + hidden, hidden)

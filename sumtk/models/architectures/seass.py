@@ -17,6 +17,7 @@ from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.models.base import AttentionOptions, Memory, Model, Output
 from sumtk.models.heads import make_head
+from sumtk.models.layers.dropout import Dropout
 from sumtk.models.layers.embedding import Embedding
 from sumtk.models.layers.feeding import FeedingDecoder
 from sumtk.models.layers.initialise import initialise_matrices
@@ -56,7 +57,7 @@ class SEASS(Model):
         attention = options.make_attention(hidden, hidden, hidden)
         self.decoder: Any = FeedingDecoder(GRU(embed + hidden, hidden), attention, hidden, current_query=True)
         self.readout = nn.Linear(embed + 2 * hidden, hidden)
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
         self.head = make_head(size, direction_width(hidden), options.copy, gate_dim=embed + 2 * hidden)
         initialise_matrices(self, lambda weight: nn.init.xavier_normal_(weight, gain=3**0.5))
 

@@ -16,6 +16,7 @@ from sumtk.data.batch import Batch
 from sumtk.data.vocabulary import Vocabulary
 from sumtk.models.base import CopyOptions, Memory, Model, Output
 from sumtk.models.heads import make_head
+from sumtk.models.layers.dropout import Dropout
 from sumtk.models.layers.embedding import Embedding, add_sinusoids
 from sumtk.models.layers.transformer import EncoderLayer, Shape, SourceConvolution, TransformerDecoder, resize
 
@@ -66,7 +67,7 @@ class Transformer(Model):
         shape = Shape(width, options.heads, options.ffn_dim or 4 * width, options.dropout)
         self.embedding = Embedding(len(vocabulary), embed, scaled=True)
         self.enter = resize(embed, width)
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
         self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(options.layers))
         self.norm = nn.LayerNorm(width)
         self.decoder = TransformerDecoder(shape, options.layers, embed, width)

@@ -5,6 +5,8 @@ from torch.utils.checkpoint import checkpoint
 
 from sumtk.core.registry import ATTENTION
 from sumtk.models.attention.base import Attention, at_least_float32, by_source
+from sumtk.models.attention.blockwise import blockwise_scores
+from sumtk.models.reuse import affine, learns_on_cpu
 
 # The most elements in one [B, K*T, S, width] temporary. When a CPU decodes, it should stay in the cache.
 _CHUNK, _CACHED_CHUNK = 1 << 24, 1 << 19
@@ -34,15 +36,16 @@ class Additive(Attention):
         return self._read(queries[:, :, None] + keys[:, None])
 
     def scores(self, query: Tensor, keys: Tensor) -> Tensor:
-        queries = by_source(2 * self.query(query), len(keys))
-        learning = torch.is_grad_enabled()
-        limit = _CACHED_CHUNK if keys.is_cpu and not learning else _CHUNK
+        queries = by_source(2 * affine(self.query, query), len(keys))
+        if learns_on_cpu(keys):
+            return blockwise_scores(2 * self.vector, queries, keys).view(*query.shape[:2], -1)
+        limit = _CACHED_CHUNK if keys.is_cpu else _CHUNK
         sources = max(1, limit // (queries.size(1) * keys[0].numel()))
         if sources >= len(keys):
             return self._compare(queries, keys).view(*query.shape[:2], -1)
         chunks = []
         for chunk in zip(queries.split(sources), keys.split(sources), strict=True):
-            if learning:
+            if torch.is_grad_enabled():
                 # Backward works each chunk out again rather than keep them all. Nothing here is random, and a CUDA
                 # graph may not save the generator's state.
                 chunks.append(checkpoint(self._compare, *chunk, use_reentrant=False, preserve_rng_state=False))

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from sumtk.models.nest import map_nest
+from sumtk.models.reuse import looping, once, product
 
 
 class Keys(NamedTuple):
@@ -32,18 +33,20 @@ def by_source(rows: Tensor, sources: int) -> Tensor:
 
 def dot_scores(query: Tensor, keys: Tensor) -> Tensor:
     """[N, T, width] against [B, S, width] gives [N, T, S]."""
-    return (by_source(query, len(keys)) @ keys.mT).view(*query.shape[:2], -1)
+    return product(by_source(query, len(keys)), keys, transposed=True).view(*query.shape[:2], -1)
 
 
 def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
     """Weights [N, T, S] over the positions of `mask` [B, S]."""
     grouped = by_source(at_least_float32(scores), len(mask))
-    return grouped.masked_fill(~mask[:, None], -torch.inf).softmax(-1).view(scores.shape)
+    # Adding is faster than filling, and free on the way back.
+    barred = once("barred", mask, lambda: torch.where(mask[:, None], 0.0, -torch.inf))
+    return (grouped + barred).softmax(-1).view(scores.shape)
 
 
 def attend(scores: Tensor, source: Keys) -> Attended:
     weights = masked_softmax(scores, source.mask)
-    context = by_source(weights, len(source.mask)).to(source.values.dtype) @ source.values
+    context = product(by_source(weights, len(source.mask)).to(source.values.dtype), source.values)
     return Attended(context.view(*scores.shape[:2], -1), weights, {})
 
 
@@ -60,7 +63,8 @@ class Attention(nn.Module):
         if not type(self).forward.__module__.startswith("sumtk.") and len(query) > len(source.mask):
             copies = len(query) // len(source.mask)
             source = map_nest(lambda tensor: tensor.repeat_interleave(copies, dim=0), source)
-        return super().__call__(query, source, *rest, **named)
+        with looping():  # even for one call: keys that are also the values then get a single gradient
+            return super().__call__(query, source, *rest, **named)
 
     def project(self, states: Tensor) -> Tensor:
         return states

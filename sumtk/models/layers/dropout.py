@@ -1,7 +1,7 @@
-"""Dropout for the large activations of T5 and BART, where drawing torch's own takes a seventh of a CPU's update."""
+"""Dropout that is quick on a CPU, where drawing torch's own takes up to a seventh of an update."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 _LEVELS = 1 << 16
@@ -16,3 +16,8 @@ def drop(inputs: Tensor, probability: float) -> Tensor:
     levels = draws.view(torch.int16)[: inputs.numel()].view(inputs.shape).float()  # from -32,768 to 32,767
     mask = levels.ge_(dropped - _LEVELS // 2).mul_(_LEVELS / (_LEVELS - dropped))
     return inputs * mask.to(inputs.dtype)
+
+
+class Dropout(nn.Dropout):
+    def forward(self, input: Tensor) -> Tensor:
+        return drop(input, self.p) if self.training else input

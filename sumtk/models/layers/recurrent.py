@@ -5,12 +5,14 @@ from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from sumtk.core.errors import SumtkError
 from sumtk.data.batch import send
+from sumtk.models.layers.dropout import drop
+from sumtk.models.layers.stretches import lstm_in_stretches, suits_stretches
 from sumtk.models.nest import map_nest
+from sumtk.models.reuse import once, product, takes_notes
 from sumtk.models.runtime.devices import HALVES
 from sumtk.models.runtime.packing import Freezable, fixed_linear
 
@@ -56,7 +58,7 @@ class Encoder(_Recurrence):
     def forward(self, inputs: Tensor, mask: Tensor, lengths: Tensor) -> Encoded:
         known = not lengths.is_meta  # a CUDA graph serves batches of any lengths, so it is given none
         if known and int(lengths.min()) == inputs.size(1):
-            states, last = self.rnn(inputs)
+            states, last = self._run(inputs, list(self.rnn.parameters())) if inputs.is_cpu else self.rnn(inputs)
         else:
             states, last = self.run_packed(inputs, lengths) if known and inputs.is_cuda else self.run_held(inputs, mask)
             states = states * mask[..., None]
@@ -85,12 +87,17 @@ class Encoder(_Recurrence):
             torch.cat([weight, hold], dim=1) if name.startswith("weight_ih") else weight
             for name, weight in rnn.named_parameters()
         ]
-        flagged = torch.cat([inputs, ~mask[..., None]], dim=-1)
+        return self._run(torch.cat([inputs, ~mask[..., None]], dim=-1), weights)
+
+    def _run(self, inputs: Tensor, weights: list[Tensor]) -> tuple[Tensor, Any]:
+        rnn = self.rnn
+        if self.kind == "lstm" and suits_stretches(inputs):
+            return lstm_in_stretches(inputs, weights)
         zeros = inputs.new_zeros(2 if rnn.bidirectional else 1, len(inputs), rnn.hidden_size)
         if self.kind == "gru":
-            return torch.gru(flagged, zeros, weights, True, 1, 0.0, self.training, rnn.bidirectional, True)
+            return torch.gru(inputs, zeros, weights, True, 1, 0.0, self.training, rnn.bidirectional, True)
         states, *last = torch.lstm(
-            flagged, (zeros, zeros), weights, True, 1, 0.0, self.training, rnn.bidirectional, True
+            inputs, (zeros, zeros), weights, True, 1, 0.0, self.training, rnn.bidirectional, True
         )
         return states, last
 
@@ -103,12 +110,14 @@ class LSTM(_Recurrence, Freezable):
         self.rnn: Any = nn.LSTM(input_dim, hidden_dim, batch_first=True)
         self._gates: Callable[[Tensor], Tensor] | None = None
 
-    def freeze(self) -> None:
+    def _joined(self) -> tuple[Tensor, Tensor]:
+        """The weight and the bias that give the gates from [input; state]."""
         input_weight, state_weight, input_bias, state_bias = self.rnn.parameters()
-        if input_weight.is_cpu and self._precision not in HALVES:
-            self._gates = fixed_linear(
-                torch.cat([input_weight, state_weight], dim=1), input_bias + state_bias, self._precision
-            )
+        return torch.cat([input_weight, state_weight], dim=1), input_bias + state_bias
+
+    def freeze(self) -> None:
+        if self.rnn.weight_ih_l0.is_cpu and self._precision not in HALVES:
+            self._gates = fixed_linear(*self._joined(), self._precision)
 
     def forward(self, inputs: Tensor, state: LSTMState) -> tuple[Tensor, LSTMState]:
         hidden, cell = state
@@ -120,6 +129,12 @@ class LSTM(_Recurrence, Freezable):
             enter, keep, candidate, show = self._gates(torch.cat([inputs, hidden], dim=-1)).chunk(4, dim=-1)
             cell = torch.addcmul(keep.sigmoid_() * cell, enter.sigmoid_(), candidate.tanh())
             hidden = show.sigmoid_() * cell.tanh()
+        elif takes_notes(inputs):
+            weight, bias = once("joined", self, self._joined)
+            gates = product(torch.cat([inputs, hidden], dim=-1).squeeze(1), weight, transposed=True) + bias
+            enter, keep, candidate, show = gates.unsqueeze(1).chunk(4, dim=-1)
+            cell = torch.addcmul(keep.sigmoid() * cell, enter.sigmoid(), candidate.tanh())
+            hidden = show.sigmoid() * cell.tanh()
         else:
             step = torch.lstm_cell(inputs[:, 0], (hidden[:, 0], cell[:, 0]), *self.rnn.parameters())
             hidden = step[0][:, None]
@@ -170,7 +185,7 @@ class LSTMStack(nn.Module):
     def forward(self, inputs: Tensor, state: list[LSTMState]) -> tuple[Tensor, list[LSTMState]]:
         states: list[LSTMState] = []
         for layer, before in zip(self.layers, state, strict=True):
-            inputs, after = layer(F.dropout(inputs, self.dropout, self.training) if states else inputs, before)
+            inputs, after = layer(drop(inputs, self.dropout) if states and self.training else inputs, before)
             states.append(after)
         return inputs, states
 

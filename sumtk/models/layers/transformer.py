@@ -8,6 +8,7 @@ from torch.nn import functional as F
 from sumtk.core.errors import SumtkError
 from sumtk.models.attention.base import by_source
 from sumtk.models.history import History, extended, next_positions
+from sumtk.models.layers.dropout import Dropout
 from sumtk.models.layers.embedding import add_sinusoids
 from sumtk.models.layers.multi_head import KeyValue
 
@@ -31,7 +32,7 @@ class AttentionBlock(nn.Module):
         self.query = nn.Linear(shape.width, shape.width)
         self.output = nn.Linear(shape.width, shape.width)
         self.key_value = nn.Linear(memory_dim or shape.width, 2 * shape.width)
-        self.dropout = nn.Dropout(shape.dropout)
+        self.dropout = Dropout(shape.dropout)
 
     def _split(self, states: Tensor) -> Tensor:
         return states.unflatten(-1, (self.heads, -1)).transpose(1, 2)
@@ -69,7 +70,7 @@ class AttentionBlock(nn.Module):
 
 def _feed_forward(shape: Shape) -> nn.Module:
     layers = nn.Linear(shape.width, shape.feed_forward), nn.ReLU(), nn.Linear(shape.feed_forward, shape.width)
-    return nn.Sequential(nn.LayerNorm(shape.width), *layers, nn.Dropout(shape.dropout))
+    return nn.Sequential(nn.LayerNorm(shape.width), *layers, Dropout(shape.dropout))
 
 
 class SourceConvolution(nn.Module):
@@ -115,7 +116,7 @@ class TransformerDecoder(nn.Module):
         self.leave = resize(shape.width, embed_dim)
         self.layers: Any = nn.ModuleList(_DecoderLayer(shape, memory_dim) for _ in range(layers))
         self.norm = nn.LayerNorm(shape.width)
-        self.dropout = nn.Dropout(shape.dropout)
+        self.dropout = Dropout(shape.dropout)
 
     def start_quiet(self) -> None:
         """A tied output layer would start out predicting each input word again, with logits of sqrt(width)."""

@@ -7,12 +7,15 @@ from torch.testing import assert_close
 from toys import EXAMPLES, batch_of, distributions, example, target_scores, tiny_model
 
 from sumtk.data.vocabulary import UNK
-from sumtk.models.attention import additive
+from sumtk.models import reuse, softmax
+from sumtk.models.attention import additive, blockwise
 from sumtk.models.attention.base import Keys
 from sumtk.models.attention.coverage import Coverage
+from sumtk.models.layers import stretches
 from sumtk.models.layers.gaussian import Gaussian
 from sumtk.models.layers.recurrent import LSTM, Encoder
 from sumtk.models.nest import map_nest
+from sumtk.models.products import recurring_products
 from sumtk.models.runtime.packing import fixed_linear, freeze
 from sumtk.models.softmax import target_log_probs
 
@@ -30,21 +33,54 @@ def test_holding_the_gates_equals_packing(kind, bidirectional):
     map_nest(assert_close, *results)
 
 
-@pytest.mark.parametrize("chunk", [1, 10**6])
-def test_additive_attention_is_the_tanh_formula_in_any_chunks(chunk, monkeypatch):
-    monkeypatch.setattr(additive, "_CHUNK", chunk)
-    attention, query, states = additive.Additive(3, 4, 5), torch.randn(4, 2, 3), torch.randn(2, 6, 4)
+@pytest.mark.parametrize("bidirectional", [True, False])
+@pytest.mark.parametrize("lengths", [[7, 7, 7], [2, 7, 4]])
+def test_stretches_equal_one_call(bidirectional, lengths, monkeypatch):
+    torch.manual_seed(0)
+    encoder = Encoder("lstm", 5, 6, bidirectional)
+    inputs = torch.randn(3, 7, 5, requires_grad=True)
+    lengths = torch.tensor(lengths)
+    results = []
+    for tokens in (9, 1000):
+        monkeypatch.setattr(stretches, "_TOKENS", tokens)
+        encoded = encoder(inputs, torch.arange(7) < lengths[:, None], lengths)
+        loss = sum(part.square().sum() for part in encoded)
+        results.append((encoded, torch.autograd.grad(loss, [inputs, *encoder.parameters()])))
+    map_nest(assert_close, *results)
+
+
+@pytest.mark.parametrize("chunk", [1, 90, 10**6])
+@pytest.mark.parametrize("offset", [0, 60])  # keys too large for their exponentials, which the queries cancel
+@pytest.mark.parametrize("tuned_for", ["cpu", None])
+def test_additive_attention_is_the_tanh_formula_in_any_chunks(chunk, offset, tuned_for, monkeypatch):
+    monkeypatch.setattr(reuse, "_DEVICE", tuned_for)
+    monkeypatch.setattr(additive, "_CACHED_CHUNK", chunk)
+    monkeypatch.setattr(blockwise, "_BLOCK", chunk)
+    attention = additive.Additive(3, 4, 5).double()
+    query = torch.randn(4, 2, 3).double()
+    states = torch.randn(2, 6, 4).double()
+    with torch.no_grad():
+        states[..., 0] = 1
+        attention.key.weight[:, 0] += offset
+        attention.query.bias -= offset
+        decoded = attention(query, attention.prepare(states, torch.ones(2, 6, dtype=torch.bool)))[0].weights
     weights = attention(query, attention.prepare(states, torch.ones(2, 6, dtype=torch.bool)))[0].weights
     summed = attention.query(query)[:, :, None] + attention.key(states).repeat_interleave(2, 0)[:, None]
     expected = (summed.tanh() @ attention.vector).softmax(-1)
     assert_close(weights, expected)
+    assert_close(decoded, expected)
     gradients = (torch.autograd.grad(each[..., 0].sum(), list(attention.parameters())) for each in (weights, expected))
     map_nest(assert_close, *gradients)
 
 
 @pytest.mark.parametrize("smoothing", [0.0, 0.2])
-def test_the_fused_softmax_equals_cross_entropy(smoothing):
-    inputs = [torch.randn(*shape).double().requires_grad_() for shape in ((5, 3), (7, 3), (7,))]
+@pytest.mark.parametrize("block", [3, 1024])
+@pytest.mark.parametrize("scale", [1, 300])  # at which most probabilities underflow
+def test_the_fused_softmax_equals_cross_entropy(smoothing, block, scale, monkeypatch):
+    monkeypatch.setattr(softmax, "_BLOCK", block)
+    monkeypatch.setattr(softmax, "_ROW_STEP", 2)
+    monkeypatch.setattr(softmax, "onednn_is_faster", lambda: True)
+    inputs = [(scale * torch.randn(*shape)).double().requires_grad_() for shape in ((5, 3), (7, 3), (7,))]
     targets = torch.tensor([0, 6, 2, 2, 1])
     gold, mean = target_log_probs(*inputs, targets)
     ours = -((1 - smoothing) * gold + smoothing * mean).sum() if smoothing else -gold.sum()
@@ -52,7 +88,40 @@ def test_the_fused_softmax_equals_cross_entropy(smoothing):
     map_nest(assert_close, *((loss, torch.autograd.grad(loss, inputs)) for loss in (ours, theirs)))
 
 
-@pytest.mark.parametrize("rows", [3, 500])
+def test_recurring_products_keep_every_bit_of_float32():
+    left = torch.full((256, 256), 1 + 2**-20)
+    before = torch.backends.mkldnn.matmul.fp32_precision
+    with recurring_products():
+        assert torch.equal(left @ torch.eye(256), left)
+    assert torch.backends.mkldnn.matmul.fp32_precision == before
+
+
+@pytest.mark.parametrize("arch", ["s2s", "cross_s2s", "pointer_generator"])
+@pytest.mark.parametrize("attention", ["additive", "bilinear", "coverage"])
+def test_the_gradient_from_a_loops_notes_is_the_slope_of_the_loss(arch, attention, monkeypatch):
+    monkeypatch.setattr(blockwise, "_BLOCK", 100)
+    model = tiny_model(arch, attention=attention, copy=True)
+    torch.manual_seed(0)
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter.normal_(std=0.5)
+    target_scores(model, EXAMPLES).sum().backward()
+    for name, parameter in model.named_parameters():
+        if parameter.grad is None:  # the bottleneck's variance, which evaluation does not use
+            assert "log_variance" in name
+            continue
+        step = 1e-6 * torch.randn_like(parameter)
+        with torch.no_grad():
+            parameter += step
+            above = target_scores(model, EXAMPLES).sum()
+            parameter -= 2 * step
+            below = target_scores(model, EXAMPLES).sum()
+            parameter += step
+        measured = float(above - below) / 2
+        assert float((parameter.grad * step).sum()) == pytest.approx(measured, rel=1e-4, abs=1e-12), name
+
+
+@pytest.mark.parametrize("rows", [3, 600])
 def test_packed_weights_give_the_same_products(rows):
     weight, bias, inputs = torch.randn(1100, 512) / 20, torch.randn(1100), torch.randn(rows, 1, 512)
     assert_close(fixed_linear(weight, bias)(inputs), F.linear(inputs, weight, bias), atol=1e-4, rtol=1e-4)

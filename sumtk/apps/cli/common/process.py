@@ -30,7 +30,7 @@ def tune_process(arguments: Sequence[str]) -> None:
         # Large tensors go back to the system. Batches of ever new shapes would otherwise fragment the heap.
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 10 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 512 << 20)
 
 
 def _tidy_and_end(number: int, frame: object) -> None:

@@ -16,6 +16,7 @@ from sumtk.data.vocabulary import Vocabulary
 from sumtk.models.attention.base import Attended, Keys
 from sumtk.models.base import Memory, Model, Output, QueryOptions
 from sumtk.models.heads import make_head
+from sumtk.models.layers.dropout import Dropout
 from sumtk.models.layers.embedding import Embedding
 from sumtk.models.layers.gaussian import Gaussian
 from sumtk.models.layers.recurrent import LSTM, Encoded, Encoder, LSTMState, direction_width, shifted
@@ -43,7 +44,7 @@ class StackedModel(Model):
         embed = options.embed_dim
         hidden = options.hidden_dim
         self.embedding = Embedding(size, embed, scaled=True)
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
         self.encoder = nn.ModuleList(
             Encoder("lstm", hidden if number else embed, direction_width(hidden)) for number in range(options.layers)
         )
