@@ -108,22 +108,33 @@ class Sumtk:
         return run(*SUMTK, "generate", self.model, "--input", "one.src", *search, *running)
 
 
+def install_opennmt(environment: Path) -> None:
+    if (environment / "bin/onmt_train").exists():
+        return
+    import torch
+
+    pip = environment / "bin/python", "-m", "pip", "install"
+    needs = "configargparse ctranslate2<5 tensorboard pyonmttok<2 pyyaml sacrebleu rapidfuzz pyahocorasick"
+    run(sys.executable, "-m", "venv", environment)
+    run(*pip, f"torch=={torch.__version__.partition('+')[0]}", "numpy", "regex", "tqdm")
+    run(*pip, *needs.split(), "fasttext-wheel", "six", "spacy")
+    run(*pip, "--no-deps", "OpenNMT-py==3.5.1")  # it pins a much older torch
+
+
+def run_opennmt(environment: Path, program: str, *arguments: object) -> Finished:
+    return run(environment / "bin" / program, *arguments, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1")  # its own checkpoints
+
+
 class OpenNMT:
     name = "OpenNMT-py"
     arch = "s2s"
     precision = "float32"
 
     def __init__(self, environment: Path, device: str, epochs: int) -> None:
-        self.bin, self.device, self.updates = environment / "bin", device, epochs * len(SOURCE_LENGTHS)
-        if not (self.bin / "onmt_train").exists():
-            import torch
-
-            pip = self.bin / "python", "-m", "pip", "install"
-            needs = "configargparse ctranslate2<5 tensorboard pyonmttok<2 pyyaml sacrebleu rapidfuzz pyahocorasick"
-            run(sys.executable, "-m", "venv", environment)
-            run(*pip, f"torch=={torch.__version__.partition('+')[0]}", "numpy", "regex", "tqdm")
-            run(*pip, *needs.split(), "fasttext-wheel", "six", "spacy")
-            run(*pip, "--no-deps", "OpenNMT-py==3.5.1")  # it pins a much older torch
+        self.environment = environment
+        self.device = device
+        self.updates = epochs * len(SOURCE_LENGTHS)
+        install_opennmt(environment)
         settings = {
             "data": {"corpus_1": {"path_src": "train.src", "path_tgt": "train.tgt"}},
             **{"src_vocab": "vocabulary", "src_vocab_size": WORDS, "tgt_vocab_size": WORDS, "save_model": "onmt"},
@@ -139,7 +150,7 @@ class OpenNMT:
         self.model = f"onmt_step_{self.updates}.pt"
 
     def _run(self, program: str, *arguments: object) -> Finished:
-        return run(self.bin / program, *arguments, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1")  # its own checkpoints
+        return run_opennmt(self.environment, program, *arguments)
 
     def train(self) -> dict[str, float]:
         finished = self._run("onmt_train", "-config", "onmt.yaml")
