@@ -9,7 +9,8 @@ import places
 import pytest
 import torch
 from published import tiny_published
-from toys import write_pairs
+from runs import events
+from toys import write_chunk, write_pairs
 
 from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.vocabulary import FIRST_WORD
@@ -159,6 +160,28 @@ def test_a_few_updates_on_real_data(real_data, tmp_path, name, system):
     recipe(tmp_path, f"{name}/run.sh", "small", ".", system)
     scores = json.loads((tmp_path / f"work/small-{system}/test.json").read_text())
     assert scores["count"] == 12 and f"protocol:{name}" in scores["signature"]
+
+
+def test_the_whole_corpus_from_its_chunks_with_s2s_at_the_flagships_updates(tmp_path):
+    (tmp_path / "chunked").mkdir()
+    for seed, name in enumerate(("train_000", "train_001", "val_000", "test_000", "test_001")):
+        write_pairs(tmp_path / "pairs", 6, seed)
+        sources, targets = ((tmp_path / f"pairs.{side}").read_text().splitlines() for side in ("src", "tgt"))
+        write_chunk(tmp_path / f"chunked/{name}.bin", zip(sources, map("<s> {} </s>".format, targets), strict=True))
+    flags = {
+        "TRAIN_FLAGS": "--embed-dim 8 --hidden-dim 8 --short-source-len 3 --validate-interval 1000",
+        "PREPROCESS_FLAGS": "--workers 1 --valid-size 4",
+        "GENERATE_FLAGS": "--min-len 1 --max-len 4",
+    }
+    flagship, baseline = tmp_path / "work/full-cross_s2s", tmp_path / "work/full-s2s"
+    cut = flags | {"TRAIN_FLAGS": flags["TRAIN_FLAGS"] + " --max-update 9"}
+    recipe(tmp_path, "cnndm/run.sh", "full", ".", "cross_s2s", SPLIT="valid", **cut)
+    assert json.loads((flagship / "valid.json").read_text())["count"] == 4 and not list(flagship.glob("test.*"))
+    recipe(tmp_path, "cnndm/run.sh", "full", ".", "s2s", **flags)
+    assert len(events(flagship, "start")) == 1
+    for event, update in (("full_sources", 6), ("end", 9)):
+        assert [events(run, event)[0]["update"] for run in (flagship, baseline)] == [update, update]
+    assert json.loads((baseline / "test.json").read_text())["count"] == 12
 
 
 def test_the_quick_start_takes_a_csv_file(tmp_path):
