@@ -9,6 +9,6 @@ fine_tune() { # CONFIG: trains WORK/tuned. A run that is limited by time would g
 decode_published() { # RUN NAME INPUT GENERATE_ARGUMENT...: as decode, for a model that is not trained here
     local wanted="${*:3} ${GENERATE_FLAGS:-}" done=$1/$2.decoded
     [ ! -e "$done" ] || [ "$(cat "$done")" != "$wanted" ] || return 0
-    sumtk generate --output "$1/$2.hyp" --no-block-repeats --no-shorten --input "${@:3}" ${GENERATE_FLAGS:-}
+    sumtk generate --output "$1/$2.hyp" --no-block-repeats --no-shorten --long cut --input "${@:3}" ${GENERATE_FLAGS:-}
     echo "$wanted" >"$done"
 }

@@ -44,6 +44,14 @@ class Documents:
             note_skipped(path, others, "documents that are not hidden")
         return cls(documents, path)
 
+    def require_outside(self, outputs: Sequence[Path | None]) -> None:
+        for output in filter(None, outputs):
+            is_inside = self.folder and Path(os.path.realpath(output)).is_relative_to(self.folder.resolve())
+            if is_inside and is_listed(output):
+                raise SumtkError(
+                    f"{output} lies inside the input folder, where it would be read as a document. Write elsewhere."
+                )
+
     def read(self, encoding: str, quiet: bool = False) -> Iterator[Outcome]:
         """In a folder, a file that cannot be read is logged and keeps its place."""
         for id, path in self.paths.items():

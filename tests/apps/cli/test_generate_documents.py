@@ -173,8 +173,8 @@ def test_csv_from_parquet(sumtk):
 def test_a_model_reads_documents_in_pieces_within_a_length(sumtk, trained):
     write({"in/long.txt": "zebra ab cd ef gh .\n" * 3 + "quux ab cd ef gh .\n" * 3, "in/short.md": "yak ab cd ef ."})
     command = ["generate", trained, "--input", "in", "--max-source-len", 20]
-    cut = sumtk(*command, "--format", "csv", "--nbest", 2)
-    assert "first long.txt" in cut.err and "--long chunks" in cut.err and "quux" not in cut.out
+    cut = sumtk(*command, "--format", "csv", "--nbest", 2, "--long", "cut")
+    assert "first long.txt" in cut.err and "--long whole" in cut.err and "quux" not in cut.out
     assert rows(cut.out)[0] == ["id", "summary", "summary_2"]
     command += ["--long", "chunks"]
     long, short = records(sumtk(*command, "--format", "jsonl", "--report", "page.html").out)

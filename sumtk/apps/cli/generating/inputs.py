@@ -1,7 +1,6 @@
 """What `generate` reads: lines, a table's rows, or documents."""
 
 import logging
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
@@ -15,7 +14,7 @@ from sumtk.core.options import build, flag, option
 from sumtk.core.registry import import_user_dir
 from sumtk.documents.chunks import chunks_at
 from sumtk.documents.document import Document
-from sumtk.documents.folders import Documents, id_of, is_listed, list_folder, note_skipped
+from sumtk.documents.folders import Documents, id_of, list_folder, note_skipped
 from sumtk.documents.lines import name_of
 from sumtk.documents.options import ReadOptions
 from sumtk.documents.readers import Value, column_request, count_lines, read_rows
@@ -42,7 +41,7 @@ class Item(NamedTuple):
     fields: Fields  # the input's columns, if they were asked for
     id: str | None = None  # of a document
     error: str | None = None  # why it could not be read
-    document: Document | None = None  # whose text is `text`, so that a span of that has a page or a time
+    document: Document | None = None  # `text` is its prose
 
 
 class Inputs:
@@ -75,12 +74,8 @@ class Inputs:
         note_skipped(folder, sorted({*documents, *others} - names), "the folder's .story files")
 
     def require_separate(self, outputs: Sequence[Path | None]) -> None:
-        if self.documents and self.documents.folder:
-            for output in filter(None, outputs):
-                if is_listed(output) and Path(os.path.realpath(output)).is_relative_to(self.documents.folder.resolve()):
-                    raise SumtkError(
-                        f"{output} lies inside the input folder, where it would be read as a document. Write elsewhere."
-                    )
+        if self.documents:
+            self.documents.require_outside(outputs)
         require_separate(self.files, outputs)
 
     def count(self) -> int | None:
@@ -124,8 +119,7 @@ def _checksum_or_none(path: Path | None) -> str | None:
 
 
 def _item(document: Document, error: str | None) -> Item:
-    prose = document.prose()
-    return Item(prose.text, [("id", document.id)], document.id, error, prose)
+    return Item(document.prose().text, [("id", document.id)], document.id, error, document)
 
 
 def _is_markdown(path: Path | None) -> bool:

@@ -25,11 +25,11 @@ _FORMULA = re.compile(r"[\t\r]|\s*[-+=@－＋＝＠]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?([eE][-+]?\d+)?", re.ASCII)
 
 
-def format_for(output: Path | None) -> Format:
+def format_for(output: Path | None, written: str = ".csv") -> Format:
     """What the name of the output asks for."""
     suffix = output.suffix.lower() if output else ""
     if suffix in _NOT_WRITTEN:
-        raise SumtkError(f"generate writes no {suffix} files. Name an --output that ends in .csv, .jsonl or .txt.")
+        raise SumtkError(f"sumtk writes no {suffix} files. Name an --output that ends in {written}, .jsonl or .txt.")
     return _BY_SUFFIX.get(suffix, "text")
 
 
@@ -83,7 +83,7 @@ class _Table:
             self._started = True
             if self._is_saved:
                 self._file.write("\ufeff")  # without this mark, Excel takes UTF-8 for a local code page
-            names = [name if isinstance(name, Generated) else _as_text(_cell(name)) for name in self._names]
+            names = [name if isinstance(name, Generated) else as_text(_cell(name)) for name in self._names]
             self._file.write(header_line([*names, *map(Generated, self._summary_names(self._names))]) + "\n")
         self._write_row([*_filled(cells, len(self._names)), *_filled(summaries, self._nbest)])
 
@@ -96,7 +96,7 @@ class _Table:
         return ours
 
     def _write_row(self, values: Sequence[Any]) -> None:
-        self._rows.writerow(_as_text(_cell(value)) for value in values)
+        self._rows.writerow(as_text(_cell(value)) for value in values)
 
 
 def _filled(cells: Sequence[str], count: int) -> list[str]:
@@ -119,6 +119,6 @@ def _as_json(value: Any) -> str:
     return value if isinstance(value, Numeral) else json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
     """An apostrophe keeps a spreadsheet from running a cell as a formula."""
     return "'" + cell if _FORMULA.match(cell) and not _NEGATIVE_NUMBER.fullmatch(cell) else cell
