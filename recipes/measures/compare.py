@@ -1,7 +1,6 @@
 """Compare a measure with its reference implementation on a system's output, and print the largest difference.
 
-BERTScore's reference is the bert-score package, which sumtk does not install. Faithfulness is compared with
-transformers' classification pipeline, so its sources must fit one window, and each summary be one sentence.
+BERTScore's reference is the bert-score package, which sumtk does not install.
 """
 
 import argparse
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import sumtk
-from sumtk.scoring import bertscore, faithfulness
+from sumtk.scoring import bertscore
 from sumtk.text.sentences import unmarked
 
 
@@ -24,18 +23,11 @@ def reference_figures(given: argparse.Namespace, summaries: list[str], streams: 
 
         corpus_score = sacrebleu.corpus_bleu if given.measure == "bleu" else sacrebleu.corpus_chrf
         return np.array([corpus_score(summaries, streams).score])
-    if given.measure == "bertscore":
-        import bert_score
+    import bert_score
 
-        rows = list(zip(*streams, strict=True))
-        figures = bert_score.score(summaries, rows, given.model, given.layer, batch_size=8)
-        return 100 * np.stack([figure.numpy() for figure in figures], axis=1)
-    import transformers
-
-    classify = transformers.pipeline("text-classification", given.model, top_k=None)
-    pairs = [{"text": source, "text_pair": text} for source, text in zip(streams[0], summaries, strict=True)]
-    chances = [{each["label"].lower(): each["score"] for each in labels} for labels in classify(pairs)]
-    return 100 * np.array([each["entailment"] for each in chances])
+    rows = list(zip(*streams, strict=True))
+    figures = bert_score.score(summaries, rows, given.model, given.layer, batch_size=8)
+    return 100 * np.stack([figure.numpy() for figure in figures], axis=1)
 
 
 def own_figures(given: argparse.Namespace, summaries: list[str], streams: list[list[str]]) -> np.ndarray:
@@ -43,23 +35,19 @@ def own_figures(given: argparse.Namespace, summaries: list[str], streams: list[l
     request = {"measures": [given.measure], "resamples": 0, "warn": False}
     if given.measure in ("bleu", "chrf"):
         return np.array([sumtk.score(summaries, rows, **request).headline(given.measure)])
-    if given.measure == "bertscore":
-        result = sumtk.score(summaries, rows, bertscore_model=given.model, bertscore_layer=given.layer, **request)
-        return np.array([[each.precision, each.recall, each.score] for each in result.examples("bertscore")])
-    result = sumtk.score(summaries, None, sources=streams[0], faithfulness_model=given.model, **request)
-    return np.array(result.headlines("faithfulness"))
+    result = sumtk.score(summaries, rows, bertscore_model=given.model, bertscore_layer=given.layer, **request)
+    return np.array([[each.precision, each.recall, each.score] for each in result.examples("bertscore")])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=["bleu", "chrf", "bertscore", "faithfulness"])
+    parser.add_argument("measure", choices=["bleu", "chrf", "bertscore"])
     parser.add_argument("hypotheses", type=Path)
-    parser.add_argument("against", type=Path, nargs="+", help="files of references; for faithfulness, the sources")
+    parser.add_argument("against", type=Path, nargs="+", help="files of references")
     parser.add_argument("--count", type=int, help="use only the first lines")
-    parser.add_argument("--model", help="by default, sumtk's")
+    parser.add_argument("--model", default=bertscore.ENGLISH, help="for BERTScore")
     parser.add_argument("--layer", type=int, default=17, help="for BERTScore")
     given = parser.parse_args()
-    given.model = given.model or (faithfulness.ENGLISH if given.measure == "faithfulness" else bertscore.ENGLISH)
     summaries = read(given.hypotheses, given.count)
     streams = [read(path, given.count) for path in given.against]
 

@@ -100,10 +100,7 @@ class Evaluation:
         protocol = "gigaword" if protocol is None else protocol
 
         other_settings = {name: settings.pop(name) for name in fields(MeasureOptions) if name in settings}
-        if not self._rouges and "language" in settings and "faithfulness" in self.measures:
-            self.scorer = Scorer(protocol, split_sentences=True, language=settings.pop("language"))
-        else:
-            self.scorer = Scorer(protocol, **settings)
+        self.scorer = Scorer(protocol, **settings)
         self._check_request(settings)
         self._options = choose_options(self.measures, other_settings)
 
@@ -136,7 +133,7 @@ class Evaluation:
 
     @cached_property
     def _others(self) -> dict[str, OtherMeasure]:
-        texts = Texts(self.references, self.sources, self.scorer.settings.language)
+        texts = Texts(self.references, self.sources)
         return {name: load_measure(name, self._options, texts) for name in self.measures if name in OTHER_MEASURES}
 
     @cached_property

@@ -16,7 +16,6 @@ _SMALL_FILES = [
     CONFIG, TOKENIZER, TOKENIZER_CONFIG, "special_tokens_map.json", "added_tokens.json", "vocab.json", "vocab.txt",
     "merges.txt", "*.model", "model.safetensors.index.json",
 ]  # fmt: skip
-_PICKLED_WEIGHTS = "pytorch_model.bin"  # all that some older models have. It is read as data, never as code
 _BATCH_TOKENS = 2048  # with padding
 _USUAL_LONGEST = 512  # for a model that states no limit
 
@@ -39,11 +38,7 @@ class JudgingModel:
 
     def download(self) -> None:
         with self._loading():
-            try:
-                self._location.weight_files()
-            except SumtkError:
-                if not self._location.fetch(_PICKLED_WEIGHTS).is_file():
-                    raise
+            self._location.weight_files()
 
     def load(self, auto_class: str) -> Any:
         """The model in float32, as `self.config` now describes it."""

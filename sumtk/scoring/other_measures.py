@@ -24,10 +24,9 @@ class MeasureOptions:
     bertscore_prefix_space: bool = option(
         False, "Put a space before each text, as bert-score did for RoBERTa under transformers 4."
     )
-    faithfulness_model: str | None = option(
-        None, "An entailment (NLI) classifier on the hub, or a folder. By default bart-large-mnli, for English alone."
+    checker: str | None = option(
+        None, "For faithfulness: an entailment (NLI) classifier on the hub, or a folder, in place of sumtk's checker."
     )
-    faithfulness_window: int = option(400, "The most tokens of a source that the model reads at once.", min=8)
     device: str = option("auto", "For BERTScore and faithfulness: auto, cpu, cuda or cuda:N.")
 
 
@@ -45,11 +44,7 @@ OTHER_MEASURES = {
         "sumtk.scoring.bertscore:BertScore",
         ("bertscore_model", "bertscore_layer", "bertscore_prefix_space", "device"),
     ),
-    "faithfulness": Entry(
-        "Faithfulness",
-        "sumtk.scoring.faithfulness:Faithfulness",
-        ("faithfulness_model", "faithfulness_window", "device"),
-    ),
+    "faithfulness": Entry("Faithfulness", "sumtk.scoring.faithfulness:Faithfulness", ("checker", "device")),
 }
 
 
@@ -58,7 +53,6 @@ class Texts(NamedTuple):
 
     references: list[list[str]]
     sources: list[str]
-    language: str
 
 
 class OtherMeasure(Protocol):

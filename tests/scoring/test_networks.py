@@ -4,15 +4,16 @@ import json
 import shutil
 import string
 from pathlib import Path
-from statistics import fmean
 
 import pytest
 import torch
+from judges import word_checker
 
 from sumtk import SumtkError, score
-from sumtk.scoring.faithfulness import Piece, windows
+from sumtk.scoring.checking.checker import Checker
 
 transformers = pytest.importorskip("transformers")
+ROUNDING = 0.006  # a support has four decimals
 LABELS = {0: "neutral", 1: "ENTAILMENT", 2: "contradiction"}
 
 
@@ -51,8 +52,7 @@ def bertscore(folder, hypotheses, references, layer=2):
 
 
 def faithfulness(folder, hypotheses, sources):
-    settings = {"faithfulness_model": folder, "faithfulness_window": 10}
-    return score(hypotheses, None, measures=["faithfulness"], sources=sources, **settings).headlines("faithfulness")
+    return score(hypotheses, None, measures=["faithfulness"], sources=sources, checker=folder).headlines("faithfulness")
 
 
 @pytest.mark.parametrize("layer", [0, 2, 3])
@@ -88,38 +88,39 @@ def test_bertscore_says_when_it_cuts(sumtk, folder):
     assert "first 48 tokens of 1 texts" in result.err and result.err.count("\n") == 1
 
 
-def test_faithfulness_is_the_mean_over_sentences_of_the_best_window(folder, entails):
-    parts = "a b c . d e f .", "d e f . g h i ."
-    wanted = fmean(max(entails(part, claim) for part in parts) for claim in ("g h .", "x y z ."))
-    found = faithfulness(folder, ["g h . x y z .", "q", "", "q"], ["a b c . d e f . g h i .", "a b", "a b", " "])
-    assert found == pytest.approx([wanted, entails("a b", "q"), 0, 0], abs=1e-3)
+def test_faithfulness_is_the_support_of_the_weakest_sentence(folder, entails):
+    source = "a b c . d e f ."
+    supports = [entails(source, claim) for claim in ("g h .", "x y z .")]
+    assert abs(supports[0] - supports[1]) > 0.1
+    found = faithfulness(folder, ["g h . x y z .", "q", "", "q"], [source, "a b", "a b", " "])
+    assert found == pytest.approx([min(supports), entails("a b", "q"), 0, 0], abs=ROUNDING)
 
 
-def test_faithfulness_reads_all_of_a_sentence_that_is_too_long(folder, entails):
-    source = "abc def ghi jkl mno"
-    halves = "a " * 19 + "a", "b " * 19 + "b"
-    wanted = fmean(max(entails(part, claim) for part in ("abc def", "ghi jkl mno")) for claim in halves)
-    assert faithfulness(folder, [" ".join(halves)], [source]) == pytest.approx([wanted], abs=1e-3)
+def test_a_named_checker_is_given_any_language(folder, entails):
+    assert faithfulness(folder, ["порт"], ["порт закрыт"]) == pytest.approx(
+        [entails("порт закрыт", "порт")], abs=ROUNDING
+    )
+
+
+def test_a_summary_that_sumtks_checker_cannot_read_counts_as_0(monkeypatch, warned):
+    monkeypatch.setattr(Checker, "open", lambda *how: word_checker())
+    result = score(["The port shut.", "Порт закрыт."], None, measures=["faithfulness"], sources=["The port shut."] * 2)
+    assert result.headlines("faithfulness") == [100, 0]
+    assert "1 of the summaries" in warned() and "checker:sumtk|precision:int8" in result.signature_of("faithfulness")
 
 
 def test_a_literal_special_token_is_text(folder, entails):
-    assert faithfulness(folder, ["a [SEP] b"], ["a"]) == pytest.approx([entails("a", "a [ sep ] b")], abs=1e-3)
-
-
-def test_windows_overlap_by_a_sentence_where_it_fits():
-    sentences = [Piece(text, tokens) for text, tokens in zip("abcde", [3, 3, 4, 5, 9], strict=True)]
-    assert windows(sentences, 10) == ["a b c", "c d", "e"]
-    assert windows(sentences, 24) == ["a b c d e"]
+    assert faithfulness(folder, ["a [SEP] b"], ["a"]) == pytest.approx([entails("a", "a [ sep ] b")], abs=ROUNDING)
 
 
 def test_faithfulness_at_the_command_line_with_or_without_references(sumtk, folder, entails):
     Path("hyp").write_text("a b\n")
     Path("source").write_text("a b c\n")
-    model = "--faithfulness-model", folder, "--faithfulness-window", 10
+    model = "--checker", folder
     command = "score", "--hyp", "hyp", "--source", "source", "--measure", "faithfulness", *model
     found = json.loads(sumtk(*command, "--ref", "source", "--json").out)
-    assert found["faithfulness"]["score"] == pytest.approx(entails("a b c", "a b"), abs=1e-3)
-    assert found["lead"]["faithfulness"]["score"] == pytest.approx(entails("a b c", "a b c"), abs=1e-3)
+    assert found["faithfulness"]["score"] == pytest.approx(entails("a b c", "a b"), abs=ROUNDING)
+    assert found["lead"]["faithfulness"]["score"] == 100  # it is a copy
     out = sumtk(*command).out
     assert f"{found['faithfulness']['score']:.2f}" in out and found["faithfulness"]["signature"] in out
     assert "--ref" in sumtk(*command, "--measure", "rouge1", fails=True).err
@@ -139,7 +140,7 @@ def behead(folder):
     [
         (relabel, "not an entailment classifier"),
         (behead, "lack classifier"),
-        (shutil.rmtree, "no such folder. Give --faithfulness-model"),
+        (shutil.rmtree, "no such folder. Give --checker"),
         (lambda folder: (folder / "model.safetensors").write_bytes(b"x"), "Cannot load the model"),
         (lambda folder: [path.unlink() for path in folder.glob("tokenizer*")], "tokenizer"),
     ],
@@ -155,8 +156,6 @@ def test_settings_that_the_model_cannot_meet(folder):
         bertscore(folder, ["a"], ["a"], None)
     with pytest.raises(SumtkError, match="from 0 to 3"):
         bertscore(folder, ["a"], ["a"], 4)
-    with pytest.raises(SumtkError, match="window of at most 13"):
-        score(["a"], ["a"], measures=["faithfulness"], sources=["a"], faithfulness_model=folder)
 
 
 def test_the_english_models_are_no_default_for_another_language(folder, monkeypatch):
@@ -168,5 +167,5 @@ def test_the_english_models_are_no_default_for_another_language(folder, monkeypa
     assert f"model:{folder}" in result.signature_of("bertscore")
     with pytest.raises(SumtkError, match=r"/nowhere.*--bertscore-model"):
         score(["a"], ["the port"], measures=["bertscore"])
-    with pytest.raises(SumtkError, match=r"not in English.*--faithfulness-model"):
+    with pytest.raises(SumtkError, match=r"not in English.*--checker"):
         score(["порт"], None, measures=["faithfulness"], sources=["порт закрыт"])

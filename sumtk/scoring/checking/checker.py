@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 from sumtk.core.errors import SumtkError
 from sumtk.documents.document import Document
 from sumtk.scoring.checking import weighing
+from sumtk.scoring.checking.evidence import Found
 from sumtk.scoring.checking.judges import Judge, Published
 from sumtk.scoring.checking.language import ENGLISH, language_of
 from sumtk.scoring.checking.numbers import Span
@@ -45,6 +46,16 @@ class Checker:
         """Load the models now, and not at the first sentence that needs them."""
         for judge in self.judges:
             judge.load()
+
+    def reads(self, language: str) -> bool:
+        return language == ENGLISH or not self._is_own
+
+    def describe(self) -> dict[str, str]:
+        """For a score's signature. sumtk's own checker is fixed by sumtk's version."""
+        judge = self.judges[0]
+        if self._is_own:
+            return {"checker": "sumtk", "precision": "int8" if judge.is_int8 else "float32"}
+        return {"checker": judge.model.name, "revision": judge.revision}
 
     def check(
         self, document: Document, summaries: Sequence[str], progress: Progress = lambda done, total: None
@@ -93,7 +104,6 @@ class Checker:
             answerer,
             new_words=sum(key not in known for key in keys) / max(len(keys), 1),
             new_name=bool(source.missing_names(claim, ENGLISH, self.judges[0].is_name)),
-            new_number=bool(source.missing_numbers(claim, ENGLISH)),
         )
 
     def _source(self, document: Document) -> Source:
@@ -107,7 +117,7 @@ class Checker:
         if not any(map(str.isalnum, text)):
             return Verdict(sentence, None, "unchecked")
         language = language_of(text, language)
-        is_readable = not self._is_own or language == source.language == ENGLISH
+        is_readable = self.reads(language) and self.reads(source.language)
         if is_readable and (copy := source.index.copied(text, near)):
             return Verdict(sentence, 1.0, "supported", (Evidence.of(source.document, *copy),))
 
@@ -125,18 +135,24 @@ class Checker:
                 return Verdict(sentence, 0.0, "unsupported", evidence, missing)
             return Verdict(sentence, None, "unchecked", evidence, missing)
 
-        support = min(self._support(source, claim, each.premise) for claim, each in zip(claims, found, strict=True))
+        odds = min(self._odds(source, claim, each) for claim, each in zip(claims, found, strict=True))
+        support = round(weighing.probability(odds) * (weighing.WITH_NEW_NUMBER if numbers else 1), 4)
         names = source.missing_names(text, language, self.judges[0].is_name if self._is_own else lambda word: False)
         missing = _named(text, [*names, *numbers])
         return Verdict(
             sentence, support, "supported" if support >= self.threshold else "unsupported", evidence, missing
         )
 
-    def _support(self, source: Source, claim: str, premise: str) -> float:
-        premise = _SURROGATE.sub("\ufffd", premise)
-        if self._is_own:
-            return round(weighing.support_of(self.signs(source, claim, premise)), 4)
-        return round(weighing.probability(self.judges[0].odds(premise, claim)), 4)
+    def _odds(self, source: Source, claim: str, found: Found) -> float:
+        premise = _SURROGATE.sub("\ufffd", found.premise)
+        if not self._is_own:
+            return self.judges[0].odds(premise, claim)
+        odds = weighing.odds_of(self.signs(source, claim, premise))
+        for rival in source.index.speakers.rivals(claim, found.speakers) if odds > 0 else ():
+            lead = weighing.odds_of(self.signs(source, _SURROGATE.sub("\ufffd", rival), premise)) - odds
+            if lead > weighing.RIVAL_LEAD:
+                return -lead
+        return odds
 
 
 def _named(text: str, spans: list[Span]) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ import numpy as np
 from sumtk.documents.document import Block, Document
 from sumtk.scoring.checking.numbers import Span
 from sumtk.scoring.checking.sentences import parts_of
+from sumtk.scoring.checking.speakers import Speakers, speakers_of
 from sumtk.scoring.checking.words import content_keys
 from sumtk.text.sentences import split_finely
 
@@ -41,6 +42,7 @@ class Unit(NamedTuple):
 class Found(NamedTuple):
     premise: str  # what a model reads
     spans: list[Span]  # what a person is shown, the closest first
+    speakers: list[str]  # of the premise, the closest first
 
 
 class Index:
@@ -50,6 +52,7 @@ class Index:
         self._starts = np.array([unit.start for unit in self._units])
         self._ends = np.array([unit.end for unit in self._units])
         self._is_short = sum(len(unit.text) for unit in self._units) <= WHOLE
+        self.speakers = Speakers(name for unit in self._units for name in speakers_of(unit.text, unit.block))
         self._copies: dict[str, list[Span]] = {}
         self._headers: dict[int, int] = {}  # for each row of a table, its first
         places = defaultdict(list)
@@ -70,7 +73,7 @@ class Index:
     def find(self, sentence: str, near: Span | None = None) -> Found:
         """Passages are taken one by one, each for the rare words of the sentence that those before it lack."""
         if not self._units:
-            return Found("", [])
+            return Found("", [], [])
         count = len(self._units)
         worths = {
             term: math.log(1 + count / len(self._places[term])) / (2 if " " in term else 1)
@@ -106,7 +109,13 @@ class Index:
         elif not read:  # no word is shared, so the opening must do
             read = set(range(first, min(first + 2, count)))
         shown = [self._units[at] for at, gain in taken if gain >= _WORTH_SHOWING * taken[0][1]]
-        return Found(self._premise(sorted(read)), [(unit.start, unit.end) for unit in shown[:_MOST_SHOWN]])
+        closest = taken[0][0] if taken else first
+        around = [self._units[at] for at in sorted(read, key=lambda at: (abs(at - closest), at))]
+        return Found(
+            self._premise(sorted(read)),
+            [(unit.start, unit.end) for unit in shown[:_MOST_SHOWN]],
+            [name for unit in (*shown, *around) for name in speakers_of(unit.text, unit.block)],
+        )
 
     def _context(self, at: int, is_best: bool) -> list[int]:
         """The units without which this one may be misread."""

@@ -33,7 +33,7 @@ class Judge:
     def __init__(self, model: Published, device: str, is_int8: bool) -> None:
         self.model = model
         self._device = device
-        self._is_int8 = is_int8
+        self.is_int8 = is_int8
 
     def odds(self, premise: str, claim: str) -> float:
         second = _QUESTION.format(claim=claim) if self.model.is_asked else claim
@@ -50,6 +50,10 @@ class Judge:
             return len(capital) < len(small)
         return capital < small if len(capital) == 1 else len(capital) > 2
 
+    @property
+    def revision(self) -> str:
+        return self.model.revision or self._in_torch.revision
+
     def load(self) -> None:
         _ = self._tokenizer, self._run
 
@@ -60,19 +64,19 @@ class Judge:
     def _tokenizer(self) -> Any:
         from tokenizers import Tokenizer
 
-        if self._is_int8:
+        if self.is_int8:
             tokenizer = self._opened(lambda folder: Tokenizer.from_file(str(folder / TOKENIZER)))
         else:
             tokenizer = Tokenizer.from_str(self._in_torch.tokenizer)
         tokenizer.encode_special_tokens = True  # a literal [SEP] is text
         tokenizer.no_padding()
-        longest = _LONGEST if self._is_int8 else self._in_torch.longest
+        longest = _LONGEST if self.is_int8 else self._in_torch.longest
         tokenizer.enable_truncation(longest, direction="left" if self.model.is_asked else "right")
         return tokenizer
 
     @cached_property
     def _run(self) -> Callable[[Inputs], float]:
-        if not self._is_int8:
+        if not self.is_int8:
             return self._in_torch.odds
         session = self._opened(lambda folder: open_session(folder / GRAPH, usable_threads()))
         return lambda inputs: session.run(None, {"input_ids": np.array([inputs["input_ids"]], np.int64)})[0].item()

@@ -12,6 +12,7 @@ _TELLING = frozenset([
     "which", "would", "said", "says", "after", "about", "what", "who", "not",
 ])  # fmt: skip
 _SAMPLE = 1500  # characters, from each of a long text's start, middle and end
+_FEW_WORDS = 20
 _LEAD = 12  # in log-probability. A few words of English, or a list of names, can look like any language by less
 
 
@@ -29,9 +30,9 @@ def language_of(text: str, likely: str = ENGLISH) -> str:
         return ENGLISH  # without the half second that the identifier takes to load
     import py3langid
 
-    # Names are much the same in all languages, and only mislead.
+    # Names are much the same in all languages, and in a short text they mislead.
     common = [word for word in words if not word.istitle()]
-    sample = text if is_foreign_script or 2 * len(common) < len(words) else " ".join(common)
+    sample = " ".join(common) if 0 < len(common) < _FEW_WORDS and not is_foreign_script else text
     scores = dict(py3langid.rank(sample.lower().encode("utf-8", "replace").decode()))
     scores[ENGLISH] = max(scores[ENGLISH], scores.pop("pcm", -math.inf))  # chat passes for Nigerian Pidgin
     best = max(scores, key=lambda code: scores[code])

@@ -33,6 +33,10 @@ _ALIASES = {
 _SPELT_OUT = {"us": re.compile(r"united states|\bu\. s\."), "uk": re.compile("united kingdom")}
 _OF_A_PLACE = re.compile(r"(?<=\w{4})(?:i?ans?|ese|ish|is?|ern|ia|[aeoy])$")  # Syria and Syrian, China and Chinese
 _OPENING = re.compile(r"""(?:^|[.!?:;…|•]|--|[—–]|\s-|["“‘`(\[«]|(?<!\w)')[\s"“”‘’'`(\[*_]*$""")
+_OPENERS = frozenset([
+    "yesterday", "today", "tomorrow", "tonight", "last", "next", "new", "late", "young", "one", "two", "three", "four",
+    "five", "six", "seven", "eight", "nine", "ten", "first", "second", "third", "afterward", "otherwise", "likewise",
+])  # fmt: skip
 _LINKS = ("of", "and", "for", "the", "on", "de")  # which an acronym may skip
 _LONGEST_ACRONYM = 6
 
@@ -42,15 +46,17 @@ class Names:
 
     def __init__(self, source: str) -> None:
         words = list(WORD.finditer(source))
-        self._words = {plain(word[0]) for word in words}
+        distinct = {word[0] for word in words}
+        is_cased = re.search("[a-z] [A-Z]", source)
+        if is_cased:  # so the pronoun is not the country
+            distinct -= {"us", "who", "it"}
+        self._words = set(map(plain, distinct))
         self._words.update(piece for word in set(self._words) for piece in _pieces(word))
         self._words.update(plain(word[0]) + plain(after[0]) for word, after in pairwise(words))
         self._words.update(name for name, pattern in _SPELT_OUT.items() if pattern.search(source.lower()))
-        distinct = {word[0] for word in words}
         self._keys = set(map(key, distinct))
         self._roots = {_OF_A_PLACE.sub("", plain(word)) for word in distinct}
-        # In a source with capitals, the pronoun is not the country.
-        self._acronyms = {plain(word) for word in distinct if word.isupper() or "." in word or source.islower()}
+        self._acronyms = {plain(word) for word in distinct if word.isupper() or "." in word or not is_cased}
         self._initials = {initials for run in _linked_runs(words) for _, initials in _acronyms_in(run)}
 
     def lacking(self, text: str, is_name: Callable[[str], bool] = lambda word: False) -> list[Span]:
@@ -110,7 +116,11 @@ def _may_be_common(word: Word, run: list[Word]) -> bool:
     """Before a name, a sentence's first word is often another name, unless it ends as adverbs and participles do."""
     if not word[0][1:].islower() or not _opens(word):
         return False
-    return len(run) == 1 or word[0].endswith(("ly", "ing", "ed", "er", "or", "ist", "ent", "s"))
+    return (
+        len(run) == 1
+        or plain(word[0]) in _OPENERS
+        or word[0].endswith(("ly", "ing", "ed", "er", "or", "ist", "ent", "s"))
+    )
 
 
 def _runs(words: list[Word]) -> Iterator[list[Word]]:

@@ -43,7 +43,7 @@ class Answerer(nn.Module):
     def __init__(self, source: JudgingModel) -> None:
         super().__init__()
         self.model = source.load("AutoModelForSeq2SeqLM")
-        answers = [source.tokenizer.encode(word)[0] for word in ("Yes", "No")]
+        answers = [source.tokenizer.encode(word, add_special_tokens=False)[-1] for word in ("Yes", "No")]
         head = nn.Linear(self.model.lm_head.in_features, len(answers), bias=False, device="meta")
         head.weight = nn.Parameter(self.model.lm_head.weight[answers])
         self.model.lm_head = head

@@ -24,6 +24,7 @@ _SCALE = re.compile(rf"(?i)(?:[ -]?({_LONG_SCALES})|([kmb]))\b")
 _TABLE_SCALE = re.compile(rf"(?i)(?:\bin |[$£€] ?)({'|'.join(_POWERS)})s?\b")  # as in the heading "$ millions"
 _GROUPED = re.compile(r"(\d{1,3}(?:[,.'’\s]\d{3})+|\d*)(?:[.,](\d+))?")
 _SPLIT_BY_TOKENIZER = re.compile(r"(?<=\d) ?([.,]) (?=\d)")
+_WIDE_MARKS = str.maketrans("．，٫٬", ".,.,")
 _HOUR = re.compile(r"(?<!\d)(\d\d):\d\d")
 _HEDGE = re.compile(
     r"(?i)(?:\b(?:about|almost|approximately|around|close to|estimated|nearly|over|roughly|some|than|under)|~)\W{1,3}$"
@@ -35,6 +36,7 @@ _IMPLIED = {
 }  # fmt: skip
 _MOST_DIGITS = 15  # more are an identifier, and no float holds them
 _MOST_COUNTED = 3  # up to here, a number word is often the writer's own count of what the source lists
+_MOST_SPELT = 20  # a source may give a number up to this as a word
 _HEDGED_ERROR = 0.15
 
 
@@ -64,7 +66,6 @@ class Numbers:
     """Those of a source."""
 
     def __init__(self, source: str, language: str = "en") -> None:
-        source = unicodedata.normalize("NFKC", source)
         found = [
             *_in_digits(source, NUMERAL),
             *_in_digits(_SPLIT_BY_TOKENIZER.sub(r"\1", source), SPACED_NUMERAL),
@@ -81,11 +82,20 @@ class Numbers:
         self._values = sorted(values)
 
     def lacking(self, sentence: str, language: str = "en") -> list[Span]:
-        spelt = [each for each in _in_words(sentence, language, even_vague=False) if each.values[0] > _MOST_COUNTED]
-        numbers = [*_in_digits(sentence, NUMERAL), *spelt]
-        if not language == self._language == "en":  # only English words for millions are known
-            numbers = [number for number in numbers if number.written not in self._parts]
+        numbers = list(_in_digits(sentence, NUMERAL))
+        if language == self._language == "en":
+            numbers += [each for each in _in_words(sentence, "en", even_vague=False) if each.values[0] > _MOST_COUNTED]
+        else:
+            numbers = [each for each in numbers if not self._may_have(each, language)]
         return sorted(number.span for number in numbers if not self._has(number, sentence))
+
+    def _may_have(self, number: Number, language: str) -> bool:
+        """Only English words for millions are known, and a translation may count in other units, as Chinese does."""
+        if self._language not in _SPELT_IN and number.values and number.values[0] <= _MOST_SPELT:
+            return True
+        if language == self._language:
+            return number.written in self._parts
+        return _significant(number.written) in map(_significant, self._parts)
 
     def _has(self, number: Number, sentence: str) -> bool:
         if not number.values:
@@ -119,7 +129,7 @@ class Numbers:
 
 def _in_digits(text: str, numeral: re.Pattern[str]) -> Iterator[Number]:
     for found in numeral.finditer(text):
-        written = unicodedata.normalize("NFKC", found[0])
+        written = "".join(str(unicodedata.decimal(each, each)) for each in found[0]).translate(_WIDE_MARKS)
         readings = _readings(written)
         decimals = re.search(r"[.,](\d{1,2}|\d{4,})$", written)
         step = 10.0 ** -len(decimals[1]) if decimals else 0.001 if len(readings) > 1 else 1.0
@@ -143,7 +153,7 @@ def _in_words(text: str, language: str, even_vague: bool) -> Iterator[Number]:
     for each in find_numbers(tokens, language, 0):
         start = tokens[each.start].found.start()
         is_scale = text[max(start - 2, 0) : start].strip(" -").isdecimal() and _SCALE.match(text, start)
-        is_vague = each.is_ordinal or (language == "en" and tokens[each.end - 1].text().endswith("s"))  # hundreds
+        is_vague = each.is_ordinal or tokens[each.end - 1].text().endswith("s")  # as in "hundreds"
         if not is_scale and (even_vague or not is_vague):
             step = each.value / 10 if each.value >= 1e6 else 1.0
             yield Number((start, tokens[each.end - 1].found.end()), "", (each.value,), step)
@@ -167,3 +177,7 @@ def _parts(written: str) -> list[str]:
 
 def _is_year(written: str) -> bool:
     return bool(re.fullmatch(r"(?:1[5-9]|20)\d\d", written))
+
+
+def _significant(written: str) -> str:
+    return re.sub(r"\D", "", written).strip("0")

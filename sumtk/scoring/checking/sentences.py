@@ -12,7 +12,7 @@ from sumtk.text.sentences import has_final_stop, split_finely
 
 _PLACE = r"(?:pp?\.|pages?) ?\d+(?: ?[-–,] ?\d+)*|\d+:\d\d(?::\d\d)?(?: ?[-–] ?[\d:]+)?"
 _CITATION = re.compile(
-    rf" ?(?:\[(?:[^\[\]]{{0,80}}[ ,;])?(?:{_PLACE}|¶ ?\d+|[^\s\[\]]{{1,80}}\.[a-z]{{2,4}})\]"
+    rf" ?(?:\[(?:[^\[\]]{{0,80}}[ ,;])?(?:{_PLACE}|(?:¶|turn) ?\d+|[^\s\[\]]{{1,80}}\.[a-z]{{2,4}})\]"
     r"|\[\d{1,3}(?: ?[-–,] ?\d{1,3})*\]|\((?:pp?\.|pages?) ?\d+(?: ?[-–,] ?\d+)*\))"
 )
 _ABOUT_THE_SUMMARY = re.compile(r"(?i)\bsummar(?:y|i[sz])|^here(?: is| are|['’]s)\b")

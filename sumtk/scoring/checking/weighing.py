@@ -19,16 +19,19 @@ class Signs(NamedTuple):
     answerer: float
     new_words: float  # the share of its words that its evidence lacks
     new_name: float  # 1 if it has one that the source lacks
-    new_number: float
 
 
-WEIGHTS = Signs(classifier=0.2, answerer=0.4, new_words=-2.0, new_name=-0.5, new_number=-1.5)
-BIAS = 0.0
+WEIGHTS = Signs(classifier=0.14, answerer=0.42, new_words=-0.75, new_name=-0.18)
+BIAS = 0.03
 THRESHOLD = 0.5
+# What is left of the support of a sentence with a number that the source lacks, so that it never passes. In the rows
+# that were fitted on, 44 of 47 such sentences were in a summary that people had judged wrong.
+WITH_NEW_NUMBER = 0.25
+RIVAL_LEAD = 0.25  # in log-odds. A sentence fails if it would be this much likelier with another speaker
 
 
-def support_of(signs: Signs) -> float:
-    return probability(BIAS + sum(weight * sign for weight, sign in zip(WEIGHTS, signs, strict=True)))
+def odds_of(signs: Signs) -> float:
+    return BIAS + sum(weight * sign for weight, sign in zip(WEIGHTS, signs, strict=True))
 
 
 def probability(odds: float) -> float:
