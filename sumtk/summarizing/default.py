@@ -18,8 +18,9 @@ PROSE = "facebook/bart-large-cnn"  # it copies, and so is true, but it copies a 
 TALK = "google/flan-t5-large"  # it sums a conversation up, but invents on news
 _SEARCH: dict[str, dict[str, Any]] = {
     PROSE: {"min_len": 45, "max_len": 130, "no_repeat_ngram_size": 4},
-    TALK: {"beam": 4, "lenpen": 1.5, "max_len": 90, "max_source_len": 768},
+    TALK: {"beam": 4, "lenpen": 1.5, "max_len": 80, "max_source_len": 768},
 }
+_FOR_THE_PROMPT = 32  # tokens
 _PASSED_ON = ("max_words", "max_chars", "nbest")
 _OPTIONS = (*_PASSED_ON, "long", "batch_size", "check")
 
@@ -65,14 +66,14 @@ class DefaultModels:
         inner = backend.read(Request(text, number=number), own)
         plain = inner.text
         if writer == TALK and not inner.answer:
-            inner = backend.read(Request(f"{instruction}\n{text}", number=number), own)
+            inner = backend.read(Request(f"Here is a dialogue:\n{text}\n{instruction}", number=number), own)
         shared = {name: getattr(inner, name) for name in Passage.__dataclass_fields__}
         shared["text"] = plain
         return Routed(**shared, writer=writer, inner=inner, instruction=instruction)
 
     def split(self, passage: Routed, options: GenerateOptions) -> list[Routed]:
         backend, own = self._backend(passage.writer, options)
-        with_room = replace(own, max_source_len=own.max_source_len - len(passage.instruction or ""))
+        with_room = replace(own, max_source_len=own.max_source_len - _FOR_THE_PROMPT)
         pieces = backend.split(backend.read(Request(passage.text), with_room), with_room)
         return [self._read(passage.writer, each.text, passage.instruction, passage.number, options) for each in pieces]
 

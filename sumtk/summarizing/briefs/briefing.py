@@ -15,16 +15,16 @@ from sumtk.summarizing.briefs.selecting import Length, Selection
 from sumtk.summarizing.briefs.wording import states_subject
 from sumtk.summarizing.briefs.writing import Writer
 
-ON_TALK = "Summarize this dialogue:"
-_ON_TALK_AGAIN = "What were the main points in this conversation?"
-_SUBJECT_OF_TALK = "In one sentence, what is this meeting about?"
+ON_TALK = "Write a short summary!"
 _PASSAGE_OF_PROSE = 230  # words
-_PASSAGE_OF_TALK = 400  # with its fillers
+_PASSAGE_OF_TALK = 450  # with its fillers
+_READ_OF_TALK = 220  # of each passage of a long talk. Given the chatter too, a writer sums up the chatter
 _WORDS_FROM_PROSE = 36  # of a brief, for each passage that is written from. A writer gives more, to choose among
-_WORDS_FROM_TALK = 20
+_WORDS_FROM_TALK = 24
 _MOST_PASSAGES = 40
 _LEAST_TO_WRITE_FROM = 50  # words
 _CANDIDATES = 4
+_MARGIN = 0.2  # over the checker's threshold, where there are drafts to spare
 _TELLING = 0.3
 
 
@@ -43,18 +43,22 @@ class Briefing:
         self.passages = self._plan()
 
     def sentences(self, advance: Callable[[int], None], said_elsewhere: Sequence[frozenset[str]]) -> list[Verdict]:
+        saw_whole = self._writer is not None and (self._writer.backend.instructable or len(self.passages) == 1)
+        least_support = self._checker.threshold + (0 if saw_whole else _MARGIN)
+
         def passes(draft: Draft) -> bool:
             if draft.is_flawed:
                 return False
             verdict = self._verdicts[draft] = self._check(draft)
             advance(0)
             is_sound = verdict.verdict != "unsupported" and not verdict.missing
-            return is_sound and bool(verdict.evidence)
+            is_sure = verdict.support is None or verdict.support >= min(least_support, 1)
+            return is_sound and is_sure and bool(verdict.evidence)
 
         written = self._write()
         quotes = drafts.quotes(self._salience, self.passages, self._length.most)
         openings = self._openings(written, quotes)
-        selection = Selection(self._salience, self._length, passes, self._write_again, said_elsewhere)
+        selection = Selection(self._salience, self._length, passes, self._write_again, said_elsewhere, saw_whole)
         return [self._verdicts[each] for each in selection.choose([*written, *quotes], openings)]
 
     def _plan(self) -> list[range]:
@@ -94,7 +98,7 @@ class Briefing:
 
     def _from(self, passages: Sequence[range], instruction: str | None) -> list[Draft]:
         assert self._writer
-        requests = [Request(self._outline.passage(each), instruction=instruction) for each in passages]
+        requests = [Request(self._text(each), instruction=instruction) for each in passages]
         results = self._writer.write(requests, nbest=min(_CANDIDATES, self._writer.options.beam))
         written: list[Draft] = []
         for passage, pieces in zip(passages, results, strict=True):
@@ -104,14 +108,15 @@ class Briefing:
                 written += drafts.written(self._salience, passage, piece.summaries)
         return written
 
+    def _text(self, passage: range) -> str:
+        if self._outline.is_talk and len(self.passages) > 1:
+            return self._outline.passage(self._salience.most_telling(passage, _READ_OF_TALK))
+        return self._outline.passage(passage)
+
     def _subject_of_talk(self) -> list[Draft]:
-        """Talk has no sentence that says it, so it is asked of the most telling ones."""
-        assert self._writer
-        telling = sorted(self._salience.most_telling(_PASSAGE_OF_PROSE))
-        request = Request(self._outline.passage(telling), instruction=_SUBJECT_OF_TALK)
-        summaries = self._writer.write([request], nbest=min(_CANDIDATES, self._writer.options.beam))[0][0].summaries
-        whole = range(len(self._outline.sentences))
-        return [each for each in drafts.written(self._salience, whole, summaries) if each.order[1] == 0]
+        """Talk has no sentence that says it, so it is written from the most telling ones of all."""
+        firsts = [each for each in self._from([range(len(self._outline.sentences))], ON_TALK) if not each.order[1]]
+        return sorted(firsts, key=lambda each: -self._salience.density(each.terms, each.words) * each.preference)
 
     def _write_again(self, failed: Draft) -> Iterable[Draft]:
         """A chat model corrects its sentence, once. Another writer's other candidates are drafts already."""

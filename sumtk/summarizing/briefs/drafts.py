@@ -9,7 +9,14 @@ from sumtk.scoring.checking.sentences import sentences_in
 from sumtk.summarizing.briefs.outline import terms_of
 from sumtk.summarizing.briefs.salience import Salience
 from sumtk.summarizing.briefs.speech import fluent, with_speaker
-from sumtk.summarizing.briefs.wording import SUMMING_UP, is_miscut, leans, states_finding, without_connective
+from sumtk.summarizing.briefs.wording import (
+    SUMMING_UP,
+    is_as_spoken,
+    is_miscut,
+    leans,
+    states_finding,
+    without_connective,
+)
 from sumtk.summarizing.endings import breaks_off, finished_sentences, is_closed
 from sumtk.summarizing.limits import count_words
 from sumtk.summarizing.results import Summary
@@ -17,8 +24,9 @@ from sumtk.text.sentences import full_stop_for, has_final_stop
 
 FIRST_CHOICE = 1.0
 LATER_CHOICE = 0.7
-_QUOTE = 0.6
-_SPOKEN_QUOTE = 0.2  # a turn by itself seldom says much
+_QUOTE = 0.85
+_SPOKEN_QUOTE = 0.55  # a turn by itself seldom says much
+_SAYS_ONE_THING = range(9, 40)  # words
 _ABSTRACT = 400  # words
 _MOST_QUOTES = 400  # to choose from, beside those of the passages that were written from
 
@@ -51,6 +59,7 @@ def written(
         text = finished_sentences(summary.text, summary.cut, outline.language)
         sentences = [each.text for each in sentences_in(text, outline.language) if not each.is_label]
         before: Draft | None = None
+        is_turn = False  # a writer that starts to copy turns goes on
         for place, sentence in enumerate(sentences):
             sentence = _finished(sentence if is_composed else without_connective(sentence), outline.document.text)
             sentence = with_speaker(sentence, before.text if before else "", outline.speakers)
@@ -58,8 +67,9 @@ def written(
             follows_prose = not (is_composed or outline.is_talk)
             order = (anchor, place) if follows_prose else (passage.start, place / len(sentences))
             draft = Draft(sentence, passage, anchor, order, LATER_CHOICE if rank else FIRST_CHOICE)
-            is_turn = sentence.partition(": ")[0].strip("#") in outline.speakers  # copied, not summed up
-            draft.is_flawed = is_turn or not is_closed(sentence) or not draft.terms
+            is_turn |= any(f"{name}:" in sentence.replace("#", "") for name in outline.speakers)
+            is_copied = is_turn or (outline.is_talk and bool(outline.speakers) and is_as_spoken(sentence))
+            draft.is_flawed = is_copied or not is_closed(sentence) or not draft.terms
             draft.is_flawed |= follows_prose and is_miscut(sentence, outline.sentences[anchor].text)
             if leans(sentence):
                 # A copied "He" may have lost the sentence that it pointed at, and the checker would not see it.
@@ -94,20 +104,30 @@ def quotes(salience: Salience, passages: Sequence[range], most_words: int) -> li
     has_others = any(each.terms and not leans(each.text) for each in outline.sentences)
     for at in sorted(owners):
         sentence = outline.sentences[at]
-        is_leaning = leans(sentence.text) and has_others
+        text = _as_quoted(sentence.text) if outline.is_talk else sentence.text
+        is_leaning = leans(text) and has_others
         if (is_leaning and at - 1 not in found) or not sentence.terms:
             continue
-        preference = _SPOKEN_QUOTE if outline.is_talk else _QUOTE
-        if states_finding(sentence.text) and _sums_up(salience, at):
+        preference = _SPOKEN_QUOTE * _fluency(text, sentence.text) if outline.is_talk else _QUOTE
+        if states_finding(text) and _sums_up(salience, at):
             preference = FIRST_CHOICE  # a writer that learnt from news seldom reads as far
-        if outline.is_talk:
-            preference *= (len(fluent(sentence.text)) / len(sentence.text)) ** 6
-        if breaks_off(sentence.text) or not is_closed(sentence.text):
+        if breaks_off(text) or not is_closed(text):
             preference /= 4
         speaker = sentence.block.speaker
-        text = f"{speaker}: {sentence.text}" if speaker else sentence.text
+        text = f"{speaker}: {text}" if speaker else text
         found[at] = Draft(text, owners[at], at, (at, 0), preference, True, found[at - 1] if is_leaning else None)
     return list(found.values())
+
+
+def _as_quoted(said: str) -> str:
+    return without_connective(fluent(said)) or said
+
+
+def _fluency(quoted: str, said: str) -> float:
+    """Where fillers were taken out, false starts are mostly left."""
+    share = len(quoted.replace(" ", "")) / len(said.replace(" ", ""))
+    is_sentence = has_final_stop(quoted) and not quoted[0].islower() and count_words(quoted) in _SAYS_ONE_THING
+    return share**3 * (1.0 if is_sentence else 0.5)
 
 
 def _sums_up(salience: Salience, at: int) -> bool:

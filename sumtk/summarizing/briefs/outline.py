@@ -18,6 +18,7 @@ from sumtk.text.tokenizers import is_unspaced
 _LONGEST_SENTENCE = 120  # words. More is text without stops
 _LONGEST_SPOKEN = 60
 _STRETCH = 20  # words, at least, in a stretch of text without stops
+_APPENDIX = 0.2
 _NUMBER = re.compile(r"(\d+(?:\.\d+)*)\.? ")
 
 
@@ -89,6 +90,7 @@ class Outline:
         has_prose = any(block.kind in PROSE for block in document.blocks)
         section = 0
         weight = 1.0
+        is_appendix = False  # whatever follows a list of references at the end
         weights: dict[str, float] = {}  # by a section's number, which "4.2" takes from "4"
         for block in document.blocks:
             if block.kind == "heading" and has_prose:
@@ -98,11 +100,14 @@ class Outline:
                 if number := _NUMBER.match(heading):
                     weight = weights.get(number[1].rpartition(".")[0], 1.0) if weight == 1 else weight
                     weights[number[1]] = weight
+            elif block.kind == "reference" and block.start > len(document.text) / 2 and has_prose:
+                is_appendix = True
             elif block.kind in PROSE or not has_prose:
                 for start, end in self._spans(block):
                     text = document.text[start:end]
                     terms = terms_of(fluent(text) if self.is_talk else text)
-                    yield Sentence(start, end, text, block, section, weight, terms, count_words(text))
+                    own = _APPENDIX if is_appendix else weight
+                    yield Sentence(start, end, text, block, section, own, terms, count_words(text))
 
     def _spans(self, block: Block) -> Iterator[tuple[int, int]]:
         first = block.start + (len(block.speaker) + 2 if block.speaker else 0)

@@ -8,7 +8,7 @@ from sumtk.summarizing.briefs.outline import Outline
 from sumtk.summarizing.briefs.salience import Salience
 from sumtk.summarizing.briefs.wording import SUMMING_UP
 
-_BEST_SENTENCES = 4  # of a passage, which speak for it
+_BEST_SENTENCES = 3  # of a passage, which speak for it
 _LEAST_RELEVANCE = 0.4  # beside the most relevant passage
 
 

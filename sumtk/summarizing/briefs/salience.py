@@ -26,14 +26,14 @@ class Salience:
         self._rarity = {term: math.log(1 + len(sentences) / count) for term, count in holders.items()}
         title = terms_of(outline.title)
         self._weights = {
-            term: math.log(1 + count) ** 1.5 * self._rarity[term] ** 0.5 * (_TITLE if term in title else 1)
+            term: math.log(1 + count) ** 2 * self._rarity[term] ** 0.5 * (_TITLE if term in title else 1)
             for term, count in holders.items()
         }
         asked = terms_of(focus or "")
         self.focus = frozenset((asked - _WORDS_OF_REQUESTS or asked) & holders.keys())
         self._asks_for_decisions = bool(asked & terms_of("decision decide agree action act task next steps"))
         self.relevance = np.array([self.relevance_of(each.terms, each.text) for each in sentences])
-        self.priors = np.array([self._prior(each) for each in sentences])
+        self.priors = np.array([self._prior(at) for at in range(len(sentences))])
         self.scores = self.priors * np.array([self.density(each.terms, each.words) for each in sentences])
         self.opening = self._opening()
 
@@ -56,18 +56,26 @@ class Salience:
         share = self.rarity(self.focus.intersection(terms)) / self.rarity(self.focus) if self.focus else 0.0
         return share + (0.3 if decides else 0.0)
 
-    def most_telling(self, words: int) -> list[int]:
-        """The numbers of the best sentences, up to so many words in all."""
-        ranked = np.argsort(-self.scores, kind="stable")
-        totals = np.cumsum([self.outline.sentences[at].words for at in ranked])
-        return [int(at) for at in ranked[: max(1, int((totals <= words).sum()))]]
+    def most_telling(self, passage: range, words: int) -> list[int]:
+        """The numbers of its best sentences, in order, up to so many words in all."""
+        scores = self.scores[passage.start : passage.stop]
+        if self.is_focused:  # an answer seldom repeats the question's words, so it has its neighbours' too
+            around = np.convolve(self.relevance[passage.start : passage.stop], np.hanning(9))[4:-4]
+            scores = scores * (0.3 + around)
+        ranked = passage.start + np.argsort(-scores, kind="stable")
+        totals = np.cumsum([self.outline.sentences[at].words for at in ranked[: 2 * words]])
+        return sorted(int(at) for at in ranked[: max(1, int((totals <= words).sum()))])
 
-    def _prior(self, sentence: Sentence) -> float:
+    def _prior(self, at: int) -> float:
         """What its place and form say, whatever its words."""
+        sentences = self.outline.sentences
+        sentence = sentences[at]
         prior = sentence.section_weight * cue_weight(sentence.text, self.outline.is_talk)
         if not self.outline.is_talk:
-            prior *= 1.15 if sentence.starts_block else 1.0
+            starts_section = at == 0 or sentences[at - 1].section != sentence.section
+            prior *= 1.35 if starts_section else 1.15 if sentence.starts_block else 1.0
             prior *= 0.8 if sentence.block.kind == "item" else 1.0
+            prior *= 1 + 0.5 * 0.93**at  # writers begin with what matters
         return prior * (1.0 if self.is_statement(sentence) else 0.4)
 
     def is_statement(self, sentence: Sentence) -> bool:

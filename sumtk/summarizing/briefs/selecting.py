@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sumtk.summarizing.briefs.drafts import FIRST_CHOICE, Draft
+from sumtk.summarizing.briefs.outline import terms_of
 from sumtk.summarizing.briefs.salience import Salience
-from sumtk.summarizing.briefs.wording import cue_weight
+from sumtk.summarizing.briefs.wording import assumed_known, cue_weight, may_point_back
 
 _REPEAT = 0.7  # of the shorter one's words, that two sentences share
 _LEAST_NEW = 0.25  # of a sentence's words, that the brief has not had
-_SAID_AGAIN = 0.3  # what a word that the brief has had is still worth
-_SAME_PASSAGE = 0.8  # what a sentence is still worth for each one taken from its passage
+_SAID_AGAIN = 0.4  # what a word that the brief has had is still worth
+_SAME_PASSAGE = 0.85  # what a sentence is still worth for each one taken from its passage
+_UNCLEAR = 0.6  # what a sentence is still worth if a reader may ask "which one?"
 _SHORT_SENTENCE = 10  # words. Less room than this is hard to fill
 _MOST_FAILURES = 12  # and one for each ten words. After that only quotes are tried, so that time is bounded
 
@@ -33,6 +35,7 @@ class Selection:
     passes: Callable[[Draft], bool]
     write_again: Callable[[Draft], Iterable[Draft]] = lambda draft: ()
     said_elsewhere: Sequence[frozenset[str]] = ()  # the terms of a digest's earlier sentences
+    trusts_writer: bool = True  # to have picked what matters, as it can if it saw the whole text
     taken: list[Draft] = field(default_factory=list)
 
     def choose(self, drafts: Sequence[Draft], openings: Sequence[Draft]) -> list[Draft]:
@@ -51,12 +54,15 @@ class Selection:
         return sum(each.words for each in self.taken)
 
     def _next(self) -> Draft | None:
-        is_short = self._words < max(self.length.least, 1)
+        enough = self.length.least if self.trusts_writer else (self.length.least + self.length.most) / 2
+        is_short = self._words < max(enough, 1)
+        if not (is_short or self.trusts_writer):
+            return None
         possible = [each for each in self._left if (is_short or each in self._wanted) and self._may_take(each)]
         shares = Counter(each.passage for each in self.taken)
 
         def rank(draft: Draft) -> tuple[bool, bool, float]:
-            return self._leaves_room(draft), draft in self._wanted, self._gain(draft, shares)
+            return self._leaves_room(draft), self.trusts_writer and draft in self._wanted, self._gain(draft, shares)
 
         return max(possible, key=rank, default=None)
 
@@ -112,6 +118,9 @@ class Selection:
             gain *= cue_weight(draft.text, is_spoken=True)
         else:
             gain *= salience.priors[draft.anchor]
+        if not (draft.needs or self.trusts_writer):
+            is_unclear = may_point_back(draft.text) or not terms_of(assumed_known(draft.text)) <= self._known
+            gain *= _UNCLEAR if is_unclear else 1.0
         if salience.is_focused:
             around = salience.relevance[draft.passage.start : draft.passage.stop].max()
             gain *= 0.05 + around**2 + salience.relevance_of(draft.terms, draft.text)

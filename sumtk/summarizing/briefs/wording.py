@@ -7,27 +7,29 @@ from itertools import pairwise
 from sumtk.scoring.checking.words import FUNCTION_WORDS
 
 _FILLERS = """
-    actually again ah alright anything anyway aren back basically bit cause couldn didn doesn don done down else get
-    gets getting go goes going gonna good got gotta great guess haven hi hmm huh isn kay kind know let little ll lot
-    made make maybe mean mm oh ok okay one others pretty probably quite rather re really right said say says see
-    something sort stuff sure thank thanks thing things think two uh um ve wanna want wasn way well won wouldn yeah
-    yep yes
+    actually again ah alright always anybody anyone anything anyway aren back basically bit cause come comes coming
+    couldn didn different doesn don done down else everybody everything first get gets getting give go goes going
+    gonna good got gotta great guess haven hi hmm huh idea isn kay kind know let little ll look looking looks lot made
+    make maybe mean mm need never nice nothing obviously oh ok okay one others people perhaps point pretty probably
+    put quite rather re really right said say says see somebody someone something sorry sort stuff suppose sure take
+    talk talking tell thank thanks thing things think thought three time try trying two uh um use used using ve wanna
+    want wasn way well whatever won wouldn yeah yep yes
 """
 EMPTY_WORDS = FUNCTION_WORDS | frozenset(_FILLERS.split())  # they say nothing of a text's subject
 
 # How much a section counts, by its heading. The first pattern that is found decides.
 _SECTIONS = (
     (r"appendix|annex|acknowledg|related work|literature|glossary|abbreviations|about the author|contacts?\b", 0.2),
-    (r"abstract|summary|highlights|key (points|findings|messages)|in brief|tl;?dr|what .* (found|recommends?)", 2.0),
-    (r"conclu|recommendation|findings|decisions?\b|action items|next steps", 1.6),
-    (r"introduction|overview|results|discussion|purpose", 1.2),
+    (r"abstract|summary|highlights|key (points|findings|messages)|in brief|tl;?dr|what .* (found|recommends?)", 2.5),
+    (r"conclu|recommendation|findings|decisions?\b|action items|next steps", 2.0),
+    (r"introduction|overview|results|discussion|purpose", 1.25),
     (r"background|history|method|setup|preliminar|agency comments", 0.7),
 )
 SUMMING_UP = 1.5  # a section that counts for more than this sums the document up
 
-_DOCUMENT = "paper|report|study|article|work|document|review|chapter|book|guide|handbook|memo|note|policy|testimony"
+_DOCUMENT = "paper|report|study|article|work|document|review|publication|book|guide|handbook|memo|policy|testimony"
 _STATES_SUBJECT = re.compile(
-    rf"\b(?:this|the present) (?:{_DOCUMENT})(?: \w+ly| also| will)? (?!(?:was|has|is|as)\b)\w+s\b"
+    rf"(?<!of )\b(?:this|the present) (?:(?-i:[A-Z])\S* ){{0,2}}(?:{_DOCUMENT})(?: \w+ly)? (?!(?:was|has|is|as)\b)\w+s\b"
     rf"|\b(?:in|with) this (?:{_DOCUMENT}),? (?:we|i)\b|\b(?:purpose|aim|goal) of this (?:{_DOCUMENT})"
     r"|\bwe (?:here |therefore |first )?(?:propose|present|introduce|develop|investigate|study|examine|describe)\b"
     rf"|\bwe \w+(?: \w+){{0,3}} in this (?:{_DOCUMENT})\b"
@@ -48,21 +50,26 @@ _STATES_DECISION = re.compile(
 )
 _POINTS_ELSEWHERE = re.compile(
     r"\b(?:fig(?:ure|\.)|tab(?:le|\.)|section|sec\.|appendix|chapter|eq(?:uation|\.)) ?\(?[A-Z]?[\dIVX]"
-    r"|https?:|www\.|\S@\S|©|\b(?:click here|see below|as follows|the following|all rights reserved)\b|\bet al\b",
+    r"|https?:|www\.|\S@\S|©|\b(?:click here|below|above|as follows|the following|all rights reserved|et al)\b"
+    r"|\bwe (?:\w+ )?(?:conduct|discuss|explore|test|interviewed|reviewed|analyzed|obtained|selected)\b|[=·∈∑≤≥]|:$",
     re.IGNORECASE,
 )
 _CONNECTIVE = (
     r"(?:however|but|and|yet|so|also|thus|hence|therefore|moreover|furthermore|further|additionally|in addition"
     r"|meanwhile|instead|nevertheless|nonetheless|consequently|similarly|likewise|finally|lastly|then|first(?:ly)?"
     r"|second(?:ly)?|third(?:ly)?|specifically|in particular|for (?:example|instance)|as a result|as such|in contrast"
-    r"|by contrast|on the other hand|in other words|that is|to this end|accordingly|still|next)"
+    r"|by contrast|well|okay|yeah|on the other hand|in other words|that is|to this end|accordingly|still|next)"
 )
-_OPENING_CONNECTIVE = re.compile(rf"(?:{_CONNECTIVE},|but|and|yet|however|thus|hence) +(?=\w)", re.IGNORECASE)
-_THIS = rf"(?:these|those|such|this(?! (?:{_DOCUMENT}|meeting|year|week|month|quarter|morning|evening|season)\b))"
+_BARE_CONNECTIVE = r"but|and|or|so(?! (?:far|many|much|long)\b)|yet|however|thus|hence|yeah|okay"
+_OPENING_CONNECTIVE = re.compile(rf"(?:(?:{_CONNECTIVE},|{_BARE_CONNECTIVE}) +)+(?=\w)", re.IGNORECASE)
+_PRONOUN = "(?:he|she|it|they|his|her|its|their|him|them)"
+_HERE_AND_NOW = rf"{_DOCUMENT}|meeting|year|week|weekend|month|quarter|morning|afternoon|evening|season"
+_THIS = rf"(?:these|those(?! who)|such(?! as)|this(?! (?:(?-i:[A-Z])\S* ){{0,2}}(?:{_HERE_AND_NOW})\b))"
 _LEANS = re.compile(
-    rf"\W*(?:he|she|it|they|his|her|its|their|him|them|that|{_THIS})\b"
+    rf"\W*(?:{_PRONOUN}|that|{_THIS})\b"
     r"|\W*(?:both|the (?:latter|former|other|rest)|another|others|one of them)\b"
-    rf"|\W*(?:\w+,? ){{1,3}}{_THIS}\b(?! (?:as|who|that|with|in)\b)"
+    rf"|\W*(?:\w+,? ){{1,3}}{_THIS}\b"
+    rf"|\W*(?:on|in|at|by|during|after|before|for|as|when)\b[^,]{{0,16}}(?:, \d{{4}})?, {_PRONOUN}\b"
     r"|.*\b(?:s?he|they) (?:said|says|added|adds|told|wrote|writes)\b[^,]{0,30}$",
     re.IGNORECASE,
 )
@@ -71,6 +78,9 @@ _QUALIFIES = re.compile(
     r"|assum\w+|suppos\w+|hypothes\w+|expect\w*|estimate[sd]?|according|excluding|only)\b|n['’]t\b",
     re.IGNORECASE,
 )
+_POINTS_BACK = re.compile(rf"\b(?:{_THIS}|he|she|his|her|him|the same|also)\b", re.IGNORECASE)
+_DEFINITE_SUBJECT = re.compile(r"The ([a-z]+)(?:['’]s)?\b(?! (?:of|for|that|to|between|\w+ of)\b)")
+_AS_A_SPEAKER = re.compile(r"\b(?:I|[Ww]e|[Yy]ou|[Mm]y|[Oo]ur|[Yy]our|us|me|[Ll]et's|gonna)\b|\?|[Tt]he speaker")
 _ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _LONGEST_GAP = 3  # words
 
@@ -98,6 +108,22 @@ def cue_weight(sentence: str, is_spoken: bool) -> float:
 def leans(sentence: str) -> bool:
     """Whether it needs the sentence before it, as one that starts with "He" or "However" does."""
     return bool(_LEANS.match(sentence) or _OPENING_CONNECTIVE.match(sentence))
+
+
+def may_point_back(sentence: str) -> bool:
+    """Whether a word within it may stand for something said before."""
+    return bool(_POINTS_BACK.search(sentence))
+
+
+def assumed_known(sentence: str) -> str:
+    """The "panel" of one that starts with "The panel", or nothing."""
+    found = _DEFINITE_SUBJECT.match(sentence)
+    return found[1] if found else ""
+
+
+def is_as_spoken(sentence: str) -> bool:
+    """Whether, outside quotation marks, it has an "I" or a "you" that is no longer anyone's."""
+    return bool(_AS_A_SPEAKER.search(re.sub(r'"[^"]*"|“[^”]*”', "", sentence)))
 
 
 def is_miscut(sentence: str, source: str) -> bool:
