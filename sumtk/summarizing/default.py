@@ -18,11 +18,11 @@ PROSE = "facebook/bart-large-cnn"  # it copies, and so is true, but it copies a 
 TALK = "google/flan-t5-large"  # it sums a conversation up, but invents on news
 _SEARCH: dict[str, dict[str, Any]] = {
     PROSE: {"min_len": 45, "max_len": 130, "no_repeat_ngram_size": 4},
-    TALK: {"beam": 4, "lenpen": 1.5, "max_len": 80, "max_source_len": 768},
+    TALK: {"beam": 3, "lenpen": 1.5, "min_len": 26, "max_len": 72, "max_source_len": 768},
 }
 _FOR_THE_PROMPT = 32  # tokens
 _PASSED_ON = ("max_words", "max_chars", "nbest")
-_OPTIONS = (*_PASSED_ON, "long", "batch_size", "check")
+_OPTIONS = ("max_words", "max_chars", "long", "batch_size", "check")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +44,7 @@ class DefaultModels:
     instructable = False
 
     def __init__(self, device: str = "auto", precision: str | None = None) -> None:
-        self.defaults: Mapping[str, Any] = {"beam": 4, "long": "whole", "batch_size": 4, "max_source_len": 768}
+        self.defaults: Mapping[str, Any] = {"beam": 4, "long": "whole", "batch_size": 8, "max_source_len": 768}
         self._choices = {
             PROSE: ModelChoice.of(pretrained=PROSE, device=device, precision=precision),
             TALK: ModelChoice.of(pretrained=TALK, prompt="{text}", device=device, precision=precision),
@@ -89,8 +89,11 @@ class DefaultModels:
         """With the options as it takes them."""
         if writer not in self._open:
             choice = self._choices.get(writer) or ModelChoice.of(baseline="lexrank", language=writer)
-            self._open[writer] = choice.open()
+            opened = self._open[writer] = choice.open()
+            opened.defaults = {**opened.defaults, **_SEARCH.get(writer, {})}
         backend = self._open[writer]
         given = {name: getattr(options, name) for name in _PASSED_ON if name in backend.accepted}
         stated = {name: value for name, value in given.items() if value is not None}
-        return backend, backend.settle(over_defaults(stated, {**backend.defaults, **_SEARCH.get(writer, {})}))
+        if "nbest" in stated:
+            stated["nbest"] = min(options.nbest, backend.defaults["beam"])
+        return backend, backend.settle(over_defaults(stated, backend.defaults))

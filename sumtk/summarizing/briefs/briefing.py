@@ -12,7 +12,8 @@ from sumtk.summarizing.briefs.drafts import FIRST_CHOICE, Draft
 from sumtk.summarizing.briefs.planning import plan
 from sumtk.summarizing.briefs.salience import Salience
 from sumtk.summarizing.briefs.selecting import Length, Selection
-from sumtk.summarizing.briefs.wording import states_subject
+from sumtk.summarizing.briefs.speech import with_other_subjects
+from sumtk.summarizing.briefs.wording import announces_subject, states_subject, tells_subject
 from sumtk.summarizing.briefs.writing import Writer
 
 ON_TALK = "Write a short summary!"
@@ -24,7 +25,8 @@ _WORDS_FROM_TALK = 24
 _MOST_PASSAGES = 40
 _LEAST_TO_WRITE_FROM = 50  # words
 _CANDIDATES = 4
-_MARGIN = 0.2  # over the checker's threshold, where there are drafts to spare
+_MARGIN = 0.25  # over the checker's threshold, for a guess, and where there are drafts to spare
+_CLEARLY = 0.05
 _TELLING = 0.3
 
 
@@ -44,7 +46,6 @@ class Briefing:
 
     def sentences(self, advance: Callable[[int], None], said_elsewhere: Sequence[frozenset[str]]) -> list[Verdict]:
         saw_whole = self._writer is not None and (self._writer.backend.instructable or len(self.passages) == 1)
-        least_support = self._checker.threshold + (0 if saw_whole else _MARGIN)
 
         def passes(draft: Draft) -> bool:
             if draft.is_flawed:
@@ -52,7 +53,8 @@ class Briefing:
             verdict = self._verdicts[draft] = self._check(draft)
             advance(0)
             is_sound = verdict.verdict != "unsupported" and not verdict.missing
-            is_sure = verdict.support is None or verdict.support >= min(least_support, 1)
+            least = self._checker.threshold + (0 if saw_whole and verdict.text == draft.text else _MARGIN)
+            is_sure = verdict.support is None or verdict.support >= least
             return is_sound and is_sure and bool(verdict.evidence)
 
         written = self._write()
@@ -80,6 +82,8 @@ class Briefing:
             summaries = merging.merged(self._writer, self._salience, round(0.9 * self._length.most), self._focus)
             whole = range(len(self._outline.sentences))
             return list(drafts.written(self._salience, whole, summaries, is_composed=True))
+        if self._outline.is_talk and len(self.passages) > 1:  # the whole too, for a sentence on what it is about
+            return self._from([*self.passages, range(len(self._outline.sentences))], ON_TALK)
         return self._from(self.passages, ON_TALK if self._outline.is_talk else None)
 
     def _openings(self, written: Sequence[Draft], quotes: Sequence[Draft]) -> list[Draft]:
@@ -88,7 +92,7 @@ class Briefing:
         if self._writer and self._writer.backend.instructable:
             return first[:1]
         if self._outline.is_talk:
-            return self._subject_of_talk() if self._writer and len(self.passages) > 1 else []
+            return self._subjects_of_talk(written, quotes) if len(self.passages) > 1 else []
         lead = self._outline.sentences[self._salience.opening]
         in_its_words = [each for each in (*written, *quotes) if each.anchor == self._salience.opening]
         said = frozenset().union(*(each.terms for each in first if each.preference == FIRST_CHOICE))
@@ -113,10 +117,10 @@ class Briefing:
             return self._outline.passage(self._salience.most_telling(passage, _READ_OF_TALK))
         return self._outline.passage(passage)
 
-    def _subject_of_talk(self) -> list[Draft]:
-        """Talk has no sentence that says it, so it is written from the most telling ones of all."""
-        firsts = [each for each in self._from([range(len(self._outline.sentences))], ON_TALK) if not each.order[1]]
-        return sorted(firsts, key=lambda each: -self._salience.density(each.terms, each.words) * each.preference)
+    def _subjects_of_talk(self, written: Sequence[Draft], quotes: Sequence[Draft]) -> list[Draft]:
+        announced = [each for each in quotes if each.anchor == self._salience.opening and announces_subject(each.text)]
+        told = [each for each in written if tells_subject(each.text) and not each.needs]
+        return [*announced, *sorted(told, key=lambda each: -self._salience.weight(each.terms))[:_CANDIDATES]]
 
     def _write_again(self, failed: Draft) -> Iterable[Draft]:
         """A chat model corrects its sentence, once. Another writer's other candidates are drafts already."""
@@ -145,7 +149,13 @@ class Briefing:
             own = sentences[draft.anchor]
             return Verdict(draft.text, 1.0, "quoted", (Evidence.of(document, own.start, own.end),))
         near = (sentences[draft.passage[0]].start, sentences[draft.passage[-1]].end)
-        return self._checker.check_sentences(document, [draft.text], [near])[0]
+        texts = [draft.text]
+        if not (self._writer and self._writer.backend.instructable):
+            texts += with_other_subjects(draft.text, self._outline.speakers)
+        own, *others = self._checker.check_sentences(document, texts, [near] * len(texts))
+        # The checker tells which of two speakers fits better more surely than whether one fits.
+        rival = max(others, key=lambda each: each.support or 0, default=None)
+        return rival if rival and (rival.support or 0) > (own.support or 0) + _CLEARLY else own
 
 
 def _touches(start: int, end: int, evidence: Sequence[Evidence]) -> bool:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sumtk.documents.filetypes.plain import SPEAKER
 from sumtk.scoring.checking.sentences import sentences_in
 from sumtk.summarizing.briefs.outline import terms_of
 from sumtk.summarizing.briefs.salience import Salience
-from sumtk.summarizing.briefs.speech import fluent, with_speaker
+from sumtk.summarizing.briefs.speech import fluent, with_speaker, without_gender
 from sumtk.summarizing.briefs.wording import (
     SUMMING_UP,
     is_as_spoken,
@@ -27,6 +28,7 @@ LATER_CHOICE = 0.7
 _QUOTE = 0.85
 _SPOKEN_QUOTE = 0.55  # a turn by itself seldom says much
 _SAYS_ONE_THING = range(9, 40)  # words
+_FEWEST_WORDS = 3
 _ABSTRACT = 400  # words
 _MOST_QUOTES = 400  # to choose from, beside those of the passages that were written from
 
@@ -39,6 +41,7 @@ class Draft:
     order: tuple[float, ...]  # in the brief
     preference: float
     is_quote: bool = False
+    origin: Summary | None = None  # that it is a sentence of
     needs: "Draft | None" = None  # the sentence that its "He" or "This" points at
     is_flawed: bool = False  # it is not worth checking, though what it meant to say is still wanted
 
@@ -57,6 +60,8 @@ def written(
     outline = salience.outline
     for rank, summary in enumerate(summaries):
         text = finished_sentences(summary.text, summary.cut, outline.language)
+        if outline.tells_no_gender:
+            text = without_gender(text, outline.speakers)
         sentences = [each.text for each in sentences_in(text, outline.language) if not each.is_label]
         before: Draft | None = None
         is_turn = False  # a writer that starts to copy turns goes on
@@ -66,10 +71,10 @@ def written(
             anchor = closest(salience, passage, sentence)
             follows_prose = not (is_composed or outline.is_talk)
             order = (anchor, place) if follows_prose else (passage.start, place / len(sentences))
-            draft = Draft(sentence, passage, anchor, order, LATER_CHOICE if rank else FIRST_CHOICE)
-            is_turn |= any(f"{name}:" in sentence.replace("#", "") for name in outline.speakers)
+            draft = Draft(sentence, passage, anchor, order, LATER_CHOICE if rank else FIRST_CHOICE, origin=summary)
+            is_turn |= outline.is_talk and bool(SPEAKER.match(sentence))
             is_copied = is_turn or (outline.is_talk and bool(outline.speakers) and is_as_spoken(sentence))
-            draft.is_flawed = is_copied or not is_closed(sentence) or not draft.terms
+            draft.is_flawed = is_copied or not is_closed(sentence) or draft.words < _FEWEST_WORDS
             draft.is_flawed |= follows_prose and is_miscut(sentence, outline.sentences[anchor].text)
             if leans(sentence):
                 # A copied "He" may have lost the sentence that it pointed at, and the checker would not see it.
@@ -115,7 +120,7 @@ def quotes(salience: Salience, passages: Sequence[range], most_words: int) -> li
             preference /= 4
         speaker = sentence.block.speaker
         text = f"{speaker}: {text}" if speaker else text
-        found[at] = Draft(text, owners[at], at, (at, 0), preference, True, found[at - 1] if is_leaning else None)
+        found[at] = Draft(text, owners[at], at, (at, 0), preference, True, needs=found[at - 1] if is_leaning else None)
     return list(found.values())
 
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 from sumtk.documents.document import PROSE, Block, Document
 from sumtk.scoring.rouge.stemmer import stemmer
 from sumtk.summarizing.baselines.lexrank import words_of
-from sumtk.summarizing.briefs.speech import fluent, plain_name
+from sumtk.summarizing.briefs.speech import fluent, plain_name, tells_no_gender
 from sumtk.summarizing.briefs.wording import EMPTY_WORDS, section_weight
 from sumtk.summarizing.limits import count_words
 from sumtk.text.sentences import full_stop_for, has_final_stop, sentence_ends, split_finely
@@ -66,6 +66,10 @@ class Outline:
     @cached_property
     def speakers(self) -> frozenset[str]:
         return frozenset(plain_name(block.speaker) for block in self.document.blocks if block.speaker)
+
+    @cached_property
+    def tells_no_gender(self) -> bool:
+        return tells_no_gender(self.document.text, self.speakers)
 
     def passage(self, numbers: Sequence[int]) -> str:
         """These sentences as a writer reads them, with a line for each paragraph or turn."""

@@ -7,7 +7,13 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from sumtk.summarizing.briefs.outline import Outline, Sentence, terms_of
-from sumtk.summarizing.briefs.wording import cue_weight, leans, states_subject
+from sumtk.summarizing.briefs.wording import (
+    announces_subject,
+    cue_weight,
+    leans,
+    states_decision_or_task,
+    states_subject,
+)
 from sumtk.text.sentences import has_final_stop
 
 _SHORT = 12  # words added to each sentence's length, so that a short one does not win by one good word
@@ -52,7 +58,7 @@ class Salience:
 
     def relevance_of(self, terms: Collection[str], text: str) -> float:
         """From 0 to about 1: how much of the focus a sentence speaks of. A decision is seldom called one."""
-        decides = self._asks_for_decisions and cue_weight(text, is_spoken=True) > 1
+        decides = self._asks_for_decisions and states_decision_or_task(text)
         share = self.rarity(self.focus.intersection(terms)) / self.rarity(self.focus) if self.focus else 0.0
         return share + (0.3 if decides else 0.0)
 
@@ -89,9 +95,10 @@ class Salience:
     def _opening(self) -> int:
         """The sentence that says what the document is about: one that says so outright, or else an early one."""
         sentences = self.outline.sentences
-        if self.outline.is_talk:
-            return 0
         front = range(min(len(sentences), max(12, int(_FRONT * len(sentences)))))
+        if self.outline.is_talk:
+            announcing = (at for at in front if announces_subject(sentences[at].text))
+            return next((at for at in announcing if len(sentences[at].terms) > 3), 0)
         usable = [at for at in front if self.is_statement(sentences[at]) and sentences[at].section_weight > 0.5]
         summary = [at for at in usable if sentences[at].section_weight >= 2]
         summary = [at for at in summary if sentences[at].section == sentences[summary[0]].section]

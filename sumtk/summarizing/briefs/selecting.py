@@ -97,10 +97,16 @@ class Selection:
             return False
         if draft.needs and any(each.needs and self._antecedent(each) is antecedent for each in self.taken):
             return False
-        if len(draft.terms - self._known) < _LEAST_NEW * len(draft.terms):
-            return False
-        others = [*self.said_elsewhere, *(each.terms for each in self.taken)]
-        return not any(_shared(draft.terms, terms) >= _REPEAT for terms in others)
+        return not self._repeats(draft)
+
+    def _repeats(self, draft: Draft) -> bool:
+        """A writer's sentences may share their words with one another, as "Ann asked Bob. Bob refused." does."""
+        if any(each.text == draft.text for each in self.taken):
+            return True
+        others = [each.terms for each in self.taken if draft.origin is None or each.origin is not draft.origin]
+        if others and len(draft.terms.difference(*others)) < max(1, _LEAST_NEW * len(draft.terms)):
+            return True
+        return any(_shared(draft.terms, terms) >= _REPEAT for terms in (*self.said_elsewhere, *others))
 
     def _antecedent(self, draft: Draft) -> Draft | None:
         return next((each for each in self.taken if draft.needs and each.text == draft.needs.text), None)

@@ -11,7 +11,10 @@ _NOISE = re.compile(
 _STUTTER = re.compile(r"\b((?:[^\W\d]+'?\w* ){1,3})(?:, )?\1+", re.IGNORECASE)
 _LOOSE_MARK = re.compile(r" +(?=[,.?!]|'(?:s|m|d|ll|re|ve)\b)")
 _DOUBLED_MARK = re.compile(r"^[\s,.]+|,(?=[,.?!])")
-_PRONOUN = re.compile(r"(?:He|She)\b(?:['’](ll)\b)?(?!['’])")
+_PRONOUN = re.compile(r"(?:(?:He|She)\b(?:['’](ll|d)\b)?|(His|Her)\b)")
+_GENDERED = "[Hh]e|[Ss]he|[Hh]im|[Hh]is|[Hh]er"
+_IN_FULL = {"ll": " will", "d": "'d"}
+_SMALL_GROUP = 3
 
 
 def fluent(said: str) -> str:
@@ -32,7 +35,53 @@ def with_speaker(sentence: str, before: str, speakers: Collection[str]) -> str:
     The checker can then tell whether the right person is meant, and the sentence can stand alone.
     """
     pronoun = _PRONOUN.match(sentence)
-    named = [name for name in speakers if re.match(rf"{re.escape(name)}\b(?!['’]s \w+ (?:is|was|has)| and |,)", before)]
-    if not (pronoun and named):
+    speaker = subject_of(before, speakers)
+    if not (pronoun and speaker):
         return sentence
-    return max(named, key=len) + (" will" if pronoun[1] else "") + sentence[pronoun.end() :]
+    return speaker + ("'s" if pronoun[2] else _IN_FULL.get(pronoun[1], "")) + sentence[pronoun.end() :]
+
+
+def subject_of(sentence: str, speakers: Collection[str]) -> str | None:
+    """The one speaker that it starts with."""
+    someone_else = r"['’]s \w+ (?:is|was|has)| and |,"
+    named = [name for name in speakers if re.match(rf"{re.escape(name)}\b(?!{someone_else})", sentence)]
+    return max(named, key=len, default=None)
+
+
+def with_other_subjects(sentence: str, speakers: Collection[str]) -> list[str]:
+    """A writer's commonest slip in a small group is to give one speaker's words to another."""
+    speaker = subject_of(sentence, speakers)
+    if not speaker or len(speakers) > _SMALL_GROUP:
+        return []
+    return [name + sentence.removeprefix(speaker) for name in sorted(speakers) if name not in sentence]
+
+
+def without_gender(summary: str, speakers: Collection[str]) -> str:
+    """Each "he" or "her" becomes the speaker named last. It is for a talk that tells of nobody's gender."""
+    last = ""
+
+    def named(found: re.Match[str]) -> str:
+        nonlocal last
+        if found["name"]:
+            last = found["name"]
+        if found["name"] or not last:
+            return found[0]
+        pronoun = found["pronoun"].lower()
+        if pronoun == "his" or (pronoun == "her" and found["owned"]):
+            return last + "'s"
+        clause = re.split("[.!?] ", summary[: found.start()])[-1]
+        if pronoun in ("him", "her") and len(clause.split()) <= 3:  # the subject would be "himself"
+            others = [name for name in speakers if name != last]
+            return others[0] if len(others) == 1 else found[0]
+        return last + _IN_FULL.get(found["clitic"], "")
+
+    names = "|".join(map(re.escape, sorted(speakers, key=len, reverse=True)))
+    owned = r"(?=(?P<owned> (?!(?:to|for|with|about|in|on|at|a|an|the|that|and|some|if|up|out)\b)\w)?)"
+    pronoun = rf"\b(?P<pronoun>{_GENDERED})\b(?:['’](?P<clitic>ll|d)\b)?"
+    return re.sub(rf"(?P<name>{names})\b|{pronoun}{owned}", named, summary)
+
+
+def tells_no_gender(text: str, speakers: Collection[str]) -> bool:
+    """Its speakers are numbered, as in "Speaker 1", and it has no "he" or "she" that could be someone else."""
+    are_numbered = bool(speakers) and all(name[-1].isdigit() for name in speakers)
+    return are_numbered and not re.search(rf"\b(?:{_GENDERED})\b", text)

@@ -28,8 +28,9 @@ _SECTIONS = (
 SUMMING_UP = 1.5  # a section that counts for more than this sums the document up
 
 _DOCUMENT = "paper|report|study|article|work|document|review|publication|book|guide|handbook|memo|policy|testimony"
+_THIS_DOCUMENT = rf"(?:this|the present) (?:(?-i:[A-Z])\S* ){{0,2}}(?:{_DOCUMENT})"
 _STATES_SUBJECT = re.compile(
-    rf"(?<!of )\b(?:this|the present) (?:(?-i:[A-Z])\S* ){{0,2}}(?:{_DOCUMENT})(?: \w+ly)? (?!(?:was|has|is|as)\b)\w+s\b"
+    rf"(?<!of )\b{_THIS_DOCUMENT}(?: \w+ly)? (?!(?:was|has|is|as)\b)\w+s\b"
     rf"|\b(?:in|with) this (?:{_DOCUMENT}),? (?:we|i)\b|\b(?:purpose|aim|goal) of this (?:{_DOCUMENT})"
     r"|\bwe (?:here |therefore |first )?(?:propose|present|introduce|develop|investigate|study|examine|describe)\b"
     rf"|\bwe \w+(?: \w+){{0,3}} in this (?:{_DOCUMENT})\b"
@@ -44,10 +45,22 @@ _STATES_FINDING = re.compile(
     re.IGNORECASE,
 )
 _STATES_DECISION = re.compile(
-    r"\b(?:decid|decision|agree|conclu|settled|go (?:for|with)|action item|next (?:meeting|week|step)|deadline|agenda"
-    r"|propos|recommend|we (?:should|need to|have to|will)|(?:i|you|we) ?'ll\b|going to|gonna)",
+    r"\b(?:decid|decision|agreed|conclu|settled|go (?:for|with)|action item|deadline|propos|recommend|approved"
+    r"|we (?:should|must|need to|have to)\b)",
     re.IGNORECASE,
 )
+_STATES_TASK = re.compile(r"\b(?:will|going to|gonna|responsible for|by (?:\w+day|next))\b|['’]ll\b", re.IGNORECASE)
+_RUNS_THE_MEETING = re.compile(
+    r"\b(?:tell you|(?:next|this|last) slide|my presentation|move on|the minutes|can you hear|lunch|coffee)\b",
+    re.IGNORECASE,
+)
+_ANNOUNCES_SUBJECT = re.compile(
+    r"\b(?:purpose|aim|goal|topic|subject) of (?:this|the|today['’]s) (?:meeting|call|session|episode|talk)\b"
+    r"|\b(?:meeting|call|session|episode|hearing) (?:today )?(?:is about|is to|on the|to discuss)\b"
+    r"|\b(?:we['’]re|we are) (?:here|meeting) (?:today )?to\b|\btoday,? (?:we|I)\S* .{0,20}(?:talk|discuss|look)",
+    re.IGNORECASE,
+)
+_TELLS_SUBJECT = re.compile(r"\b(?:discuss|talk\w* about|meeting is about|(?:are|is) (?:working on|designing))")
 _POINTS_ELSEWHERE = re.compile(
     r"\b(?:fig(?:ure|\.)|tab(?:le|\.)|section|sec\.|appendix|chapter|eq(?:uation|\.)) ?\(?[A-Z]?[\dIVX]"
     r"|https?:|www\.|\S@\S|©|\b(?:click here|below|above|as follows|the following|all rights reserved|et al)\b"
@@ -94,13 +107,28 @@ def states_subject(sentence: str) -> bool:
     return bool(_STATES_SUBJECT.search(sentence))
 
 
+def announces_subject(said: str) -> bool:
+    """As "The purpose of this meeting is..." does."""
+    return bool(_ANNOUNCES_SUBJECT.search(said))
+
+
+def tells_subject(sentence: str) -> bool:
+    """As "They discuss..." does, of a talk."""
+    return bool(_TELLS_SUBJECT.search(sentence))
+
+
+def states_decision_or_task(sentence: str) -> bool:
+    return bool(_STATES_DECISION.search(sentence) or _STATES_TASK.search(sentence))
+
+
 def states_finding(sentence: str) -> bool:
     return bool(_STATES_FINDING.search(sentence))
 
 
 def cue_weight(sentence: str, is_spoken: bool) -> float:
     if is_spoken:
-        return 1.4 if _STATES_DECISION.search(sentence) else 1.0
+        weight = 1.4 if _STATES_DECISION.search(sentence) else 1.0
+        return weight * (0.4 if _RUNS_THE_MEETING.search(sentence) else 1.0)
     weight = 1.4 if states_finding(sentence) or states_subject(sentence) else 1.0
     return weight * (0.3 if _POINTS_ELSEWHERE.search(sentence) else 1.0)
 
