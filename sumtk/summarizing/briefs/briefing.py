@@ -13,7 +13,7 @@ from sumtk.summarizing.briefs.planning import plan
 from sumtk.summarizing.briefs.salience import Salience
 from sumtk.summarizing.briefs.selecting import Length, Selection
 from sumtk.summarizing.briefs.speech import with_other_subjects
-from sumtk.summarizing.briefs.wording import announces_subject, states_subject, tells_subject
+from sumtk.summarizing.briefs.wording import announces_subject, leans, states_subject, tells_subject
 from sumtk.summarizing.briefs.writing import Writer
 
 ON_TALK = "Write a short summary!"
@@ -71,7 +71,8 @@ class Briefing:
         first, *others = plan(self._salience, size, count)
         from_subject = range(self._salience.opening, first.stop)
         words = sum(outline.sentences[at].words for at in from_subject)
-        if states_subject(outline.sentences[from_subject.start].text) and words >= _LEAST_TO_WRITE_FROM:
+        opening = outline.sentences[from_subject.start].text
+        if states_subject(opening) and not leans(opening) and words >= _LEAST_TO_WRITE_FROM:
             first = from_subject  # a writer takes what comes first for the point, be it only background
         return [first, *others]
 
@@ -97,7 +98,8 @@ class Briefing:
         in_its_words = [each for each in (*written, *quotes) if each.anchor == self._salience.opening]
         said = frozenset().union(*(each.terms for each in first if each.preference == FIRST_CHOICE))
         # The first sentence of a feature only draws the reader in, and the writer then makes no use of its words.
-        is_telling = states_subject(lead.text) or len(lead.terms & said) >= _TELLING * len(lead.terms)
+        is_lead = self._salience.opening == 0 or len(self.passages) > 1
+        is_telling = states_subject(lead.text) or (is_lead and len(lead.terms & said) >= _TELLING * len(lead.terms))
         return [*in_its_words, *first[:1]] if is_telling else [*first[:1], *in_its_words]
 
     def _from(self, passages: Sequence[range], instruction: str | None) -> list[Draft]:
@@ -110,6 +112,9 @@ class Briefing:
                 if piece.error:
                     raise SumtkError(piece.error)
                 written += drafts.written(self._salience, passage, piece.summaries)
+        if len(passages) == len(results[0]) == 1:  # its writer saw the whole, so its order stands
+            for draft in written:
+                draft.order = (-1, draft.order[1])
         return written
 
     def _text(self, passage: range) -> str:
@@ -137,7 +142,6 @@ class Briefing:
             summaries = merging.rewritten(self._writer, failed.text, self._outline.passage(around))
             again = list(drafts.written(self._salience, failed.passage, summaries, is_composed=True))[:1]
             for draft in again:
-                draft.order = failed.order
                 draft.preference = drafts.LATER_CHOICE
             return again
         return []

@@ -79,7 +79,7 @@ def usual_length(outline: Outline, documents: int = 1) -> Length:
     most = round(min(words, max(_ONE_SENTENCE, 0.65 * outline.words)))
     if outline.words > 2 * _SHORT:
         return Length(round(LEAST_SHARE * most), most)
-    return Length(0 if outline.is_talk else round(0.4 * most), most)  # the writer knows how much there is to say
+    return Length(0 if outline.is_talk else round(0.55 * most), most)  # the writer knows how much there is to say
 
 
 def _share(words: int, used: int, documents_left: int) -> Length:

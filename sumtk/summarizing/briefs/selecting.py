@@ -78,7 +78,10 @@ class Selection:
         if draft in self._wanted:  # what it meant to say may be had in other words, or in the document's own
             again = list(self.write_again(draft))
             self._left += again
-            self._wanted.update(again, (each for each in self._left if self._stands_in(each, draft)))
+            for stand_in in (*again, *(each for each in self._left if self._stands_in(each, draft))):
+                if stand_in not in self._wanted:
+                    stand_in.order = draft.order
+                    self._wanted.add(stand_in)
         return False
 
     def _stands_in(self, draft: Draft, failed: Draft) -> bool:
@@ -101,7 +104,7 @@ class Selection:
 
     def _repeats(self, draft: Draft) -> bool:
         """A writer's sentences may share their words with one another, as "Ann asked Bob. Bob refused." does."""
-        if any(each.text == draft.text for each in self.taken):
+        if any(draft.terms <= each.terms for each in self.taken):
             return True
         others = [each.terms for each in self.taken if draft.origin is None or each.origin is not draft.origin]
         if others and len(draft.terms.difference(*others)) < max(1, _LEAST_NEW * len(draft.terms)):
