@@ -142,7 +142,5 @@ def test_greedy_summaries_of_real_weights_are_equal(name):
     settings = {"num_beams": 1, "max_new_tokens": 40, "no_repeat_ngram_size": 3}
     if "bart" in name:
         settings["forced_bos_token_id"] = 0
-    expected = oracle_summaries(
-        model, transformers.AutoTokenizer.from_pretrained(name, precision="float32"), prompted, **settings
-    )
+    expected = oracle_summaries(model, transformers.AutoTokenizer.from_pretrained(name), prompted, **settings)
     assert summarizer.summarize(texts, beam=1, max_len=40, no_repeat_ngram_size=3, **NO_RULES) == expected
