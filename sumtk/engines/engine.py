@@ -38,6 +38,7 @@ class Engine(Protocol):
     batcher: ArrayBatcher
     generates: bool  # whether any model has an output vocabulary
     reads_tags: bool
+    numbers_per_token: int  # that a search holds in the CPU's memory for each token. 0 if they are too few to matter
 
     def search(self, arrays: Arrays, options: SearchOptions, rules: Rules, numbers: Sequence[int]) -> Found:
         """`numbers` has one for each source. With `options.seed`, it decides that source's draws in sampling."""

@@ -101,6 +101,7 @@ class Model(nn.Module):
     reads_source: ClassVar[bool] = True  # False for a language model, which guides a search and cannot lead one
     reads_text_as_written: ClassVar[bool] = False  # True if it was pretrained on text with its case and digits
     overflows_in_fp16: ClassVar[bool] = False
+    numbers_per_token = 0  # of a large Transformer: the keys and values that a search keeps, in all its layers
     head: "Head"
 
     def __init__(self, options: Any, vocabulary: Vocabulary) -> None:

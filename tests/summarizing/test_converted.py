@@ -40,7 +40,9 @@ def test_it_is_the_int8_export_and_starts_again_without_torch(sumtk, kind, cache
     name = tiny_published(kind)
     sumtk("export", "--pretrained", name, "--to", "onnx", "--precision", "int8", "--output", "export")
     first = record(name)
-    assert first == Summarizer.load("export").records(TEXT, max_len=5)
+    export = Summarizer.load("export")
+    assert first == export.records(TEXT, max_len=5)
+    assert export.options({}) == Summarizer.from_pretrained(name, device="cpu").options({})
     assert json.loads(subprocess.check_output([sys.executable, "-c", WARM, name])) == first
     assert len(list(cache.iterdir())) == 1
 

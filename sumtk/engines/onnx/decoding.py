@@ -18,32 +18,46 @@ class State(NamedTuple):
 
 
 class Decoder:
-    """The network with its memory."""
+    """The network with its memory, and with the history of the one search that it is in."""
 
     def __init__(self, network: Network, prefix: Sequence[int], memory: Tensors) -> None:
         self._network = network
         self._prefix = prefix
         self._memory = memory
-        self._owns_memory = False
+        self._whole = memory
+        self._sources = np.arange(len(next(iter(memory.values()))))  # whose each row of the whole memory now is
+        self._history = network.history(len(self._sources))
 
     def step(self, last: np.ndarray, state: State) -> tuple[Decoded, State]:
         """Read the ids `last` [N]. The first step reads the model's own prefix in their place."""
         read = [np.ascontiguousarray(last)] if state.position else [np.full_like(last, each) for each in self._prefix]
         for tokens in read:
-            decoded = self._network.decode(tokens, state.position, self._memory, state.tensors, state.parents)
+            decoded = self._network.decode(
+                tokens, state.position, self._memory, self._history, state.tensors, state.parents
+            )
             state = State(decoded.state, np.arange(len(tokens)), state.position + 1)
         return decoded, state
 
     def narrow(self, kept: np.ndarray) -> None:
-        """Keep only these sources' memory, in this order. It is large, so only the rows that move are copied."""
-        if not self._owns_memory:  # the first is also the caller's
-            self._memory = {name: tensor[kept] for name, tensor in self._memory.items()}
-            self._owns_memory = True
-            return
-        moved = np.flatnonzero(kept != np.arange(len(kept)))
-        for tensor in self._memory.values():
-            tensor[moved] = tensor[kept[moved]]
-        self._memory = {name: tensor[: len(kept)] for name, tensor in self._memory.items()}
+        """Go on with only these sources, in this order."""
+        self._put_first(kept)
+        self._history.narrow(kept)
+
+    def again(self, sources: Sequence[int]) -> None:
+        """Start afresh with these of the batch's sources, whether or not they had left."""
+        self._put_first(np.argsort(self._sources)[list(sources)])
+        self._history = self._network.history(len(self._sources))  # the first parents count all the sources
+        self._history.narrow(np.arange(len(sources)))
+
+    def _put_first(self, kept: np.ndarray) -> None:
+        """The memory is too large to copy, so its rows only change places."""
+        order = np.arange(len(self._sources))
+        order[kept[kept >= len(kept)]] = np.setdiff1d(order[: len(kept)], kept)  # those that leave take the free rows
+        order[: len(kept)] = kept
+        moved = np.flatnonzero(order != np.arange(len(order)))
+        for tensor in (self._sources, *self._whole.values()):
+            tensor[moved] = tensor[order[moved]]
+        self._memory = {name: tensor[: len(kept)] for name, tensor in self._whole.items()}
 
 
 class OnnxDecoding(Decoding):

@@ -27,6 +27,7 @@ class OnnxEngine:
         self.batcher = ArrayBatcher(export.vocabulary, export.copies)
         self._export = export
         self._network = Network(folder, may_be_overwritten)
+        self.numbers_per_token = self._network.numbers_per_token
 
     def search(self, arrays: Arrays, options: SearchOptions, rules: Rules, numbers: Sequence[int]) -> Found:
         if options.cuda_graphs:
@@ -35,15 +36,15 @@ class OnnxEngine:
         memory, state = self._network.encode(source)
         head = Head(self._network, self._export.vocabulary, source, self._export.copies, options.shortlist)
         constraints = constraints_for(options, rules, self._export.vocabulary, source)
-        decoding = OnnxDecoding(source, Decoder(self._network, self._export.prefix, memory), state, head, constraints)
+        decoder = Decoder(self._network, self._export.prefix, memory)
+        decoding = OnnxDecoding(source, decoder, state, head, constraints)
         found = drawn_hypotheses(decoding, options, numbers) if options.sampling else with_narrowing(decoding, options)
-        return Found(found, partial(self._replay, memory, state, arrays.source.shape[1]))
+        return Found(found, partial(self._replay, decoder, state, arrays.source.shape[1]))
 
     def _replay(
-        self, memory: Tensors, first: Tensors, source_len: int, rows: Sequence[int], summaries: np.ndarray
+        self, decoder: Decoder, first: Tensors, source_len: int, rows: Sequence[int], summaries: np.ndarray
     ) -> Replayed:
-        decoder = Decoder(self._network, self._export.prefix, memory)
-        decoder.narrow(np.array(rows))
+        decoder.again(rows)
         state = State(first, np.repeat(rows, len(summaries) // len(rows)))
         attention = []
         copying = []

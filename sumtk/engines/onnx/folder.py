@@ -15,7 +15,8 @@ from sumtk.models.header import EXPORT_HEADER
 from sumtk.models.search_options import SearchOptions
 from sumtk.text.pipeline import Pipeline
 
-FORMAT = 2  # as the models of the first release that could export
+FORMAT = 3
+_FIRST_FORMAT = 2  # as the models of the first release that could export
 WEIGHTS = "weights.data"
 _CURE = "Copy the folder again, or export the model again."
 _SHAPE = {
@@ -35,7 +36,7 @@ class Export:
     precision: str
     copies: bool
     prefix: list[int]  # what the decoder reads before it first chooses
-    search: dict[str, Any]  # the defaults of generate, with max_source_len
+    search: dict[str, Any]  # the defaults of generate, with max_source_len and perhaps long
     vocabulary: Vocabulary
     pipeline: Pipeline
     pieces: dict[str, Any]  # for T5 and BART, the arguments of their segmenter. Otherwise empty
@@ -68,11 +69,11 @@ class Export:
 def read_checked_header(folder: Path) -> dict[str, Any]:
     path = folder / EXPORT_HEADER
     header = read_header(path, FORMAT, "model", "Name a folder that sumtk export wrote.")
-    if header["format"] < FORMAT:
+    if header["format"] < _FIRST_FORMAT:
         raise SumtkError(f"{path} is damaged: no export has the format {header['format']}. {_CURE}")
     check_keys(header, _SHAPE, path, _CURE)
     verify_header(header, path, _CURE)
-    for name in header["search"].keys() - fields(SearchOptions).keys() - {"max_source_len"}:
+    for name in header["search"].keys() - fields(SearchOptions).keys() - {"max_source_len", "long"}:
         raise SumtkError(f"{path} has the unknown key search.{name}. Upgrade sumtk.")
     for name, checksum in header["checksums"].items():
         verify_file(folder / name, [checksum], _CURE)

@@ -1,12 +1,13 @@
 """The five graphs of an export, behind plain functions of arrays. B sources of S units; N hypotheses.
 
 encoder    source ids              ->  the memory, and the decoder's first state
-decoder    one token, a state      ->  a hidden vector, attention, the copy gate, the next state
+decoder    one token, a state      ->  a hidden vector, attention, the copy gate, the next state or history
 softmax    hidden vectors          ->  log-probabilities of the whole vocabulary
 words      ids                     ->  their rows of the output layer
 shortlist  hidden vectors, rows    ->  log-probabilities of those words only
 """
 
+import math
 import os
 import shutil
 from contextlib import suppress
@@ -18,12 +19,15 @@ import numpy as np
 
 from sumtk.data.vocabulary import PAD
 from sumtk.engines.onnx.folder import WEIGHTS
+from sumtk.engines.onnx.history import History
 from sumtk.models.runtime.onnx_graph import open_session
 
 Tensors = dict[str, np.ndarray]  # by the names of the decoder's inputs
 _GRAPHS = ("encoder", "decoder", "softmax", "words", "shortlist")
 _QUOTAS = (Path("/sys/fs/cgroup/cpu.max"), Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us"))  # of cgroup v2, and v1
 _MOST_SHORTLISTS = 4
+_ENCODED_TOGETHER = 1024  # tokens, padding included
+_MASK = "memory_0"  # what is added to attention's scores to hide the padding
 # Sources are padded to a multiple of this. Sums over them then add in the same order, whatever else is in the batch.
 _SOURCE_MULTIPLE = 4
 
@@ -96,18 +100,48 @@ class Network:
         sessions = _open_for_good(folder) if may_be_overwritten else _open_graphs(folder)
         self._encoder, self._decoder, self._softmax, self._words, self._shortlist = sessions
         self._frequent: dict[int, Words] = {}
+        shapes = {each.name: each.shape for each in self._decoder.get_inputs()}
+        self._history = {name: (shape[1], shape[3]) for name, shape in shapes.items() if name.startswith("history_")}
+        memories = [shape for name, shape in shapes.items() if name.startswith("memory_") and name != _MASK]
+        self.numbers_per_token = sum(math.prod(size for size in shape if isinstance(size, int)) for shape in memories)
+
+    def history(self, sources: int) -> History:
+        """It holds nothing for a recurrent decoder, or in format 2, where keys and values are a part of the state."""
+        return History(self._history, sources)
 
     def encode(self, source: np.ndarray) -> tuple[Tensors, Tensors]:
         """The memory, and the first state. Every tensor has B rows."""
-        outputs = _run(self._encoder, {"source": source})
+        together = max(1, _ENCODED_TOGETHER // source.shape[1])
+        if len(source) <= together:
+            outputs = _run(self._encoder, {"source": source})
+        else:
+            outputs = self._encode_in_groups(source, together)
         return _named(outputs, "memory_"), _named(outputs, "state_")
 
+    def _encode_in_groups(self, source: np.ndarray, together: int) -> Tensors:
+        """Each group has only the padding that it needs, and its work stays in the processor's cache."""
+        sizes = dict(zip("BS", source.shape, strict=True))
+        outputs: Tensors = {}
+        shapes = {each.name: each.shape for each in self._encoder.get_outputs()}
+        for start in range(0, len(source), together):
+            group = source[start : start + together]
+            longest = np.flatnonzero((group != PAD).any(axis=0))[-1] + 1
+            for name, part in _run(self._encoder, {"source": pad_source(group[:, :longest])}).items():
+                if name not in outputs:
+                    shape = [sizes.get(axis, size) for axis, size in zip(shapes[name], part.shape, strict=True)]
+                    outputs[name] = (
+                        np.full(shape, -np.inf, part.dtype) if name == _MASK else np.zeros(shape, part.dtype)
+                    )
+                outputs[name][start:][tuple(map(slice, part.shape))] = part
+        return outputs
+
     def decode(
-        self, tokens: np.ndarray, position: int, memory: Tensors, state: Tensors, parents: np.ndarray
+        self, tokens: np.ndarray, position: int, memory: Tensors, history: History, state: Tensors, parents: np.ndarray
     ) -> Decoded:
         """Read `tokens` [N]. Each continues the row of `state` that `parents` [N] names."""
         step = {"tokens": tokens, "position": np.array([position], np.int64), "parents": parents}
-        outputs = _run(self._decoder, step | memory | state)
+        outputs = _run(self._decoder, step | memory | history.inputs(parents) | state)
+        history.add(_named(outputs, "next_history_"), position)
         return Decoded(outputs["hidden"], outputs["attention"], outputs.get("gate"), _named(outputs, "next_state_"))
 
     def softmax(self, hidden: np.ndarray) -> np.ndarray:

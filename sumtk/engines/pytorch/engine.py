@@ -37,6 +37,7 @@ class TorchEngine:
         self.batcher = max(models, key=lambda model: len(model.vocabulary.tags)).batcher().arrays
         self.generates = any(model.head.generates for model in models)
         self.reads_tags = any(model.reads_tags for model in models)
+        self.numbers_per_token = sum(model.numbers_per_token for model in models) if device.type == "cpu" else 0
         check_precision(precision, device, any(model.overflows_in_fp16 for model in models))
         self._without_gradients = torch.no_grad if still_training else partial(decoding, precision, device)
         if not still_training:

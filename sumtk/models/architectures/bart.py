@@ -171,6 +171,7 @@ class Bart(PretrainedModel):
         depth = config.decoder_layers
         self.decoder_embed = Embed(config)
         self.decoder: Any = nn.ModuleList(DecoderLayer(config, number == depth - 1) for number in range(depth))
+        self.numbers_per_token = 2 * depth * config.d_model
         if options.lora_rank:
             train_adapters_only(self, options.lora_rank)
 

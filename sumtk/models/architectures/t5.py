@@ -173,6 +173,7 @@ class T5(PretrainedModel):
         self.decoder_bias = DistanceBias(config, both_ways=False)
         self.decoder: Any = nn.ModuleList(DecoderLayer(config, number == depth - 1) for number in range(depth))
         self.decoder_norm = _norm(config)
+        self.numbers_per_token = 2 * depth * config.num_heads * config.d_kv
         scaled = config.tie_word_embeddings if config.scale_decoder_outputs is None else config.scale_decoder_outputs
         self.output_scale = config.d_model**-0.5 if scaled else 1.0
         if options.lora_rank:

@@ -48,6 +48,10 @@ class Value:
         """The length of an axis, as a vector of one number."""
         return self.apply("Shape", start=axis, end=axis + 1)
 
+    def range(self) -> "Value":
+        """0, 1, ... up to this one number, without it."""
+        return self.graph.op("Range", 0, self.apply("Squeeze"), 1)
+
     def reshape(self, *sizes: "int | Value") -> "Value":
         """As in ONNX, 0 keeps the length that an axis has, and -1 takes what is left."""
         if all(isinstance(size, int) for size in sizes):

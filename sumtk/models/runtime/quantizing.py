@@ -5,7 +5,7 @@ row's result never depends on the other rows, as it does with the usual single s
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ ZERO_POINT = 128  # inputs are unsigned, which is what the fast kernels take
 LEAST_SCALE = 1e-20  # for a row of zeros
 _LEAST_SIDE = 16
 _MIXED_TOGETHER = 64
+Rows = TypeVar("Rows", np.ndarray, Value)
 
 
 class Quantized(NamedTuple):
@@ -40,35 +41,38 @@ def quantize(weight: np.ndarray) -> Quantized:
     return Quantized(np.rint(weight / scales[:, None]).astype(np.int8), scales)
 
 
+def rotated(rows: Rows, width: int) -> Rows:
+    """`rows` [N, width] with each block of features rotated. If a weight's rows are too, their product is unchanged.
+
+    A pretrained model has a few features far larger than the rest, which would set a row's scale and leave the rest few
+    digits. Hadamard's matrix spreads each of them over its block.
+    """
+    rotation = np.ones((1, 1), np.float32)
+    while len(rotation) < math.gcd(width, _MIXED_TOGETHER):
+        rotation = np.block([[rotation, rotation], [rotation, -rotation]]) * np.float32(0.5**0.5)
+    return (rows.reshape(-1, len(rotation)) @ rotation).reshape(-1, width)
+
+
 class Smoothing(NamedTuple):
     """A change of an output layer's inputs that its weight undoes, and after which both round better.
 
-    A model's last hidden vector can have a few features far larger than the rest, which would set the row's scale and
-    leave the rest few digits. In Flan-T5 that causes nine tenths of int8's error. So each feature is rescaled by the
-    size of its weights, and then blocks of features are rotated, which spreads any large one over its block.
+    In Flan-T5, the last hidden vector's large features would cause nine tenths of int8's error. So each feature is
+    rescaled by the size of its weights before it is `rotated`.
     """
 
     scales: np.ndarray  # [inputs]
-    rotation: np.ndarray  # [block, block]
 
     @classmethod
     def of(cls, weight: np.ndarray) -> "Smoothing":
-        rotation = np.ones((1, 1), np.float32)
-        while len(rotation) < math.gcd(weight.shape[1], _MIXED_TOGETHER):  # Hadamard's matrix
-            rotation = np.block([[rotation, rotation], [rotation, -rotation]]) * np.float32(0.5**0.5)
         mean_squares = np.einsum("oi,oi->i", weight, weight) / len(weight)
-        return cls(np.maximum(mean_squares, LEAST_SCALE) ** 0.25, rotation)
-
-    def _rotate(self, rows: np.ndarray) -> np.ndarray:
-        return (rows.reshape(-1, len(self.rotation)) @ self.rotation).reshape(rows.shape)
+        return cls(np.maximum(mean_squares, LEAST_SCALE) ** 0.25)
 
     def of_weight(self, weight: np.ndarray) -> np.ndarray:
-        return self._rotate(weight / self.scales)
+        return rotated(weight / self.scales, len(self.scales))
 
     def of_rows(self, rows: Value) -> Value:
         """For `rows` [N, inputs]."""
-        blocks = (rows * self.scales).reshape(-1, len(self.rotation))
-        return (blocks @ self.rotation).reshape(-1, len(self.scales))
+        return rotated(rows * self.scales, len(self.scales))
 
 
 def quantize_rows(rows: Value) -> tuple[Value, Value]:

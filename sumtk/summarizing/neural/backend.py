@@ -18,6 +18,7 @@ from sumtk.engines.search.hypothesis import Hypothesis
 from sumtk.engines.search.repeats import without_repeats
 from sumtk.summarizing.backend import Passage, Request
 from sumtk.summarizing.limits import FEWEST_WORDS, Limit, count_words, within_limit
+from sumtk.summarizing.neural.batch_defaults import batch_defaults
 from sumtk.summarizing.neural.budgeting import Budgeting
 from sumtk.summarizing.neural.splitting import split
 from sumtk.summarizing.neural.tracing import trace
@@ -42,7 +43,7 @@ class NeuralBackend:
     def __init__(self, engine: Engine, pipeline: Pipeline, defaults: Mapping[str, Any]) -> None:
         self.engine = engine
         self.pipeline = pipeline
-        self.defaults = defaults
+        self.defaults: Mapping[str, Any] = batch_defaults(engine.numbers_per_token, defaults) | dict(defaults)
         self.vocabulary = engine.batcher.vocabulary
         self._segmenter = self.vocabulary.segmenter
         self.language = pipeline.language

@@ -18,7 +18,7 @@ from sumtk.models.runtime.gpus import is_cpu
 from sumtk.summarizing.neural.backend import NeuralBackend
 
 log = logging.getLogger("sumtk")
-CONVERSION = 1  # goes up when a new export of T5 or BART would be better than one that users have cached
+CONVERSION = 2  # goes up when a new export of T5 or BART would be better than one that users have cached
 
 
 def is_converted(device: str, precision: str | None) -> bool:

@@ -1,5 +1,7 @@
 """An export's engine against torch's, on tiny untrained models."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -10,13 +12,15 @@ from sumtk.data.arrays import pad_rows
 from sumtk.data.automaton import BARRED, Automaton
 from sumtk.data.vocabulary import EOS, FIRST_WORD
 from sumtk.engines.engine import Rules
+from sumtk.engines.onnx import network
+from sumtk.engines.onnx.export.builder import Builder
 from sumtk.engines.onnx.export.writing import WRITERS, export
 from sumtk.engines.pytorch.engine import TorchEngine
+from sumtk.models.runtime.onnx_graph import Graph, open_session
 from sumtk.models.search_options import SearchOptions
 from sumtk.summarizing.neural.load_export import load_export
 from sumtk.text.pipeline import Pipeline
 
-pytest.importorskip("onnxruntime")
 NO_RULES = Rules(None, None)
 SOURCES = [*EXAMPLES, example("h g f e d c b a . a b c x y z")]
 MANY_WORDS = WORDS + [f"w{number}" for number in range(150)]  # enough for search to look at groups of columns
@@ -62,6 +66,25 @@ def test_an_export_searches_and_attends_as_its_model_does(tmp_path, arch, change
         assert (got is None) == (wanted is None)
         if got is not None:
             np.testing.assert_allclose(got, wanted, atol=1e-4)
+
+
+@pytest.mark.parametrize("options", [{"beam": 5, "nbest": 5}, {"sampling": True, "nbest": 3}], ids=["beam", "sampling"])
+def test_a_history_outgrows_its_slots_while_sources_leave(tmp_path, options):
+    ours, theirs = engines(tmp_path, "transformer")
+    size = len(ours.batcher.vocabulary)
+    countdown = np.array([[BARRED], *([state] for state in range(30))])  # each state allows one token fewer
+    rules = Rules(automaton=Automaton(np.zeros(size, int), countdown, np.array([9, 30, 4, 21])))
+    found, expected = (search(each, rules, min_len=25, max_len=30, **options) for each in (ours, theirs))
+    assert_same(found, expected)
+    assert len({len(own[0].ids) for own in found.hypotheses}) == len(SOURCES)
+
+
+@pytest.mark.parametrize("arch", ["pointer_generator", "cross_s2s", "t5", "bart"])
+def test_encoding_in_groups_changes_nothing(tmp_path, monkeypatch, arch):
+    ours, _ = engines(tmp_path, arch)
+    together = search(ours, beam=3, max_len=6)
+    monkeypatch.setattr(network, "_ENCODED_TOGETHER", 1)
+    assert_same(search(ours, beam=3, max_len=6), together)
 
 
 @pytest.fixture(scope="module")
@@ -124,6 +147,23 @@ def test_int8_is_near_float32_and_does_not_depend_on_the_batch(tmp_path, arch):
         ((alone,),) = search(rounded, sources=[source], beam=3, max_len=6).hypotheses
         assert alone.ids == best.ids
         assert alone.log_prob == pytest.approx(best.log_prob, abs=1e-4)
+
+
+def test_a_pretrained_models_products_bear_a_few_huge_features():
+    generator = torch.Generator().manual_seed(0)
+    sizes = torch.ones(128)
+    sizes[[5, 70]] = 100
+    weight = torch.randn(40, 128, generator=generator) / sizes
+    rows = torch.randn(10, 128, generator=generator) * sizes
+
+    def error(has_outliers):
+        build = Builder(SimpleNamespace(store=lambda array: None), int8=True, has_outliers=has_outliers)
+        graph = Graph()
+        graph.output("product", build.affine(graph.input("rows", ["N", 128]), weight), ["N", 40])
+        (product,) = open_session(graph.serialize(), threads=1).run(None, {"rows": rows.numpy()})
+        return np.linalg.norm(product - (rows @ weight.T).numpy())
+
+    assert error(has_outliers=True) < error(has_outliers=False) / 1.5
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """What every architecture's graphs are made of. B sources of S units; N = B * K hypotheses."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 
 from sumtk.data.vocabulary import PAD, UNK
 from sumtk.engines.onnx.export.weights import WeightFile
+from sumtk.engines.onnx.history import NOT_OWN
 from sumtk.models.runtime.onnx_graph import Graph, Value
 from sumtk.models.runtime.quantizing import (
     LARGEST,
@@ -16,6 +18,7 @@ from sumtk.models.runtime.quantizing import (
     int8_product,
     quantize,
     quantize_rows,
+    rotated,
     worth_quantizing,
 )
 
@@ -43,13 +46,16 @@ class Output(NamedTuple):
 class Builder:
     """The encoder's graph and the decoder's, with what passes between them."""
 
-    def __init__(self, weights: WeightFile, int8: bool) -> None:
+    def __init__(self, weights: WeightFile, int8: bool, has_outliers: bool) -> None:
+        """A model that `has_outliers` has the inputs of its int8 products rotated."""
         self.weights = weights
         self.int8 = int8
+        self._rotates = has_outliers
         self.encoder = Graph(weights.store)
         self.decoder = Graph(weights.store)
         self._memories = 0
         self._states = 0
+        self._histories = 0
         self._quantized: dict[Value, tuple[Value, Value]] = {}
 
         self.source = self.encoder.input("source", ["B", "S"], np.int64)
@@ -80,8 +86,25 @@ class Builder:
         return State(name, self.decoder.input(name, ["M", *shape]).apply("Gather", self._parents), shape)
 
     def update(self, state: State, value: Value) -> None:
-        shape = [f"next_{size}" if size == "T" else size for size in state.shape]
-        self.decoder.output(f"next_{state.name}", value, ["N", *shape])
+        self.decoder.output(f"next_{state.name}", value, ["N", *state.shape])
+
+    def history(self, new: Value, heads: int, width: int) -> Value:
+        """Have the engine keep `new` [B, K, heads, width]. Gives the earlier steps', as [B, heads, T, width]."""
+        name = f"history_{self._histories}"
+        self._histories += 1
+        self.decoder.output(f"next_{name}", new, ["B", "K", heads, width])
+        return self.decoder.input(name, ["B", heads, "T", width])
+
+    @cached_property
+    def history_positions(self) -> Value:
+        """[B, K, 1 + T]: in each hypothesis, the position of this step's token, and then of each slot's."""
+        slots = self.decoder.input("positions", ["B", "K", "T"], np.int64)
+        return slots.apply("Pad", [1, 0], self.position.apply("Squeeze"), [2])
+
+    @cached_property
+    def history_mask(self) -> Value:
+        """[B, 1, K, 1 + T], to be added to attention scores."""
+        return self.history_positions.apply("Equal", NOT_OWN).apply("Where", -np.inf, 0.0).unsqueeze(1)
 
     def zeros(self, *shape: int) -> Value:
         """[B, *shape], in the encoder."""
@@ -100,11 +123,15 @@ class Builder:
 
     # Layers
 
-    def affine(self, inputs: Value, weight: Tensor, bias: Tensor | None = None) -> Value:
+    def affine(self, inputs: Value, weight: Tensor, bias: Tensor | None = None, is_even: bool = False) -> Value:
+        """An input that `is_even` has features of like size, in any model."""
         if self.int8 and worth_quantizing(*weight.shape):
+            width = weight.size(1)
+            rotates = self._rotates and not is_even
             if inputs not in self._quantized:  # queries, keys and values share their input
-                self._quantized[inputs] = quantize_rows(inputs)
-            outputs = int8_product(self._quantized[inputs], quantize(array(weight)))
+                self._quantized[inputs] = quantize_rows(rotated(inputs, width) if rotates else inputs)
+            stored = quantize(rotated(array(weight), width) if rotates else array(weight))
+            outputs = int8_product(self._quantized[inputs], stored)
         else:
             outputs = inputs @ array(weight).T
         return outputs if bias is None else outputs + array(bias)

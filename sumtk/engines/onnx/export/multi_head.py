@@ -1,12 +1,17 @@
 """Multi-head attention, as the three kinds of Transformer use it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
 
 from sumtk.engines.onnx.export.builder import Builder
 from sumtk.models.runtime.onnx_graph import Value
+
+_END = 2**63 - 1  # of a slice
 
 
 class Affine(NamedTuple):
@@ -26,7 +31,7 @@ class MultiHead:
     value: Any
     output: Any
 
-    @property
+    @cached_property
     def _head_dim(self) -> int:
         return len(self.query.weight) // self.heads
 
@@ -35,34 +40,44 @@ class MultiHead:
         padded = self.build.with_padding(self.build.linear(layer, states))
         return padded.reshape(0, 0, self.heads, self._head_dim).permute(0, 2, 1, 3)
 
-    def _weights(self, queries: Value, keys: Value, bias: Value | None) -> Value:
-        scores = queries.times_transposed(keys, self.scale)
-        return (scores if bias is None else scores + bias).apply("Softmax")
+    def _mix(self, queries: Value, keys: Value, values: Value, bias: Value) -> Value:
+        return (queries.times_transposed(keys, self.scale) + bias).apply("Softmax") @ values
 
-    def within(self, states: Value, bias: Value) -> Value:
-        """The encoder's attention. `bias` is added to the scores [B, heads, S, S], and must hide the padding."""
-        queries, keys, values = (self._by_head(layer, states) for layer in (self.query, self.key, self.value))
-        mixed = self._weights(queries, keys, bias) @ values
-        rows = self.build.without_padding(mixed.permute(0, 2, 1, 3), self.heads * self._head_dim)
-        return self.build.linear(self.output, rows)
+    def _scores(self, queries: Value, keys: Value) -> Value:
+        """For a step's few queries. The kernel copies a product's right side, so what is large stands on the left."""
+        return keys.times_transposed(queries, self.scale).permute(0, 1, 3, 2)
 
-    def to_past(self, states: Value, bias: Value | None = None) -> Value:
-        """The decoder's attention to itself, for `states` [N, width]."""
+    def _out(self, mixed: Value) -> Value:
+        return self.build.affine(mixed, self.output.weight, self.output.bias, is_even=True)
+
+    def within(self, states: Value, biases: Sequence[Value]) -> Value:
+        """The encoder's attention. Each head has a bias for its scores [B, S, S], which must hide the padding.
+
+        The heads go one by one, so that their scores stay in the processor's cache.
+        """
         build = self.build
+        maps = (self.query, self.key, self.value)
+        by_head = (build.with_padding(build.linear(layer, states)).chunk(self.heads) for layer in maps)
+        mixed = build.encoder.concat([self._mix(*head) for head in zip(*by_head, biases, strict=True)])
+        return self._out(build.without_padding(mixed, self.heads * self._head_dim))
 
-        def project(layer: Any) -> Value:
-            return build.linear(layer, states).reshape(0, self.heads, 1, self._head_dim)
+    def to_past(self, states: Value, bias: Value) -> Value:
+        """The decoder's attention to itself, for `states` [N, width]. `bias` must hide other hypotheses' slots."""
+        build = self.build
+        maps = (self.query, self.key, self.value)
+        biases = None if self.query.bias is None else torch.cat([layer.bias for layer in maps])
+        joined = build.affine(states, torch.cat([layer.weight for layer in maps]), biases)
+        query, key, value = build.by_source(joined, 3 * self.heads, self._head_dim).chunk(3, axis=2)
+        keys, values = (build.history(new, self.heads, self._head_dim) for new in (key, value))
 
-        def with_history(new: Value) -> Value:
-            past = build.state(build.zeros(self.heads, 0, self._head_dim), [self.heads, "T", self._head_dim])
-            history = build.decoder.concat([past.value, new], axis=2)
-            build.update(past, history)
-            return history
-
-        keys = with_history(project(self.key))
-        values = with_history(project(self.value))
-        mixed = self._weights(project(self.query), keys, bias) @ values
-        return build.linear(self.output, mixed.reshape(0, -1))
+        # This step's own token has no slot yet. Its score comes first.
+        own_score = (query * key).apply("ReduceSum", [3]).permute(0, 2, 1, 3) * self.scale
+        scores = build.decoder.concat([own_score, self._scores(query.permute(0, 2, 1, 3), keys)])
+        weights = (scores + bias).apply("Softmax")  # [B, heads, K, 1 + T]
+        own_weight = weights.apply("Slice", [0], [1], [3]).permute(0, 2, 1, 3)
+        past = weights.apply("Slice", [1], [_END], [3]) @ values
+        mixed = own_weight * value + past.permute(0, 2, 1, 3)
+        return self._out(mixed.reshape(-1, self.heads * self._head_dim))
 
     def to_source(self, states: Value, encoded: Value) -> tuple[Value, Value]:
         """The decoder's attention to the encoder's output, and the heads' mean weights [N, S]."""
@@ -71,10 +86,9 @@ class MultiHead:
         values = self._by_head(self.value, encoded).permute(0, 1, 3, 2)
         values = build.remember(values, [self.heads, self._head_dim, "S"])
 
-        # The kernel copies a product's right side into its own layout, so the large keys and values stand on the left.
         queries = build.by_source(build.linear(self.query, states), self.heads, self._head_dim).permute(0, 2, 1, 3)
-        scores = keys.times_transposed(queries, self.scale).permute(0, 1, 3, 2)
+        scores = self._scores(queries, keys)
         weights = (scores + build.step_padding.unsqueeze(1, 2)).apply("Softmax")  # [B, heads, K, S]
         mixed = values.times_transposed(weights).permute(0, 3, 1, 2).reshape(-1, self.heads * self._head_dim)
         mean = weights.apply("ReduceMean", [1], keepdims=0).reshape(-1, keys.size(2))
-        return build.linear(self.output, mixed), mean
+        return self._out(mixed), mean

@@ -26,4 +26,5 @@ def write_published(published: Published, prompt: str | None, precision: str, fo
     with _Untouched():
         model = ARCHITECTURES.built_in(published.family).without_weights(published, prompt)
     model.import_weights(on_demand=True)
-    write(published.family, model, model.text.pipeline, model.published_search(), precision, folder)
+    search = model.published_search() | {"long": "whole"}
+    write(published.family, model, model.text.pipeline, search, precision, folder)

@@ -11,9 +11,9 @@ from sumtk.models.architectures.bart import UNUSED_POSITIONS
 from sumtk.models.runtime.onnx_graph import Value
 
 
-def _positions(count: Value) -> Value:
-    """0, 1, ..., count - 1."""
-    return count.graph.op("Range", 0, count.apply("Squeeze"), 1)
+def _only_padding(build: Builder, layer: Any) -> list[Value]:
+    """The biases for an encoder's attention that hide the padding, and do nothing else."""
+    return [build.padding.unsqueeze(1)] * layer.heads
 
 
 # transformer
@@ -44,10 +44,10 @@ def transformer(build: Builder, model: Any) -> Output:
         layer = model.convolution.convolution
         channels = build.is_padding.unsqueeze(2).apply("Where", 0.0, states).permute(0, 2, 1)
         states = states + channels.apply("Conv", array(layer.weight), array(layer.bias), pads=[1, 1]).permute(0, 2, 1)
-    states = build.without_padding(_add_sinusoids(states, _positions(build.source.size(1)), width), width)
+    states = build.without_padding(_add_sinusoids(states, build.source.size(1).range(), width), width)
     for layer in model.encoder:
         normed = build.norm(layer.own.norm, states)
-        states = states + _joined_maps(build, layer.own).within(normed, build.padding.unsqueeze(1, 2))
+        states = states + _joined_maps(build, layer.own).within(normed, _only_padding(build, layer.own))
         states = _feed_forward(build, layer.feed_forward, states)
     encoded = build.norm(model.norm, states)
 
@@ -55,7 +55,7 @@ def transformer(build: Builder, model: Any) -> Output:
     states = build.linear(decoder.enter, build.embed(embedding, build.tokens, embedding.scale))
     states = _add_sinusoids(states, build.position, width)
     for layer in decoder.layers:
-        states = states + _joined_maps(build, layer.own).to_past(build.norm(layer.own.norm, states))
+        states = states + _joined_maps(build, layer.own).to_past(build.norm(layer.own.norm, states), build.history_mask)
         mixed, attention = _joined_maps(build, layer.source).to_source(build.norm(layer.source.norm, states), encoded)
         states = _feed_forward(build, layer.feed_forward, states + mixed)
     return Output(build.linear(decoder.leave, build.norm(decoder.norm, states)), [attention])
@@ -68,10 +68,10 @@ def _separate_maps(build: Builder, layer: Any) -> MultiHead:
     return MultiHead(build, layer.heads, layer.scale, layer.query, layer.key, layer.value, layer.output)
 
 
-def _distance_bias(layer: Any, queries: Value, keys: Value) -> Value:
-    """[heads, T, length] for the positions of `queries` [T] and `keys` [length]."""
-    offsets = (keys - queries.unsqueeze(1)).apply("Clip", -layer.farthest, layer.farthest)
-    return keys.graph.op("Gather", array(layer.weight[layer.buckets]).T, offsets + layer.farthest, axis=1)
+def _distance_bias(layer: Any, offsets: Value) -> Value:
+    """[heads, ...] for `offsets` [...], each a key's position less a query's."""
+    columns = offsets.apply("Clip", -layer.farthest, layer.farthest) + layer.farthest
+    return offsets.graph.op("Gather", array(layer.weight[layer.buckets]).T, columns, axis=1)
 
 
 def _t5_feed_forward(build: Builder, block: Any, states: Value) -> Value:
@@ -85,15 +85,17 @@ def _t5_feed_forward(build: Builder, block: Any, states: Value) -> Value:
 
 
 def t5(build: Builder, model: Any) -> Output:
-    positions = _positions(build.source.size(1))
-    bias = _distance_bias(model.encoder_bias, positions, positions) + build.padding.unsqueeze(1, 2)
+    positions = build.source.size(1).range()
+    by_distance = _distance_bias(model.encoder_bias, positions - positions.unsqueeze(1))
+    biases = [each + build.padding.unsqueeze(1) for each in by_distance.chunk(model.config.num_heads, axis=0)]
     states = build.without_padding(build.embed(model.embedding, build.source), model.shape.width)
     for layer in model.encoder:
-        states = states + _separate_maps(build, layer.own).within(build.norm(layer.own_norm, states), bias)
+        states = states + _separate_maps(build, layer.own).within(build.norm(layer.own_norm, states), biases)
         states = _t5_feed_forward(build, layer.feed_forward, states)
     encoded = build.norm(model.encoder_norm, states)
 
-    bias = _distance_bias(model.decoder_bias, build.position, _positions(build.position + 1))
+    by_distance = _distance_bias(model.decoder_bias, build.history_positions - build.position)
+    bias = by_distance.permute(1, 0, 2, 3) + build.history_mask
     states = build.embed(model.embedding, build.tokens)
     for layer in model.decoder:
         states = states + _separate_maps(build, layer.own).to_past(build.norm(layer.own_norm, states), bias)
@@ -119,15 +121,16 @@ def _bart_feed_forward(build: Builder, block: Any, states: Value) -> Value:
 
 
 def bart(build: Builder, model: Any) -> Output:
-    encoded = _bart_embed(build, model, model.encoder_embed, build.source, _positions(build.source.size(1)))
+    encoded = _bart_embed(build, model, model.encoder_embed, build.source, build.source.size(1).range())
     encoded = build.without_padding(encoded, model.shape.width)
     for layer in model.encoder:
-        mixed = _separate_maps(build, layer.own).within(encoded, build.padding.unsqueeze(1, 2))
+        mixed = _separate_maps(build, layer.own).within(encoded, _only_padding(build, layer.own))
         encoded = _bart_feed_forward(build, layer.feed_forward, build.norm(layer.own_norm, encoded + mixed))
 
     states = _bart_embed(build, model, model.decoder_embed, build.tokens, build.position)
     for layer in model.decoder:
-        states = build.norm(layer.own_norm, states + _separate_maps(build, layer.own).to_past(states))
+        mixed = _separate_maps(build, layer.own).to_past(states, build.history_mask)
+        states = build.norm(layer.own_norm, states + mixed)
         mixed, attention = _separate_maps(build, layer.source).to_source(states, encoded)
         states = _bart_feed_forward(build, layer.feed_forward, build.norm(layer.source_norm, states + mixed))
     return Output(states, [attention])

@@ -64,7 +64,8 @@ def write(arch: str, model: Model, pipeline: Pipeline, search: Mapping[str, Any]
     search = {name: value for name, value in search.items() if name != "lm_weight"}
 
     with (folder / WEIGHTS).open("wb") as file:
-        graphs = _graphs(Builder(WeightFile(file), precision == "int8"), model, WRITERS[arch])
+        build = Builder(WeightFile(file), precision == "int8", has_outliers=isinstance(model, PretrainedModel))
+        graphs = _graphs(build, model, WRITERS[arch])
     for name, graph in graphs.items():
         (folder / f"{name}.onnx").write_bytes(graph.serialize())
     Export(arch, precision, model.head.copies, prefix, search, model.vocabulary, pipeline, pieces).save(folder)
