@@ -59,7 +59,7 @@ function addReasons(item, sentence) {
     add(reasons, "p", { className: "missing", textContent: `Not in the document: ${sentence.missing.join(", ")}` });
   }
   const isDoubted = sentence.verdict === "unsupported" || sentence.verdict === "unchecked";
-  const closest = isDoubted && sentence.evidence.length ? " The closest that it has:" : "";
+  const closest = isDoubted && sentence.evidence.length ? " The document comes closest here:" : "";
   add(reasons, "p", { textContent: VERDICTS[sentence.verdict].reason + closest });
   return sentence.evidence.map(evidence => {
     const button = add(reasons, "button", { className: "passage", type: "button" });
