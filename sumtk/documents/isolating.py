@@ -100,6 +100,8 @@ def _serve() -> None:
             answer = pickle.dumps(error)
         answers.write(answer)
         answers.flush()
+        del answer
+        gc.collect(1)  # or the garbage of many small files would add up
 
 
 if __name__ == "__main__":
