@@ -1,6 +1,12 @@
-"""A checker that needs no model."""
+"""A checker that needs no model, and the real one."""
 
+import pytest
+
+from sumtk import SumtkError
+from sumtk.core.hub import CONFIG, locate
 from sumtk.scoring.checking.checker import Checker
+from sumtk.scoring.checking.judges import Judge
+from sumtk.scoring.checking.weighing import ANSWERER, CLASSIFIER
 from sumtk.scoring.checking.words import content_keys
 
 
@@ -26,3 +32,13 @@ class WordJudge:
 def word_checker(threshold=0.5):
     """It is weighed, and reads English alone, as sumtk's own does."""
     return Checker([WordJudge(), WordJudge()], threshold)
+
+
+def real_checker():
+    """In float32, which needs no conversion."""
+    for model in (CLASSIFIER, ANSWERER):
+        try:
+            locate(model.name, model.revision, [CONFIG]).weight_files()
+        except SumtkError:
+            pytest.skip(f"{model.name} cannot be had")
+    return Checker([Judge(model, "cpu", is_int8=False) for model in (CLASSIFIER, ANSWERER)])

@@ -128,7 +128,9 @@ def command(
         settings = {key: value for key, value in given.items() if key in _OVERRIDES | _MEASURES}
         if any("device" in OTHER_MEASURES[each].options for each in measure or [] if each in OTHER_MEASURES):
             settings["device"] = device
-        checker = Checker.open(given.get("checker"), device) if check else None
+        checker = Checker.open(settings.get("checker"), device) if check else None
+        if check and "faithfulness" not in (measure or []):
+            settings.pop("checker", None)
         scoring = Scoring(protocol, measure or (DEFAULT_MEASURES if ref else ()), settings, group_seeds, checker)
         # A source may come as a list of sentences, which the lead baseline must know as such.
         sources = list(map(as_one_text, values))
@@ -142,7 +144,7 @@ def _refuse_idle_flags(typed: Sequence[str], has_input: bool) -> None:
             raise SumtkError(f"{flag(name)} has no effect without --input.")
         if name in for_references and "ref" not in typed:
             raise SumtkError(f"{flag(name)} has no effect without --ref.")
-        if name in _MEASURES and "measure" not in typed:
+        if name in _MEASURES and "measure" not in typed and not (name == "checker" and "check" in typed):
             raise SumtkError(f"{flag(name)} has no effect without its --measure.")
         if name == "hyp_field" and "hyp" not in typed:
             raise SumtkError("--hyp-field has no effect without --hyp.")

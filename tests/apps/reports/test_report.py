@@ -6,11 +6,11 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import places
 import pytest
+from judges import word_checker
 from stand_in import StandIn
 
 from sumtk.scoring.checking.checker import Checker
@@ -179,12 +179,12 @@ def test_an_endpoint_is_one_more_system(sumtk):
 
 
 def test_sentences_are_checked_on_request_and_need_no_references(sumtk, visit, monkeypatch):
-    judge = SimpleNamespace(odds=lambda premise, claim: -5 if "closed" in claim else 5, load=lambda: None)
-    monkeypatch.setattr(Checker, "open", lambda *how, **more: Checker([judge]))
+    monkeypatch.setattr(Checker, "open", lambda *how, **more: word_checker())
     write("input", "The shop opened on Monday.", "It rained all week. The bridge stayed open.")
-    write("hyp", "A shop opened.", "There was rain. The bridge closed.")
-    sumtk("report", "--input", "input", "--hyp", "hyp", "--check")
+    write("hyp", "A shop opened.", "All week it rained. The bridge closed.")
+    sumtk("report", "--input", "input", "--hyp", "hyp", "--check", "--measure", "faithfulness")
     page = visit("report.html")
+    assert page.locator("#scores th").all_text_contents() == ["System", "Faithfulness", "hyp"]
     page.select_option("#order", "unsupported")
     assert order(page) == [2, 1] and page.locator(".supported").count() == 2
     assert page.inner_text(".unsupported .text") == "The bridge closed."

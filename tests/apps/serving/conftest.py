@@ -1,5 +1,4 @@
 import logging
-import re
 import socket
 import threading
 from contextlib import ExitStack
@@ -7,6 +6,7 @@ from contextlib import ExitStack
 import httpx
 import numpy as np
 import pytest
+from judges import WordJudge
 
 from sumtk.apps.serving.options import Address, Limits
 from sumtk.data.arrays import ArrayBatcher
@@ -61,26 +61,24 @@ def parrot():
     return Parrot()
 
 
-class Literalist:
-    """A checker's judge that believes a claim if its evidence has all its words. It waits while `open` is clear."""
+class WaitingJudge(WordJudge):
+    """It waits while `open` is clear."""
 
     def __init__(self):
+        super().__init__()
         self.claims = []
         self.open = threading.Event()
         self.open.set()
 
-    def load(self):
-        pass
-
     def odds(self, premise, claim):
         self.claims.append(claim)
         assert self.open.wait(120)
-        return 5.0 if set(re.findall(r"\w+", claim.lower())) <= set(re.findall(r"\w+", premise.lower())) else -5.0
+        return super().odds(premise, claim)
 
 
 @pytest.fixture
 def judge():
-    return Literalist()
+    return WaitingJudge()
 
 
 @pytest.fixture
@@ -98,11 +96,10 @@ def serve(parrot, judge):
     pytest.importorskip("fastapi")
     from sumtk.apps.serving.server import Server, reserve
 
-    def start(summarizer=None, token=None, search=None, port=0, stand_in=True, **limits):
+    def start(summarizer=None, token=None, search=None, port=0, checker=None, **limits):
         verbatim = Pipeline(tokenizer="verbatim", lowercase=False, mask_digits=False)
         summarizer = summarizer or Summarizer(NeuralBackend(parrot, verbatim, {}))
-        if stand_in:
-            summarizer.checker = Checker([judge])
+        summarizer.checker = checker or Checker([judge])
         server = Server(summarizer, summarizer.options(search or {}), Limits(**limits), token)
         parrot.batches.clear()
         listener = stack.enter_context(reserve(Address(port=port)))

@@ -2,6 +2,7 @@
 
 import made
 import pytest
+from judges import real_checker
 from waiting import until
 
 from sumtk import Summarizer
@@ -61,6 +62,16 @@ def test_a_pasted_summary_with_one_false_sentence_on_a_phone(serve, visit):
     page.get_by_role("button", name=f"not supported {FALSE}").click()
     expect(page.get_by_text("Not in the document: Acme, 40 million")).to_be_in_viewport()
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
+
+
+def test_the_real_checker_on_a_dropped_pdf(serve, visit):
+    page = visit(serve(checker=real_checker()))
+    in_mode(page, "Check a summary")
+    page.evaluate(DROP, ["report.pdf", list(made.pdf(*map(made.text, FACTS)))])
+    page.keyboard.insert_text("Councillors talked about the bridge. The bridge is closed.")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".unsupported .words")).to_have_text("The bridge is closed.", timeout=300_000)
+    expect(page.locator(".supported .citation")).to_have_text("[p. 1]")
 
 
 def test_a_job_shows_its_progress_and_can_be_cancelled_or_replaced(serve, visit, judge, log):

@@ -6,14 +6,12 @@ import sys
 import pytest
 import torch
 import transformers
+from judges import real_checker
 from published import tiny_published
 
 from sumtk import SumtkError
-from sumtk.core.hub import CONFIG, locate
-from sumtk.scoring.checking.checker import Checker
 from sumtk.scoring.checking.judges import GRAPH, Judge, Published
 from sumtk.scoring.checking.source import as_document
-from sumtk.scoring.checking.weighing import ANSWERER, CLASSIFIER
 
 PAIRS = [("a port", "it shut"), ("the port shut at 12, and all of the boats left it. " * 6, "no boat left")]
 REPORT = """The harbour authority reviewed safety at its three terminals in 2023. Inspectors made 148 visits, and
@@ -74,12 +72,7 @@ print(Judge({model!r}, "cpu", True).odds(*{PAIRS[0]!r}), "torch" in sys.modules)
 
 @pytest.fixture(scope="module")
 def checker():
-    for model in (CLASSIFIER, ANSWERER):
-        try:
-            locate(model.name, model.revision, [CONFIG]).weight_files()
-        except SumtkError:
-            pytest.skip(f"{model.name} cannot be had")
-    return Checker([Judge(model, "cpu", is_int8=False) for model in (CLASSIFIER, ANSWERER)])
+    return real_checker()
 
 
 @pytest.mark.parametrize(
