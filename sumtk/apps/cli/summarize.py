@@ -66,7 +66,11 @@ def command(
     summarizer = open_summarizer(choice)
 
     failed: list[str] = []
-    outcomes = inputs.read(encoding)
+    outcomes: Iterable[Outcome] = inputs.read(encoding)
+    if inputs.is_one_file:
+        outcomes = list(outcomes)
+        if outcomes[0].error:  # it has been told
+            raise typer.Exit(1)
     if digest:
         briefs = _digest(summarizer, list(outcomes), words, focus, failed)
     else:

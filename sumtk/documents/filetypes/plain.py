@@ -9,7 +9,8 @@ from sumtk.documents.file import File
 from sumtk.documents.paragraphs import BULLET, NUMBERING, Paragraph
 from sumtk.text.sentences import has_final_stop
 
-SPEAKER = re.compile(r"([^\s:a-z][^\s:]{0,30}(?: [^\s:]{1,30}){0,3})(?:: |：)(?=\S)")
+_ROLE = r" \([^:\n]{1,150}\)"  # as the minutes of a parliament give it, after a name
+SPEAKER = re.compile(rf"([^\s:a-z][^\s:]{{0,30}}(?: [^\s:]{{1,30}}){{0,3}}(?:{_ROLE})?)(?:: |：)(?=\S)")
 _FULL_LINE = 0.7  # of the paragraph's longest. An editor that wraps lines leaves none much shorter
 _UNDERLINE = re.compile(r"={3,}|-{3,}|~{3,}")
 

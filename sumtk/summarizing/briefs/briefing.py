@@ -25,8 +25,7 @@ _WORDS_FROM_TALK = 24
 _MOST_PASSAGES = 40
 _LEAST_TO_WRITE_FROM = 50  # words
 _CANDIDATES = 4
-_MARGIN = 0.25  # over the checker's threshold, for a guess, and where there are drafts to spare
-_CLEARLY = 0.05
+_MARGIN = 0.2  # over the checker's threshold, for a guess, and where there are drafts to spare
 _TELLING = 0.3
 
 
@@ -147,19 +146,19 @@ class Briefing:
         return []
 
     def _check(self, draft: Draft) -> Verdict:
+        """A small model's sentence that fails is tried with the other speakers, and may come back as one of theirs."""
         document = self._outline.document
         sentences = self._outline.sentences
         if draft.is_quote:
             own = sentences[draft.anchor]
             return Verdict(draft.text, 1.0, "quoted", (Evidence.of(document, own.start, own.end),))
         near = (sentences[draft.passage[0]].start, sentences[draft.passage[-1]].end)
-        texts = [draft.text]
-        if not (self._writer and self._writer.backend.instructable):
-            texts += with_other_subjects(draft.text, self._outline.speakers)
-        own, *others = self._checker.check_sentences(document, texts, [near] * len(texts))
-        # The checker tells which of two speakers fits better more surely than whether one fits.
-        rival = max(others, key=lambda each: each.support or 0, default=None)
-        return rival if rival and (rival.support or 0) > (own.support or 0) + _CLEARLY else own
+        (own,) = self._checker.check_sentences(document, [draft.text], [near])
+        if own.verdict != "unsupported" or (self._writer and self._writer.backend.instructable):
+            return own
+        others = with_other_subjects(draft.text, self._outline.speakers)
+        verdicts = [own, *self._checker.check_sentences(document, others, [near] * len(others))]
+        return max(verdicts, key=lambda each: each.support or 0)
 
 
 def _touches(start: int, end: int, evidence: Sequence[Evidence]) -> bool:

@@ -29,7 +29,7 @@ _SHORT = 400  # words in a text whose brief has _USUAL
 _USUAL = 90
 _PER_DOUBLING = 26
 _LONGEST_USUAL = 240
-_OF_TALK = 0.7  # it says less in as many words
+_OF_TALK = 0.45  # it says less in as many words
 _ONE_SENTENCE = 45  # words
 _TOO_SHORT_TO_SHORTEN = 30
 _IN_A_DIGEST = 60  # words for each document, unless there are few
@@ -52,7 +52,7 @@ def brief_of(
         advance(0)
         outline = Outline(document, language_of(document.text))
         if words is None:
-            length = usual_length(outline, len(documents))
+            length = usual_length(outline, len(documents), bool(focus))
         else:
             length = _share(words, sum(count_words(each.text) for each in sentences), len(documents) - number)
         own, own_notes = _of_one(outline, length, writer_for, checker, focus, advance, sentences)
@@ -71,9 +71,10 @@ def require_valid(words: int | None, focus: str | None) -> None:
         raise SumtkError(f"--focus is over the limit of {MOST_IN_FOCUS:,} characters. Shorten it.")
 
 
-def usual_length(outline: Outline, documents: int = 1) -> Length:
+def usual_length(outline: Outline, documents: int, is_focused: bool) -> Length:
     """It grows by a sentence or two each time that the document doubles."""
     doublings = math.log2(max(outline.words, _SHORT) / _SHORT)
+    doublings /= 4 if is_focused else 1  # only a part of it bears on the focus
     words = _USUAL + _PER_DOUBLING * doublings * (_OF_TALK if outline.is_talk else 1)
     words = min(words, _LONGEST_USUAL, max(_IN_A_DIGEST, _LONGEST_USUAL / documents))
     most = round(min(words, max(_ONE_SENTENCE, 0.65 * outline.words)))

@@ -42,7 +42,7 @@ class Selection:
         """In the order in which they are read. It starts with the first of `openings` that passes."""
         self._left = list(drafts)
         self._wanted = {each for each in drafts if each.preference == FIRST_CHOICE}
-        self._failed: set[str] = set()
+        self._failed: dict[str, frozenset[str]] = {}
         self._known: set[str] = set()
         has_opening = any(self._try(each) for each in openings if self._may_take(each) and self._leaves_room(each))
         while draft := self._next():
@@ -61,8 +61,10 @@ class Selection:
         possible = [each for each in self._left if (is_short or each in self._wanted) and self._may_take(each)]
         shares = Counter(each.passage for each in self.taken)
 
-        def rank(draft: Draft) -> tuple[bool, bool, float]:
-            return self._leaves_room(draft), self.trusts_writer and draft in self._wanted, self._gain(draft, shares)
+        def rank(draft: Draft) -> tuple[bool, bool, bool, float]:
+            is_wanted = self.trusts_writer and draft in self._wanted
+            is_last_resort = draft.is_quote and draft.preference != FIRST_CHOICE
+            return self._leaves_room(draft), is_wanted, is_wanted and not is_last_resort, self._gain(draft, shares)
 
         return max(possible, key=rank, default=None)
 
@@ -74,7 +76,7 @@ class Selection:
             self._known |= draft.terms
             return True
         if not draft.is_flawed:
-            self._failed.add(draft.text)
+            self._failed[draft.text] = draft.terms
         if draft in self._wanted:  # what it meant to say may be had in other words, or in the document's own
             again = list(self.write_again(draft))
             self._left += again
@@ -96,6 +98,8 @@ class Selection:
             has_given_up = len(self._failed) >= _MOST_FAILURES + self.length.most // 10
             if has_given_up or draft.text in self._failed:
                 return False
+            if not self.trusts_writer and any(_shared(draft.terms, each) >= _REPEAT for each in self._failed.values()):
+                return False  # a beam's candidates are much alike, and there are others to try
         if draft.needs and not (antecedent := self._antecedent(draft)):
             return False
         if draft.needs and any(each.needs and self._antecedent(each) is antecedent for each in self.taken):

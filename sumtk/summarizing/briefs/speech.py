@@ -5,10 +5,10 @@ from collections.abc import Collection
 
 _NOISE = re.compile(
     r"\{\w+\}|\[(?:inaudible|crosstalk|laughter|laughs|music|applause|noise)[^\]]{0,20}\]"
-    r"|(?<![\w-])(?:u+h+-huh|mm+-h+m+|u+h+m*|u+m+h?|erm|mm+|hm+)(?![\w-])(?: ?[,.])?",
+    r"|(?<![\w-])(?:u+h+-huh|mm+-h+m+|u+h+m*|u+m+h?|erm|(?<!\d )mm+|hm+)(?![\w-])(?: ?[,.])?",
     re.IGNORECASE,
 )
-_STUTTER = re.compile(r"\b((?:[^\W\d]+'?\w* ){1,3})(?:, )?\1+", re.IGNORECASE)
+_STUTTER = re.compile(r"\b(?!had |that )((?:[^\W\d]+(?:'\w+)? ){1,3})(?:, )?\1+", re.IGNORECASE)
 _LOOSE_MARK = re.compile(r" +(?=[,.?!]|'(?:s|m|d|ll|re|ve)\b)")
 _DOUBLED_MARK = re.compile(r"^[\s,.]+|,(?=[,.?!])")
 _PRONOUN = re.compile(r"(?:(?:He|She)\b(?:['’](ll|d)\b)?|(His|Her)\b)")

@@ -1,0 +1,63 @@
+"""Briefs by a chat model, through a stand-in server."""
+
+import pytest
+from briefing import TOPICS, report, sentences_on
+from judges import word_checker
+from stand_in import StandIn, error, first_sentence
+
+from sumtk import Summarizer, SumtkError
+
+TEXT = " ".join(sentences_on("harbour", 8))
+
+
+def brief(server, source, **options):
+    summarizer = Summarizer.from_endpoint(server.url, "stand-in")
+    summarizer.checker = word_checker()
+    return summarizer.brief(source, **options)
+
+
+def test_a_text_that_fits_is_sent_once_with_the_length_and_the_focus():
+    with StandIn(window=4000) as server:
+        found = brief(server, TEXT, words=20, focus="the cranes")
+    (asked,) = [each for each in server.asked if each.text == TEXT]
+    assert "18 words" in asked.instruction and "the cranes" in asked.instruction
+    assert found.summary == sentences_on("harbour", 1)[0]
+
+
+def test_a_long_one_is_sent_whole_in_parts_and_merged_beside_its_passages():
+    def answer(asked):
+        return "This report examines six services." if asked.text.startswith("Notes:") else first_sentence(asked)
+
+    with StandIn(answer, window=2000) as server:
+        found = brief(server, report())
+    *parts, merging = server.texts
+    assert all(sentence in " ".join(parts) for topic in TOPICS for sentence in sentences_on(topic, 30))
+    assert "This report examines how the council" in merging.partition("Passages:")[2]
+    assert found.sentences[0].text == "This report examines six services."
+
+
+def test_a_sentence_that_fails_is_written_again_from_its_evidence():
+    true = sentences_on("harbour", 8)[3]
+    false = true.replace("the council had", "smugglers burned")
+
+    with StandIn(lambda asked: true if "Sentence:" in asked.text else false, window=4000) as server:
+        found = brief(server, TEXT, words=20)
+    assert [(each.text, each.verdict) for each in found.sentences] == [(true, "supported")]
+    assert true in server.texts[-1] and server.texts[-1].endswith(false)
+
+
+def test_a_part_that_fails_fails_the_brief():
+    last = sentences_on("orchard", 30)[-1]
+    with (
+        StandIn(lambda asked: error(400) if last in asked.text else first_sentence(asked), window=2000) as server,
+        pytest.raises(SumtkError, match="400"),
+    ):
+        brief(server, report())
+
+
+def test_another_language_is_marked_unchecked_and_a_new_number_is_dropped():
+    text = "Le conseil municipal a fermé le vieux pont lundi, après la découverte de fissures dans les piliers. " * 4
+    with StandIn(lambda asked: "Le conseil a fermé le vieux pont lundi. Les fissures ont coûté 9 millions.") as server:
+        found = brief(server, text)
+    assert found.sentences[0].verdict == "unchecked" and "9" not in found.summary
+    assert "only English" in found.notes[0]
