@@ -20,6 +20,7 @@ _SEARCH: dict[str, dict[str, Any]] = {
     PROSE: {"min_len": 45, "max_len": 130, "no_repeat_ngram_size": 4},
     TALK: {"beam": 3, "lenpen": 1.5, "min_len": 26, "max_len": 72, "max_source_len": 768},
 }
+_DEFAULTS = {"beam": 4, "long": "whole", "batch_size": 8, "max_tokens": 2800, "max_source_len": 768}
 _FOR_THE_PROMPT = 32  # tokens
 _PASSED_ON = ("max_words", "max_chars", "nbest")
 _OPTIONS = ("max_words", "max_chars", "long", "batch_size", "check")
@@ -44,7 +45,7 @@ class DefaultModels:
     instructable = False
 
     def __init__(self, device: str = "auto", precision: str | None = None) -> None:
-        self.defaults: Mapping[str, Any] = {"beam": 4, "long": "whole", "batch_size": 8, "max_source_len": 768}
+        self.defaults: Mapping[str, Any] = _DEFAULTS
         self._choices = {
             PROSE: ModelChoice.of(pretrained=PROSE, device=device, precision=precision),
             TALK: ModelChoice.of(pretrained=TALK, prompt="{text}", device=device, precision=precision),

@@ -111,8 +111,8 @@ def test_a_copied_turn_is_shown_only_as_a_quote_with_its_speaker():
 
 def test_a_speaker_with_a_long_role_keeps_their_words():
     minister = "Hon. Ann Lee (Minister of Roads and Public Works, Lib.)"
-    brief = scripted(lambda text: [""]).brief(f"{TALK}\n{minister}: The budget for the board is late.", words=60)
-    assert f"{minister}: The budget for the board is late." in texts(brief)
+    brief = scripted(lambda text: [""]).brief(f"{TALK}\n{minister}: The roads fund runs out in May.", words=90)
+    assert f"{minister}: The roads fund runs out in May." in texts(brief)
 
 
 def test_nothing_is_said_twice():

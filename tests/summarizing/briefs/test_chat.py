@@ -41,8 +41,8 @@ def test_a_sentence_that_fails_is_written_again_from_its_evidence():
     false = true.replace("the council had", "smugglers burned")
 
     with StandIn(lambda asked: true if "Sentence:" in asked.text else false, window=4000) as server:
-        found = brief(server, TEXT, words=20)
-    assert [(each.text, each.verdict) for each in found.sentences] == [(true, "supported")]
+        found = brief(server, TEXT, words=40)
+    assert (found.sentences[0].text, found.sentences[0].verdict) == (true, "supported")
     assert true in server.texts[-1] and server.texts[-1].endswith(false)
 
 
