@@ -27,6 +27,7 @@ class Parrot:
 
     generates = True
     reads_tags = False
+    numbers_per_token = 0
 
     def __init__(self):
         self.batcher = ArrayBatcher(Vocabulary(["indeed"]), copies=True)
