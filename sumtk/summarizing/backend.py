@@ -45,7 +45,7 @@ class Backend(Protocol):
     tokenized: bool  # its summaries have spaces round their punctuation, as its inputs do
     writes_pieces: bool  # a limit can stop it in the middle of a word
     reads_tags: bool
-    instructable: bool  # it follows a request's instruction: a chat model does, unless the user gave a whole prompt
+    instructable: bool  # a chat model. It follows a request's instruction, unless the user gave a whole prompt
 
     def settle(self, options: GenerateOptions) -> GenerateOptions:
         """The options as it will follow them, or a `SumtkError`."""

@@ -39,9 +39,9 @@ class EndpointBackend:
     tokenized = False
     writes_pieces = True
     reads_tags = False
+    instructable = True
 
     def __init__(self, server: Server, prompt: Prompt, window: int | None) -> None:
-        self.instructable = prompt.is_own
         self.window = window
         self.defaults: Mapping[str, Any] = {
             "beam": 1,

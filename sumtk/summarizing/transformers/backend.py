@@ -50,7 +50,7 @@ class TransformersBackend:
         self._window = None if network.has_encoder else network.source_positions  # for the prompt and the reply
         self._opening = "<think>" if network.is_chat and network.rendered("").rstrip().endswith("<think>") else ""
         self._reasons = bool(self._opening)
-        self.instructable = self._prompt.is_own
+        self.instructable = network.is_chat
         self.defaults: Mapping[str, Any] = self._published_search() | self._lengths()
 
     def _published_search(self) -> dict[str, Any]:

@@ -138,10 +138,11 @@ def test_with_a_known_window_nothing_too_long_is_sent(routes, window):
     assert all(each.tokens + each.body["max_tokens"] <= 900 for each in server.asked)
 
 
-def test_by_default_all_of_a_long_text_is_sent_and_with_cut_its_start_is_marked():
+@pytest.mark.parametrize("prompt", [None, "{text}"])
+def test_by_default_all_of_a_long_text_is_sent_and_with_cut_its_start_is_marked(prompt):
     text = text_of(300)
     with StandIn(lambda asked: f"It has {facts(asked.text)}.", window=900) as server:
-        summarizer = Summarizer.from_endpoint(server.url, "stand-in")
+        summarizer = Summarizer.from_endpoint(server.url, "stand-in", prompt)
         assert not summarizer.records(text)["source_truncated"]
         assert set(facts(" ".join(server.texts)).split()) == set(facts(text).split())
         assert summarizer.records(text, long="cut")["source_truncated"]

@@ -42,7 +42,6 @@ def test_a_users_prompt_is_the_only_message_and_wins_over_an_instruction():
         given = opened(server, 'As {"json"}:\n{text}')
         for summarizer in (own, given):
             list(summarizer.results([Request("Ann: Hi.\nBo: Bye.", instruction="List names.")], own.options({})))
-    assert own.backend.instructable and not given.backend.instructable
     assert (server.asked[0].text, server.asked[0].instruction) == ("Ann: Hi.\nBo: Bye.", "List names.")
     assert server.asked[1].body["messages"] == [{"role": "user", "content": 'As {"json"}:\nAnn: Hi.\nBo: Bye.'}]
 
