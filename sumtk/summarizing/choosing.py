@@ -35,7 +35,7 @@ class Choosing:
 
     def widened(self, options: GenerateOptions) -> GenerateOptions:
         """To get the whole beam, which the search has anyway."""
-        has_beam = "beam" in self.backend.accepted and not options.sampling
+        has_beam = "beam" in {*self.backend.accepted, *self.backend.defaults} and not options.sampling
         return replace(options, nbest=options.beam, long=None) if self._is_on and has_beam else options
 
     def for_pieces(self, summarize: Summarize) -> Summarize:

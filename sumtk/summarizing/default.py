@@ -23,7 +23,7 @@ _SEARCH: dict[str, dict[str, Any]] = {
 _DEFAULTS = {"beam": 4, "long": "whole", "batch_size": 8, "max_tokens": 2800, "max_source_len": 768}
 _FOR_THE_PROMPT = 32  # tokens
 _PASSED_ON = ("max_words", "max_chars", "nbest")
-_OPTIONS = ("max_words", "max_chars", "long", "batch_size", "check")
+_OPTIONS = ("max_words", "max_chars", "long", "batch_size", "check", "allow_new_names")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,5 @@
 """The brief of one document or of several: how long it is, and what each document gets."""
 
-import logging
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -18,7 +17,6 @@ from sumtk.summarizing.briefs.selecting import Length
 from sumtk.summarizing.briefs.writing import Writer
 from sumtk.summarizing.limits import count_words
 
-log = logging.getLogger("sumtk")
 Progress = Callable[[int, int], None]  # the work done, and its total. It may raise, to cancel
 WriterFor = Callable[[str], Writer | None]  # for a language
 FEWEST_WORDS = 5
@@ -33,6 +31,7 @@ _OF_TALK = 0.45  # it says less in as many words
 _ONE_SENTENCE = 45  # words
 _TOO_SHORT_TO_SHORTEN = 30
 _IN_A_DIGEST = 60  # words for each document, unless there are few
+_FEWEST_IN_A_DIGEST = 12
 _STEPS = 20  # of progress, for each document
 
 
@@ -47,6 +46,8 @@ def brief_of(
     sentences: list[Verdict] = []
     notes: list[str] = []
     is_digest = len(documents) > 1
+    if is_digest and words and words < (fewest := _FEWEST_IN_A_DIGEST * len(documents)):
+        raise SumtkError(f"A digest of {len(documents)} documents needs --words {fewest} or more, to cite each.")
     for number, document in enumerate(documents):
         advance = _advancing(progress, number, len(documents))
         advance(0)

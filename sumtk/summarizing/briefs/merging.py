@@ -28,10 +28,9 @@ _LEAST_SHRINKING = 0.8  # from one round of notes to the next. With less, the ro
 
 def merged(writer: Writer, salience: Salience, words: int, focus: str | None = None) -> list[Summary]:
     """Its summaries, best first. Every part of the document is sent."""
-    outline = salience.outline
     asked = f" Keep to what bears on this: {focus}." if focus else ""
     for_notes = _NOTES.format(words=_WORDS_OF_NOTES, focus=asked)
-    text = "\n".join(filter(None, [outline.title, outline.passage(range(len(outline.sentences)))]))
+    text = salience.outline.whole_text()
     request = Request(text, instruction=_BRIEF.format(words=words, focus=asked))
     while True:
         if writer.fits(request):

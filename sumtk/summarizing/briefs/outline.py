@@ -71,13 +71,18 @@ class Outline:
     def tells_no_gender(self) -> bool:
         return tells_no_gender(self.document.text, self.speakers)
 
+    def whole_text(self) -> str:
+        """For a model that can read headings and tables too."""
+        blocks = [each for each in self.document.blocks if each.kind not in ("contents", "reference")]
+        return "\n".join(self.document.text[each.start : each.end] for each in blocks or self.document.blocks)
+
     def passage(self, numbers: Sequence[int]) -> str:
         """These sentences as a writer reads them, with a line for each paragraph or turn."""
         lines: list[str] = []
         block = None
         for sentence in (self.sentences[number] for number in numbers):
             text = fluent(sentence.text) if self.is_talk else sentence.text
-            if not text or (self.is_talk and not sentence.terms and self.words > 1000):  # "Yeah." fills a meeting
+            if not text:
                 continue
             if not (self.is_talk or has_final_stop(text) or text[-1] in ",;:，；："):
                 text += full_stop_for(text, self.document.text[:2000])

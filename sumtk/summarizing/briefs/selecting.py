@@ -44,21 +44,18 @@ class Selection:
         self._wanted = {each for each in drafts if each.preference == FIRST_CHOICE}
         self._failed: dict[str, frozenset[str]] = {}
         self._known: set[str] = set()
+        self._words = 0
         has_opening = any(self._try(each) for each in openings if self._may_take(each) and self._leaves_room(each))
         while draft := self._next():
             self._try(draft)
         return self._in_order(self.taken[0] if has_opening else None)
-
-    @property
-    def _words(self) -> int:
-        return sum(each.words for each in self.taken)
 
     def _next(self) -> Draft | None:
         enough = self.length.least if self.trusts_writer else (self.length.least + self.length.most) / 2
         is_short = self._words < max(enough, 1)
         if not (is_short or self.trusts_writer):
             return None
-        possible = [each for each in self._left if (is_short or each in self._wanted) and self._may_take(each)]
+        possible = [each for each in self._left if is_short or each in self._wanted]
         shares = Counter(each.passage for each in self.taken)
 
         def rank(draft: Draft) -> tuple[bool, bool, bool, float]:
@@ -66,7 +63,7 @@ class Selection:
             is_last_resort = draft.is_quote and draft.preference != FIRST_CHOICE
             return self._leaves_room(draft), is_wanted, is_wanted and not is_last_resort, self._gain(draft, shares)
 
-        return max(possible, key=rank, default=None)
+        return next(filter(self._may_take, sorted(possible, key=rank, reverse=True)), None)
 
     def _try(self, draft: Draft) -> bool:
         if draft in self._left:
@@ -74,6 +71,8 @@ class Selection:
         if self.passes(draft):
             self.taken.append(draft)
             self._known |= draft.terms
+            self._words += draft.words
+            self._left = [each for each in self._left if each.text != draft.text]
             return True
         if not draft.is_flawed:
             self._failed[draft.text] = draft.terms

@@ -193,6 +193,7 @@ def test_progress_only_rises_and_can_cancel():
         ("* * *", {}, "no text"),
         ([], {}, "nothing to summarize"),
         ("report.pdf", {}, r"Path\('report.pdf'\)"),
+        ([NEWS] * 9, {"words": 50}, "--words 108 or more"),
         (NEWS, {"words": 0}, "--words"),
         (NEWS, {"words": 5}, "fits in 5 words"),
         (NEWS, {"focus": "x" * 1001}, "--focus"),

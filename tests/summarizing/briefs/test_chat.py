@@ -24,6 +24,14 @@ def test_a_text_that_fits_is_sent_once_with_the_length_and_the_focus():
     assert found.summary == sentences_on("harbour", 1)[0]
 
 
+def test_headings_and_the_shortest_answers_are_sent_too():
+    talk = "\n".join(f"Ann: {each}\nBob: No." for each in sentences_on("harbour", 90))
+    with StandIn(window=8000) as server:
+        brief(server, talk)
+        brief(server, report(5))
+    assert talk in server.texts and any("\nOrchard\n" in text for text in server.texts)
+
+
 def test_a_long_one_is_sent_whole_in_parts_and_merged_beside_its_passages():
     def answer(asked):
         return "This report examines six services." if asked.text.startswith("Notes:") else first_sentence(asked)
