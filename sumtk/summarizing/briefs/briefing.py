@@ -150,8 +150,8 @@ class Briefing:
         document = self._outline.document
         sentences = self._outline.sentences
         if draft.is_quote:
-            own = sentences[draft.anchor]
-            return Verdict(draft.text, 1.0, "quoted", (Evidence.of(document, own.start, own.end),))
+            quoted = sentences[draft.anchor]
+            return Verdict(draft.text, 1.0, "quoted", (Evidence.of(document, quoted.start, quoted.end),))
         near = (sentences[draft.passage[0]].start, sentences[draft.passage[-1]].end)
         (own,) = self._checker.check_sentences(document, [draft.text], [near])
         if own.verdict != "unsupported" or (self._writer and self._writer.backend.instructable):
