@@ -69,7 +69,7 @@ def test_the_map_of_a_long_input_is_shaded_shown_whole_and_keeps_its_labels(visi
     shades = page.locator(".cells rect").evaluate_all("all => all.map(cell => cell.getAttribute('fill-opacity'))")
     assert len(shades) == attention.size and set(shades) == {"0.707", "1.000"}
     scroller = page.locator("figure div")
-    assert scroller.evaluate("box => box.scrollWidth <= box.clientWidth")
+    assert scroller.evaluate("box => box.scrollWidth <= box.clientWidth && box.scrollHeight <= box.clientHeight")
 
     page.get_by_text("Enlarge").click()
     scroller.evaluate("box => { box.scrollIntoView({block: 'end'}); box.scrollTo(box.scrollWidth, box.scrollHeight); }")

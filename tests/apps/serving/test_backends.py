@@ -1,3 +1,4 @@
+from other_families import tiny
 from stand_in import StandIn
 
 from sumtk import Summarizer
@@ -31,3 +32,12 @@ def test_an_endpoint_is_served(serve):
     assert (sentence["text"], sentence["verdict"]) == ("On Monday the council met.", "supported")
     assert client.get("/settings").json()["uses_endpoint"]
     assert client.post("/summarize", json={"texts": ["a"], "options": {"beam": 2}}).status_code == 422
+
+
+def test_a_model_that_runs_in_transformers_is_served(serve):
+    summarizer = Summarizer.from_pretrained(tiny("chat"))
+    client = serve(summarizer, search={"max_len": 4})
+    text = "The council met on Monday. " + "It talked about the bridge for a long time. " * 3
+    (result,) = client.post("/explain", json={"texts": [text]}).json()["results"]
+    assert result["summary"] == summarizer.summarize(text, max_len=4)
+    assert result["explanation"]["basis"] == "same_words" and not client.get("/settings").json()["has_attention"]

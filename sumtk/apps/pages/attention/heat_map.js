@@ -46,7 +46,7 @@ function drawHeatMap(svg, { title, source, summary, rows }, room = Infinity) {
   const columnLabels = draw(svg, "g", { class: "source" });
   draw(columnLabels, "rect", { width, height: top - 1, fill: "#fff" });
   for (let at = 0; at < source.length; at += Math.ceil(CELL / column)) {
-    const x = left + column * (at + 0.5) + 4;
+    const x = left + Math.max(column * (at + 0.5) + 4, 10); // clear of the rows' labels
     draw(columnLabels, "text", { transform: `translate(${x} ${top - 6}) rotate(-90)` }, source[at]);
   }
   const rowLabels = draw(svg, "g", { class: "summary", "text-anchor": "end" });

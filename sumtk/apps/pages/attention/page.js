@@ -40,6 +40,7 @@ function showMap(figure, enlarged = false) {
   const room = figure.parentElement.clientWidth - 20; // a scroll bar may need the rest
   drawHeatMap(figure.querySelector("svg"), map, enlarged ? Infinity : room);
   figure.classList.toggle("wide", fullWidth(map) > room);
+  figure.classList.toggle("enlarged", enlarged);
   pinLabels(scroller);
   scroller.onscroll = () => pinLabels(scroller);
   Object.assign(figure.querySelector(".zoom"), {
