@@ -12,7 +12,7 @@ import torch
 import torch.distributed as dist
 
 from sumtk.core.errors import SumtkError
-from sumtk.models.runtime.devices import allow_tf32, choose_device
+from sumtk.models.runtime.devices import allow_tf32, attention_for_any_length, choose_device
 from sumtk.training.settings.options import RunOptions
 
 T = TypeVar("T")
@@ -70,6 +70,9 @@ def _borrowing_torch(device: torch.device, tf32: bool) -> Iterator[None]:
                 stack.callback(torch.cuda.set_device, torch.cuda.current_device())
             torch.cuda.set_device(device)
             stack.enter_context(_tf32(tf32))
+            stack.enter_context(attention_for_any_length())
+            stack.callback(setattr, torch.backends.cudnn, "deterministic", torch.backends.cudnn.deterministic)
+            torch.backends.cudnn.deterministic = True
             for generator in torch.cuda.default_generators:
                 stack.callback(generator.set_state, generator.get_state())
         stack.callback(torch.set_rng_state, torch.get_rng_state())

@@ -156,6 +156,15 @@ def test_float32_means_no_tf32(two_gpus, precision, rounded):
         assert (torch.backends.cudnn.conv.fp32_precision == "tf32") == rounded
 
 
+def test_a_run_on_a_gpu_has_cudnn_repeat_itself_and_leave_attention_alone(two_gpus):
+    def settings():
+        return torch.backends.cudnn.deterministic, torch.backends.cuda.cudnn_sdp_enabled()
+
+    with world.join_world(RunOptions(device="cuda")):
+        assert settings() == (True, False)
+    assert settings() == (False, True)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -12,7 +12,7 @@ from sumtk.engines.search.decoding import Constraint
 from sumtk.engines.search.hypothesis import Hypothesis
 from sumtk.engines.search.trail import Choice
 from sumtk.models.base import Memory, Model
-from sumtk.models.runtime.capture import CannotCapture
+from sumtk.models.runtime.capture import CannotCapture, CaptureFailed
 from sumtk.models.runtime.cuda_graphs import Graph, Graphs, copy_into, report, signature
 from sumtk.models.search_options import SearchOptions
 
@@ -70,6 +70,9 @@ class SearchGraphs:
                     return with_fixed_shapes(steps, beam, _copied(choice), options)
             except CannotCapture as reason:
                 report(reason)
+                self._given_up = True
+            except CaptureFailed as failure:
+                report(failure.reason)
                 self._given_up = True
         return beam_search(Ensemble(models, memories, constraints, options.shortlist), options)
 

@@ -29,6 +29,14 @@ class CannotCapture(Exception):
     """The message ends the sentence "CUDA graphs are not used, because ..."."""
 
 
+class CaptureFailed(SumtkError):
+    """CUDA itself refused. That can leave its random generator unusable, so only work that draws nothing may go on."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"Capturing a CUDA graph failed ({cause}). Run without --cuda-graphs.")
+        self.reason = f"a capture failed ({cause})"
+
+
 class Watch(TorchDispatchMode):
     """Raises `CannotCapture` at an operation that would spoil a capture, which is harder to recover from.
 
@@ -105,8 +113,7 @@ class Recorder:
                 with capturing, torch.inference_mode(inference), torch.set_grad_enabled(gradients):
                     result = function()
         except RuntimeError as error:
-            cause = str(error).partition("\n")[0]
-            raise SumtkError(f"Capturing a CUDA graph failed ({cause}). Run without --cuda-graphs.") from error
+            raise CaptureFailed(str(error).partition("\n")[0]) from error
         return result, graph.replay
 
 

@@ -70,8 +70,20 @@ def check_precision(precision: str, device: torch.device, overflows_in_fp16: boo
 @contextmanager
 def decoding(precision: str, device: torch.device) -> Iterator[None]:
     """No gradients, and matrix products in 16 bits if `precision` says so."""
-    with torch.inference_mode(), torch.autocast(device.type, HALVES.get(precision), enabled=precision in HALVES):
+    narrowing = torch.autocast(device.type, HALVES.get(precision), enabled=precision in HALVES)
+    with torch.inference_mode(), narrowing, attention_for_any_length():
         yield
+
+
+@contextmanager
+def attention_for_any_length() -> Iterator[None]:
+    """On recent GPUs torch prefers cuDNN's attention, which makes a plan for each new shape. Most batches bring one."""
+    before = torch.backends.cuda.cudnn_sdp_enabled()
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(before)
 
 
 def allow_tf32(allowed: bool) -> None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import torch
 
 from sumtk.models.pretrained.by_transformers import quietly
+from sumtk.models.runtime.devices import attention_for_any_length
 from sumtk.summarizing.options import GenerateOptions
 
 _NO_LIMIT = 10**6  # a tokenizer that has no limit states one above this
@@ -74,7 +75,7 @@ class Network:
     def generate(self, prompts: Sequence[list[int]], most: int, options: GenerateOptions) -> list[list[Written]]:
         """For each prompt, `nbest` replies of at most `most` tokens."""
         inputs = self._padded(prompts)
-        with quietly(), torch.inference_mode():
+        with quietly(), torch.inference_mode(), attention_for_any_length():
             rows = self._model.generate(
                 **inputs,
                 **_search(options),

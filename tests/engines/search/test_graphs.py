@@ -25,6 +25,7 @@ from sumtk.engines.search.constraints import MinimumLength, NoRepeatedNgram, con
 from sumtk.engines.search.decoding import Constraint
 from sumtk.models.history import reserve
 from sumtk.models.runtime import cuda_graphs as graphs
+from sumtk.models.runtime.capture import CaptureFailed
 from sumtk.models.runtime.cuda_graphs import signature
 from sumtk.models.search_options import SearchOptions
 
@@ -133,6 +134,20 @@ def test_other_options_and_shapes_get_other_graphs_until_the_cache_is_full(monke
     batches = [BATCHES[0]] * 4 + [EXAMPLES] * 2 + [EXAMPLES[:1]] * 2
     compare([tiny_model("s2s")], "cpu", batches, lambda number: [MinimumLength(2 if number < 2 else 4)])
     assert len(replays) == 5
+
+
+def test_a_capture_that_cuda_refuses_is_tried_once_and_the_search_goes_on(monkeypatch, caplog):
+    tries = []
+
+    def refuse(recorder, function):
+        tries.append(function)
+        raise CaptureFailed("no reason")
+
+    count_graphs(monkeypatch, "cpu")
+    monkeypatch.setattr(graphs.Recorder, "capture", refuse)
+    compare([tiny_model("s2s")], "cpu", BATCHES * 2)
+    assert len(tries) == 1
+    assert caplog.text.count("a capture failed (no reason)") == 1
 
 
 class Counting(Constraint):
