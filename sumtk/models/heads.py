@@ -109,6 +109,9 @@ class SoftmaxHead(Head, Freezable):
         self._frozen = True
         self._packed = {}
 
+    def to_narrow(self) -> list[Tensor]:
+        return [self.weight]
+
     def _layer(self, ids: Tensor | None) -> tuple[Tensor, Tensor]:
         if ids is None:
             return self.transform(self.weight), self.bias

@@ -135,6 +135,12 @@ class ModelChoice:
 
             return load_converted(self.pretrained, self.prompt, self.revision)
 
+        if self.precision == "int8" and len(self.folders) == 1 and not self.user_dir and self._is_converted():
+            from sumtk.summarizing.neural.load_converted import is_tuned, load_tuned
+
+            if is_tuned(self.folders[0]):
+                return load_tuned(self.folders[0])
+
         from sumtk.summarizing.neural.loading import load_pretrained, load_stored
 
         running = (self.device, self.precision or "float32", self.lm)

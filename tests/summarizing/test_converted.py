@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+import places
 import pytest
 from published import tiny_published
 
@@ -61,6 +62,15 @@ def test_one_conversion_serves_every_prompt(sumtk, cache):
     prompted = record(name, prompt)
     assert prompted == Summarizer.load("own").records(TEXT, max_len=5)
     assert record(name) != prompted
+    assert len(list(cache.iterdir())) == 1
+
+
+def test_a_fine_tuned_model_is_converted_only_if_int8_is_asked_for(sumtk, cache):
+    tuned = places.STORED / "format-2/models/t5"
+    assert isinstance(Summarizer.load(tuned, device="cpu").backend.engine, TorchEngine)
+    assert not cache.exists()
+    sumtk("export", tuned, "--to", "onnx", "--precision", "int8", "--output", "export")
+    assert Summarizer.load(tuned, precision="int8").records(TEXT) == Summarizer.load("export").records(TEXT)
     assert len(list(cache.iterdir())) == 1
 
 

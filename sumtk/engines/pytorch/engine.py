@@ -30,8 +30,7 @@ class TorchEngine:
         lm: Model | None = None,
     ) -> None:
         """Unless they are `still_training`, the models are frozen, after which they can only decode."""
-        # Moving a model that is on its GPU already would give an LSTM's weights new addresses, under training's graphs.
-        self.models = list(models) if still_training else [model.to(device) for model in models]
+        self.models = list(models)
         self._graphs = SearchGraphs(device)
         self.device = device
         self.batcher = max(models, key=lambda model: len(model.vocabulary.tags)).batcher().arrays
@@ -40,13 +39,13 @@ class TorchEngine:
         self.numbers_per_token = sum(model.numbers_per_token for model in models) if device.type == "cpu" else 0
         check_precision(precision, device, any(model.overflows_in_fp16 for model in models))
         self._without_gradients = torch.no_grad if still_training else partial(decoding, precision, device)
-        if not still_training:
+        if not still_training:  # to move a model again would give an LSTM new addresses, under training's graphs
             for model in self.models:
-                freeze(model, precision)
+                freeze(model, precision, device)
             logging.getLogger("sumtk").info("Running on %s.", name_of(device))
         self._lm = None
         if lm is not None:
-            freeze(lm.to(device), precision)
+            freeze(lm, precision, device)
             self._lm = Matched(lm, self.batcher.vocabulary, device)
 
     def search(self, arrays: Arrays, options: SearchOptions, rules: Rules, numbers: Sequence[int]) -> Found:

@@ -41,9 +41,18 @@ class AdaptableLinear(Freezable):
             self.down = None
             self.up = None
 
-    def freeze(self) -> None:
+    def to_narrow(self) -> list[Tensor]:
         self.merge_adapter()
-        self.forward = fixed_linear(self.weight, self.bias, self._precision)  # type: ignore[method-assign, assignment]
+        return [self.weight]
+
+    def freeze(self) -> None:
+        """These are most of a large model's weights, so only the form that is multiplied by is kept."""
+        if "forward" in vars(self):
+            return
+        self.merge_adapter()
+        fixed = fixed_linear(self.weight, self.bias, self._precision, alone=True)
+        self.forward = fixed  # type: ignore[method-assign, assignment]
+        del self.weight
 
 
 def train_adapters_only(model: nn.Module, rank: int) -> None:

@@ -1,9 +1,11 @@
 """An affine map in 8-bit integers, for a torch model that decodes on a CPU."""
 
 import platform
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -32,8 +34,8 @@ class Int8Linear:
     torch's for the cores, so it gets only one, and many rows go to oneDNN, which shares torch's.
     """
 
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        self._weight = quantize(weight.detach().numpy())
+    def __init__(self, weight: Tensor, bias: Tensor | None, change: Callable[[Any], Any] = np.asarray) -> None:
+        self._weight = quantize(weight.detach().numpy(), change)
         self._bias = None if bias is None else bias.detach()
 
     def __call__(self, inputs: Tensor) -> Tensor:
@@ -46,11 +48,20 @@ class Int8Linear:
 
     @cached_property
     def _session(self) -> Any:
-        graph = Graph()
+        files = {}
+
+        def store(array: np.ndarray) -> dict[str, Any] | None:
+            """A session holds on to its graph, so the weight is handed over beside it."""
+            if array.dtype != np.int8:
+                return None
+            files["weight"] = array.tobytes()
+            return {"location": "weight", "offset": 0, "length": array.nbytes}
+
+        graph = Graph(store)
         outputs, inputs = self._weight.integers.shape
         product = int8_product(quantize_rows(graph.input("rows", ["N", inputs])), self._weight)
         graph.output("product", product, ["N", outputs])
-        return open_session(graph.serialize(), threads=1, keep_buffers=False)
+        return open_session(graph.serialize(), threads=1, keep_buffers=False, files=files)
 
     def by_onnx_runtime(self, rows: Tensor) -> Tensor:
         return torch.from_numpy(self._session.run(None, {"rows": rows.numpy()})[0])
@@ -74,7 +85,7 @@ class Int8Linear:
 class Int8OutputLayer:
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         smoothing = Smoothing.of(weight.detach().numpy())
-        self._linear = Int8Linear(torch.from_numpy(smoothing.of_weight(weight.detach().numpy())), bias)
+        self._linear = Int8Linear(weight, bias, smoothing.of_weight)
         graph = Graph()
         shape: list[int | str] = ["N", weight.size(1)]
         graph.output("smoothed", smoothing.of_rows(graph.input("rows", shape)), shape)

@@ -5,6 +5,7 @@ row's result never depends on the other rows, as it does with the usual single s
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -16,6 +17,7 @@ ZERO_POINT = 128  # inputs are unsigned, which is what the fast kernels take
 LEAST_SCALE = 1e-20  # for a row of zeros
 _LEAST_SIDE = 16
 _MIXED_TOGETHER = 64
+_ROUNDED_TOGETHER = 256  # rows
 Rows = TypeVar("Rows", np.ndarray, Value)
 
 
@@ -29,8 +31,17 @@ def worth_quantizing(outputs: int, inputs: int) -> bool:
     return min(outputs, inputs) >= _LEAST_SIDE
 
 
-def quantize(weight: np.ndarray) -> Quantized:
-    """Round `weight` [outputs, inputs] to integers that no kernel can overflow on.
+def quantize(weight: np.ndarray, change: Callable[[np.ndarray], np.ndarray] = np.asarray) -> Quantized:
+    """Round `weight` [outputs, inputs], after a `change` of its rows. A few go at a time, which takes little memory."""
+    result = Quantized(np.empty(weight.shape, np.int8), np.empty(len(weight), np.float32))
+    for start in range(0, len(weight), _ROUNDED_TOGETHER):
+        rows = slice(start, start + _ROUNDED_TOGETHER)
+        result.integers[rows], result.scales[rows] = _rounded(change(weight[rows]))
+    return result
+
+
+def _rounded(weight: np.ndarray) -> Quantized:
+    """To integers that no kernel can overflow on.
 
     A CPU without VNNI adds the products of two neighbouring inputs in 16 bits. That is safe if the two weights sum to
     at most 128, so the scale covers those sums too. It keeps about half a bit more than the usual 7-bit weights.

@@ -1,18 +1,22 @@
-"""A published T5 or BART on a CPU: an int8 export that is made on first use, and then runs without torch."""
+"""A T5 or BART in int8: an export that is made on first use, and then runs without torch."""
 
 import logging
 import shutil
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
+from sumtk.core.checksums import checksum
 from sumtk.core.converted import converted, entry_of
 from sumtk.core.errors import SumtkError
 from sumtk.core.hub import version_of
 from sumtk.engines.onnx.engine import OnnxEngine
 from sumtk.engines.onnx.folder import Export, read_checked_header
+from sumtk.models.header import model_folder, read_unverified_header, stored_files
 from sumtk.models.pretrained.generation import published_search
-from sumtk.models.pretrained.published import Published
+from sumtk.models.pretrained.published import FAMILIES, Published
 from sumtk.models.pretrained.segmenter import WholeTextSegmenter
 from sumtk.models.runtime.gpus import is_cpu
 from sumtk.summarizing.neural.backend import NeuralBackend
@@ -32,20 +36,45 @@ def identity_of(name: str, revision: str | None) -> dict[str, Any]:
 
 
 def load_converted(name: str, prompt: str | None, revision: str | None) -> NeuralBackend:
-    folder = _conversion(name, revision)
+    folder, export = _whole(partial(_conversion, name, revision), prompt)
+    text = cast(WholeTextSegmenter, export.vocabulary.segmenter)
+    search = published_search(text, export.search["max_source_len"])  # today's, not those of when it was converted
+    return _backend(folder, replace(export, search=search))
+
+
+def is_tuned(path: str) -> bool:
+    """Whether it is a T5 or BART that sumtk trained."""
+    return read_unverified_header(Path(path))["arch"] in FAMILIES
+
+
+def load_tuned(path: str) -> NeuralBackend:
+    stored = model_folder(Path(path)).resolve()
+    identity = {"files": [checksum(file) for file in stored_files(stored)], "int8": CONVERSION}
+
+    def convert(folder: Path) -> None:
+        from sumtk.summarizing.neural.loading import write_int8
+
+        write_int8(Path(path), folder)
+
+    return _backend(*_whole(partial(converted, str(stored), identity, convert, alone=True), None))
+
+
+def _whole(find_or_make: Callable[[], Path], prompt: str | None) -> tuple[Path, Export]:
+    folder = find_or_make()
     try:
         header = read_checked_header(folder)
     except SumtkError:
         log.warning("The converted model in %s is damaged, and is made again.", folder)
         shutil.rmtree(folder, ignore_errors=True)
-        folder = _conversion(name, revision)
+        folder = find_or_make()
         header = read_checked_header(folder)
-    export = Export.of(folder, header, prompt)
-    text = cast(WholeTextSegmenter, export.vocabulary.segmenter)
-    search = published_search(text, export.search["max_source_len"])  # today's, not those of when it was converted
-    engine = OnnxEngine(folder, replace(export, search=search), may_be_overwritten=False)
+    return folder, Export.of(folder, header, prompt)
+
+
+def _backend(folder: Path, export: Export) -> NeuralBackend:
+    engine = OnnxEngine(folder, export, may_be_overwritten=False)
     log.info("Running on cpu, in int8.")
-    return NeuralBackend(engine, export.pipeline, search)
+    return NeuralBackend(engine, export.pipeline, export.search)
 
 
 def _conversion(name: str, revision: str | None) -> Path:

@@ -10,6 +10,7 @@ import torch
 from sumtk.core.errors import SumtkError
 from sumtk.core.registry import ARCHITECTURES
 from sumtk.data.segmenter import Segmenter
+from sumtk.engines.onnx.export.writing import write
 from sumtk.engines.pytorch.engine import TorchEngine
 from sumtk.models.base import Model
 from sumtk.models.checkpoint import Checkpoint
@@ -84,6 +85,13 @@ def load_stored(paths: Sequence[str], device: str, precision: str, lm: str | Non
         log.warning("%s was tuned with a language model, and runs without it unless --lm names it.", paths[0])
     engine = TorchEngine([each.model for each in checkpoints], chosen, precision=precision, lm=language_model)
     return NeuralBackend(engine, pipeline, defaults)
+
+
+@torch.random.fork_rng(devices=[])
+def write_int8(path: Path, folder: Path) -> None:
+    """A stored model's export."""
+    checkpoint = Checkpoint.load(path)
+    write(checkpoint.arch, checkpoint.model, checkpoint.pipeline, search_defaults(checkpoint), "int8", folder)
 
 
 @torch.random.fork_rng(devices=[])

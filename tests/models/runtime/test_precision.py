@@ -1,3 +1,4 @@
+import weakref
 from pathlib import Path
 
 import pytest
@@ -9,12 +10,13 @@ from sumtk.core.errors import SumtkError
 from sumtk.core.registry import ARCHITECTURES
 from sumtk.engines.engine import Rules
 from sumtk.engines.pytorch.engine import TorchEngine
+from sumtk.models.layers.adapters import AdaptableLinear
 from sumtk.models.pretrained.published import Published
 from sumtk.models.runtime.devices import check_precision
 from sumtk.models.runtime.int8 import Int8Linear, Int8OutputLayer
+from sumtk.models.runtime.packing import freeze
 from sumtk.models.search_options import SearchOptions
 
-pytest.importorskip("onnxruntime")
 SUMMARIZING = [name for name, architecture in ARCHITECTURES.all().items() if architecture.reads_source]
 
 
@@ -82,6 +84,32 @@ def test_every_architecture_decodes_in_bf16_if_a_cpu_is_let(arch, monkeypatch):
     assert rounded == pytest.approx(exact, abs=0.2) and rounded != pytest.approx(exact, abs=1e-6)
 
 
+@pytest.mark.parametrize("arch", ["t5", "bart", "transformer", "cross_s2s"])
+def test_16_bit_weights_take_the_place_of_the_others_before_they_go_to_the_device(arch, monkeypatch):
+    def size(model):
+        return sum(weight.nbytes for weight in model.parameters())
+
+    model = tiny_model(arch, words=[f"w{number}" for number in range(900)]).float()
+    before = size(model)
+    moved = []
+    monkeypatch.setattr(model, "to", lambda device: moved.append(size(model)))
+    freeze(model, "bf16", torch.device("cpu"))
+    assert moved[0] < 0.7 * before
+
+
+@pytest.mark.parametrize(("precision", "error"), [("float32", 1e-5), ("int8", 0.03)])
+def test_a_large_layer_keeps_one_form_of_its_weight(precision, error):
+    layer = AdaptableLinear(512, 1024, bias=True)
+    torch.nn.init.normal_(layer.weight)
+    torch.nn.init.normal_(layer.bias)
+    rows = torch.randn(2, 300, 512)  # more than go to oneDNN at once
+    exact = layer(rows).detach()
+    weight = weakref.ref(layer.weight)
+    freeze(layer, precision)
+    assert relative_error(layer(rows), exact) < error
+    assert weight() is None or (precision == "float32" and not torch.backends.mkldnn.is_available())
+
+
 @pytest.mark.gpu
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("arch", SUMMARIZING)
@@ -100,7 +128,7 @@ def test_a_precision_that_cannot_run_well_is_refused(precision, device, cause):
 
 
 @pytest.mark.parametrize("engine", ["torch", "onnx"])
-def test_real_weights_in_int8_give_the_same_bits_in_any_batch(sumtk, engine):
+def test_real_weights_in_int8_give_the_same_bits_in_any_batch(sumtk, engine, monkeypatch):
     """In a deep model, a difference in the last bit of one sum grows until it changes the summary."""
     name = "google/flan-t5-small"
     try:
@@ -108,10 +136,10 @@ def test_real_weights_in_int8_give_the_same_bits_in_any_batch(sumtk, engine):
     except SumtkError:
         pytest.skip(f"{name} cannot be had")
     model = "--pretrained", name, "--precision", "int8"
-    if engine == "onnx":
-        sumtk("export", *model, "--to", "onnx", "--output", "export")
-        model = ("export",)
+    if engine == "torch":  # as an ensemble's members run
+        monkeypatch.setattr("sumtk.summarizing.neural.load_converted.is_converted", lambda *arguments: False)
     words = "The harbour at Corby reopened on Friday, the mayor said, after a storm had closed it for a week".split()  # noqa: SIM905
     Path("in.txt").write_text("".join(" ".join((words * 3)[:count]) + "\n" for count in (9, 16, 27, 50)))
-    flags = "--input", "in.txt", "--format", "jsonl", "--beam", 2, "--max-len", 4
+    length = 4 if engine == "torch" else 24  # an export's history has grown by then
+    flags = "--input", "in.txt", "--format", "jsonl", "--beam", 2, "--min-len", length, "--max-len", length
     assert sumtk("generate", *model, *flags).out == sumtk("generate", *model, *flags, "--batch-size", 1).out

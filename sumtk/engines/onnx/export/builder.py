@@ -1,7 +1,7 @@
 """What every architecture's graphs are made of. B sources of S units; N = B * K hypotheses."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -130,7 +130,7 @@ class Builder:
             rotates = self._rotates and not is_even
             if inputs not in self._quantized:  # queries, keys and values share their input
                 self._quantized[inputs] = quantize_rows(rotated(inputs, width) if rotates else inputs)
-            stored = quantize(rotated(array(weight), width) if rotates else array(weight))
+            stored = quantize(array(weight), partial(rotated, width=width) if rotates else np.asarray)
             outputs = int8_product(self._quantized[inputs], stored)
         else:
             outputs = inputs @ array(weight).T

@@ -14,7 +14,7 @@ def softmax_graph(build: Builder, head: SoftmaxHead) -> Graph:
     hidden = graph.input("hidden", ["N", weight.shape[1]])
     if build.int8:
         smoothing = Smoothing.of(weight)
-        product = int8_product(quantize_rows(smoothing.of_rows(hidden)), quantize(smoothing.of_weight(weight)))
+        product = int8_product(quantize_rows(smoothing.of_rows(hidden)), quantize(weight, smoothing.of_weight))
         logits = product + array(head.bias)
     else:
         logits = hidden.apply("Gemm", weight, array(head.bias), transB=1)

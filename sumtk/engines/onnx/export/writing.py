@@ -39,11 +39,6 @@ def export(
     arch: str, model: Model, pipeline: Pipeline, search: Mapping[str, Any], precision: str, output: Path
 ) -> None:
     """`search` has the defaults of generate."""
-    if arch not in WRITERS or type(model) is not ARCHITECTURES.built_in(arch):  # a plug-in may bear the same name
-        raise SumtkError(
-            f"The architecture {arch} cannot be exported to ONNX: only the built-in {', '.join(WRITERS)} can. "
-            "generate --precision int8 works on every model as it is."
-        )
     with new_folder(output) as folder:
         write(arch, model, pipeline, search, precision, folder)
 
@@ -54,6 +49,11 @@ def new_folder(output: Path) -> AbstractContextManager[Path]:
 
 def write(arch: str, model: Model, pipeline: Pipeline, search: Mapping[str, Any], precision: str, folder: Path) -> None:
     """Fill an empty folder."""
+    if arch not in WRITERS or type(model) is not ARCHITECTURES.built_in(arch):  # a plug-in may bear the same name
+        raise SumtkError(
+            f"The architecture {arch} cannot be exported to ONNX: only the built-in {', '.join(WRITERS)} can. "
+            "generate --precision int8 works on every model as it is."
+        )
     prefix = [BOS]
     pieces = {}
     if isinstance(model, PretrainedModel):
