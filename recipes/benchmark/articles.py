@@ -19,6 +19,7 @@ WARM_UP = 10  # updates, which are also the interval of the logs
 STACKED = "--layers", LAYERS, "--hidden-dim", HIDDEN
 SYSTEMS = {
     "cross_s2s": ("--arch", "cross_s2s", *STACKED, "--attention", "bilinear"),
+    "cross_s2s+additive": ("--arch", "cross_s2s", *STACKED),
     "s2s": ("--arch", "s2s", *STACKED, "--attention", "bilinear"),
     "pointer_generator": ("--arch", "pointer_generator", "--hidden-dim", 64),
     "pointer_generator+coverage": ("--arch", "pointer_generator", "--hidden-dim", 64, "--criterion", "coverage"),

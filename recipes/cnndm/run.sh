@@ -68,6 +68,7 @@ for system in ${3:+"${@:3}"} $([ $# -gt 2 ] || systems_in "$RECIPES/cnndm/$setti
     train_phases "$system"
     case $setting-$system in
     paper-bert_abs) search=(--min-len 50 --max-len 200) ;;
+    full-*s2s) search=(--beam 4 --min-len 60 --max-len 100 --no-repeat-ngram-size 3 --unkpen 10 --max-source-len 200) ;;
     *s2s) search=(--beam 4 --min-len 60 --max-len 100 --no-repeat-ngram-size 3 --unkpen 10) ;;
     *) search=(--min-len 35 --max-len 100) ;;
     esac
