@@ -1,15 +1,17 @@
-"""A pretrained T5 on a CPU: sumtk, transformers and CTranslate2 in turn, on the same work. Needs Linux.
+"""A pretrained model on a CPU: sumtk, CTranslate2 and transformers in turn, on the same work. Needs Linux.
 
-It needs the extras pretrained and onnx, and `pip install ctranslate2`, without which that peer is left out.
+CTranslate2 is tried with each number of threads, and needs `pip install ctranslate2`.
 """
 
 import argparse
-import importlib.util
+import csv
 import json
 import os
 import shutil
 import sys
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -18,34 +20,39 @@ from tools import SUMTK, last_json, run, table
 HERE = Path(__file__).resolve().parent
 WORKER = HERE / "pretrained_worker.py"
 PAIRS = 48  # three batches, which are trained on twice; the first time warms up
-ENGINES = {  # the worker's arguments: the tool, its model's folder, the precision
-    "transformers, float32": ("transformers", None, "float32"),
-    "CTranslate2, float32": ("ctranslate2", "ct2", "float32"),
-    "CTranslate2, int8": ("ctranslate2", "ct2", "int8"),
-    "sumtk, float32": ("sumtk", None, "float32"),
-    "sumtk, int8": ("sumtk", None, "int8"),
-    "sumtk, ONNX, float32": ("sumtk", "onnx-float32", "float32"),
-    "sumtk, ONNX, int8": ("sumtk", "onnx-int8", "int8"),
-}
+TOOLS = ("ctranslate2", "sumtk", "sumtk-float32", "transformers")
+Measure = Callable[[], dict[str, float]]
 
 
-def prepare(model: str, pairs: Path | None, with_ctranslate2: bool) -> None:
-    if pairs is None:
-        run(sys.executable, HERE.parent / "synthetic_news.py", "news", 200)
-        pairs = Path("news/train")
-    for suffix in (".src", ".tgt"):
-        lines = Path(f"{pairs}{suffix}").read_text(encoding="utf-8").splitlines(keepends=True)
-        Path(f"train{suffix}").write_text("".join(lines[:PAIRS]), encoding="utf-8")
-        Path(f"one{suffix}").write_text(lines[PAIRS], encoding="utf-8")
-    for folder in ("text", "data-bin"):
-        shutil.rmtree(folder, ignore_errors=True)
-    run(*SUMTK, "preprocess", "--train", "train", "--valid", "one", "--tokenizer", "verbatim")
-    run(*SUMTK, "binarize")
-    for precision in ("float32", "int8"):
-        if not Path(output := f"onnx-{precision}").exists():
-            run(*SUMTK, "export", "--pretrained", model, "--to", "onnx", "--precision", precision, "--output", output)
-    if with_ctranslate2 and not Path("ct2").exists():
-        run(sys.executable, "-m", "ctranslate2.converters.transformers", "--model", model, "--output_dir", "ct2")
+def read_articles(path: Path) -> list[str]:
+    with path.open(encoding="utf-8", newline="") as file:
+        texts = [row["article"] for row in csv.DictReader(file)] if path.suffix == ".csv" else list(file)
+    return [" ".join(text.split()) for text in texts]
+
+
+def search(tool: str, threads: int, batch: int, given: argparse.Namespace) -> dict[str, float]:
+    finished = run(sys.executable, WORKER, tool, given.model, batch, given.pieces, OMP_NUM_THREADS=str(threads))
+    return last_json(finished)[0] | {"memory": finished.memory}
+
+
+def searches(given: argparse.Namespace) -> dict[str, dict[str, Measure]]:
+    Path("texts.json").write_text(json.dumps(read_articles(given.articles)[: given.count]))
+    if "ctranslate2" in given.tools and not Path("ct2").exists():
+        converter = "ctranslate2.converters.transformers"
+        run(sys.executable, "-m", converter, "--model", given.model, "--quantization", "int8", "--output_dir", "ct2")
+    run(*SUMTK, "generate", "--pretrained", given.model, "--device", "cpu", "--input", os.devnull)  # it converts
+    cores = len(os.sched_getaffinity(0))
+    runs = [
+        (tool, threads)
+        for tool in given.tools
+        for threads in ((given.peer_threads or range(cores, 0, -1)) if tool == "ctranslate2" else [cores])
+    ]
+    return {
+        f"Batch {batch}, texts a minute": {
+            f"{tool}, {threads} threads": partial(search, tool, threads, batch, given) for tool, threads in runs
+        }
+        for batch in given.batches
+    }
 
 
 def train_sumtk(model: str) -> dict[str, float]:
@@ -63,42 +70,56 @@ def train_transformers(model: str) -> dict[str, float]:
     return {"rate": last_json(finished)[0]["rate"], "memory": finished.memory}
 
 
+def fine_tuning(given: argparse.Namespace) -> dict[str, dict[str, Measure]]:
+    for suffix in (".src", ".tgt"):
+        lines = Path(f"{given.fine_tuning}{suffix}").read_text(encoding="utf-8").splitlines(keepends=True)
+        Path(f"train{suffix}").write_text("".join(lines[:PAIRS]), encoding="utf-8")
+        Path(f"one{suffix}").write_text(lines[PAIRS], encoding="utf-8")
+    for folder in ("text", "data-bin"):
+        shutil.rmtree(folder, ignore_errors=True)
+    run(*SUMTK, "preprocess", "--train", "train", "--valid", "one", "--tokenizer", "verbatim")
+    run(*SUMTK, "binarize")
+    tools = {"transformers": partial(train_transformers, given.model), "sumtk": partial(train_sumtk, given.model)}
+    return {"Fine-tuning, target tokens/s": tools}
+
+
 def main() -> None:
+    def absolute(path: str) -> Path:
+        return Path(path).resolve()
+
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="google/flan-t5-small")
-    parser.add_argument("--pairs", type=Path, help="the prefix of a .src and a .tgt file; by default synthetic news")
+    task = parser.add_mutually_exclusive_group(required=True)
+    task.add_argument("--articles", type=absolute, help="a text on each line, or a CSV with the column article")
+    task.add_argument("--fine-tuning", type=absolute, help="train a T5 instead: the prefix of a .src and a .tgt file")
+    parser.add_argument("--model", help="by default facebook/bart-large-cnn, and google/flan-t5-small to fine-tune")
+    parser.add_argument("--count", type=int, default=8, help="of the articles")
+    parser.add_argument("--pieces", type=int, default=70, help="the length of every summary")
+    parser.add_argument("--batches", type=int, nargs="+", default=[1, 8])
+    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=TOOLS[:2], help="the first is the baseline")
+    parser.add_argument("--peer-threads", type=int, nargs="+", help="by default, each number up to that of the cores")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--work", type=Path, default=Path("runs/benchmark-pretrained"), help="one for each model")
     given = parser.parse_args()
-    pairs = given.pairs and given.pairs.resolve()
+    given.model = given.model or ("google/flan-t5-small" if given.fine_tuning else "facebook/bart-large-cnn")
     given.work.mkdir(parents=True, exist_ok=True)
     os.chdir(given.work)
-    with_ctranslate2 = importlib.util.find_spec("ctranslate2") is not None
-    prepare(given.model, pairs, with_ctranslate2)
+    works = fine_tuning(given) if given.fine_tuning else searches(given)
 
     seen: dict[str, dict[str, list[dict[str, float]]]] = defaultdict(lambda: defaultdict(list))
     for repeat in range(given.repeats):
         print(f"round {repeat + 1}", file=sys.stderr, flush=True)
-        for name, (tool, folder, precision) in ENGINES.items():
-            if tool != "ctranslate2" or with_ctranslate2:
-                finished = run(sys.executable, WORKER, tool, given.model, folder or "", precision)
-                for result in last_json(finished):
-                    work = f"Beam 4, batch {result['batch']}, sentences/s"
-                    seen[work][name].append(result | {"memory": finished.memory})
-        seen["Fine-tuning, target tokens/s"]["transformers, float32"].append(train_transformers(given.model))
-        seen["Fine-tuning, target tokens/s"]["sumtk, float32"].append(train_sumtk(given.model))
+        for work, tools in works.items():
+            for name, measure in tools.items():
+                seen[work][name].append(measure())
 
-    rows = [["Work", "Tool", "Median", "Range", "Against transformers", "Peak MB"]]
+    rows = [["Work", "Tool", "Median", "Range", "Against the first at its best", "Peak MB"]]
     for work, by_tool in seen.items():
-        baseline = median(each["rate"] for each in by_tool["transformers, float32"])
-        for name, results in by_tool.items():
-            rates = [each["rate"] for each in results]
-            figures = (
-                f"{median(rates):.1f}",
-                f"{min(rates):.1f} to {max(rates):.1f}",
-                f"{median(rates) / baseline:.2f}x",
-            )
-            rows.append([work, name, *figures, f"{median(each['memory'] for each in results):,.0f}"])
+        rates = {name: [each["rate"] for each in results] for name, results in by_tool.items()}
+        first = next(iter(rates)).partition(",")[0]
+        baseline = max(median(own) for name, own in rates.items() if name.partition(",")[0] == first)
+        for name, own in rates.items():
+            figures = f"{median(own):.1f}", f"{min(own):.1f} to {max(own):.1f}", f"{median(own) / baseline:.2f}x"
+            rows.append([work, name, *figures, f"{median(each['memory'] for each in by_tool[name]):,.0f}"])
     table(*rows)
 
 

@@ -1,77 +1,87 @@
-"""Time one tool on a pretrained T5 in this process, without loading. Run by pretrained.py, in its work folder.
+"""Time one tool on a pretrained model in this process, without loading. Run by pretrained.py, in its work folder.
 
-Usage: pretrained_worker.py sumtk|transformers|ctranslate2 NAME FOLDER PRECISION, or pretrained_worker.py train NAME.
-Every tool goes from text to text, with a beam of 4, exactly 16 pieces out, and no other constraint.
+Usage: pretrained_worker.py TOOL NAME BATCH PIECES, or pretrained_worker.py train NAME.
+Every tool goes from text to text, with a beam of 4, no repeated trigram and exactly PIECES pieces out. Only sumtk also
+keeps to its rules on amounts, names and repeats.
 """
 
 import json
 import os
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
-PROMPT = "summarize: "
+T5_PROMPT = "summarize: "
 BEAM = 4
-PIECES = 16
-COUNTS = {32: 32, 1: 5}  # sentences timed at each batch size
-SOURCES = Path("train.src").read_text(encoding="utf-8").splitlines()
+NGRAM = 3
 
 
-def load_sumtk(name, folder, precision):
+def published(name, file):
+    from huggingface_hub import hf_hub_download
+
+    return hf_hub_download(name, file)
+
+
+def reading(name):
+    """The prompt, the most pieces that are read, and those that every summary starts with."""
+    is_t5 = json.loads(Path(published(name, "config.json")).read_text())["model_type"] == "t5"
+    return (T5_PROMPT, 512, []) if is_t5 else ("", 1024, ["<s>"])
+
+
+def load_sumtk(name, precision=None):
     from sumtk import Summarizer
 
-    if folder:
-        summarizer = Summarizer.load(folder)
-    else:
-        summarizer = Summarizer.from_pretrained(name, precision=precision, device="cpu")
-    search = {"beam": BEAM, "min_len": PIECES, "max_len": PIECES, "no_repeat_ngram_size": 0, "allow_new_numbers": True}
-    search |= {"block_repeats": False, "shorten": False}  # the peers have nothing like them
-    return lambda texts: summarizer.summarize(texts, batch_size=len(texts), **search)
+    summarizer = Summarizer.from_pretrained(name, precision=precision, device="cpu")
+    search = {"beam": BEAM, "no_repeat_ngram_size": NGRAM, "long": "cut", "shorten": False}
+    return lambda texts, pieces: summarizer.summarize(texts, min_len=pieces, max_len=pieces, **search)
 
 
-def load_transformers(name, folder, precision):
+def load_transformers(name):
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(name)
     model = AutoModelForSeq2SeqLM.from_pretrained(name).eval()
+    prompt, longest, start = reading(name)
 
-    def summarize(texts):
-        inputs = tokenizer([PROMPT + text for text in texts], padding=True, return_tensors="pt")
-        ids = model.generate(**inputs, num_beams=BEAM, min_new_tokens=PIECES, max_new_tokens=PIECES)
+    def summarize(texts, pieces):
+        prompted = [prompt + text for text in texts]
+        inputs = tokenizer(prompted, padding=True, truncation=True, max_length=longest, return_tensors="pt")
+        lengths = dict.fromkeys(("min_new_tokens", "max_new_tokens"), len(start) + pieces)
+        ids = model.generate(**inputs, num_beams=BEAM, no_repeat_ngram_size=NGRAM, **lengths)
         return tokenizer.batch_decode(ids, skip_special_tokens=True)
 
     return summarize
 
 
-def load_ctranslate2(name, folder, precision):
+def load_ctranslate2(name):
     sys.modules["torch"] = sys.modules["transformers"] = None  # its converters would import them, and swell its memory
     from ctranslate2 import Translator
-    from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
-    threads = int(os.environ.get("OMP_NUM_THREADS") or len(os.sched_getaffinity(0)))
-    translator = Translator(folder, compute_type=precision, intra_threads=threads)
+    prompt, longest, start = reading(name)
+    tokenizer = Tokenizer.from_file(published(name, "tokenizer.json"))
+    tokenizer.enable_truncation(longest)
+    translator = Translator("ct2", compute_type="int8", intra_threads=int(os.environ["OMP_NUM_THREADS"]))
 
-    def summarize(texts):
-        pieces = [tokenizer.encode(PROMPT + text).tokens for text in texts]
+    def summarize(texts, pieces):
+        sources = [tokenizer.encode(prompt + text).tokens for text in texts]
+        lengths = dict.fromkeys(("min_decoding_length", "max_decoding_length"), len(start) + pieces)
         found = translator.translate_batch(
-            pieces, beam_size=BEAM, min_decoding_length=PIECES, max_decoding_length=PIECES
+            sources, [start] * len(texts), beam_size=BEAM, no_repeat_ngram_size=NGRAM, max_input_length=0, **lengths
         )
         return [tokenizer.decode([tokenizer.token_to_id(piece) for piece in each.hypotheses[0]]) for each in found]
 
     return summarize
 
 
-def time_search(summarize):
-    results = []
-    for batch, count in COUNTS.items():
-        summarize(SOURCES[-batch:])  # so that buffers and packed weights are there, as they are in a long job
-        start = time.perf_counter()
-        for at in range(0, count, batch):
-            assert len(summarize(SOURCES[at : at + batch])) == batch
-        results.append({"batch": batch, "rate": count / (time.perf_counter() - start)})
-    return results
+def time_search(summarize, batch, pieces):
+    texts = json.loads(Path("texts.json").read_text())
+    summarize([" ".join(texts[0].split()[:40])], 3)  # what is set up on first use is there, as it is in a long job
+    start = time.perf_counter()
+    for at in range(0, len(texts), batch):
+        assert all(summarize(texts[at : at + batch], pieces))
+    return [{"rate": 60 * len(texts) / (time.perf_counter() - start)}]
 
 
 def time_training(name):
@@ -82,15 +92,15 @@ def time_training(name):
     tokenizer = AutoTokenizer.from_pretrained(name)
     model = AutoModelForSeq2SeqLM.from_pretrained(name).train()
     optimizer = torch.optim.AdamW(model.parameters(), lr=5e-4, fused=True)
-    targets = Path("train.tgt").read_text(encoding="utf-8").splitlines()
-    pairs = sorted(zip(SOURCES, targets, strict=True), key=lambda pair: len(tokenizer.tokenize(pair[0])))
+    sides = (Path(f"train.{side}").read_text(encoding="utf-8").splitlines() for side in ("src", "tgt"))
+    pairs = sorted(zip(*sides, strict=True), key=lambda pair: len(tokenizer.tokenize(pair[0])))
     for _epoch in range(2):
         tokens = 0
         start = time.perf_counter()
         for at in range(0, len(pairs), 16):
             sources, summaries = zip(*pairs[at : at + 16], strict=True)
             batch = tokenizer(
-                [PROMPT + each for each in sources], text_target=summaries, padding=True, return_tensors="pt"
+                [T5_PROMPT + each for each in sources], text_target=summaries, padding=True, return_tensors="pt"
             )
             real = batch["labels"] != tokenizer.pad_token_id
             batch["labels"][~real] = -100
@@ -102,9 +112,11 @@ def time_training(name):
     return [{"rate": tokens / (time.perf_counter() - start)}]
 
 
-tool, *arguments = sys.argv[1:]
-if tool == "train":
-    print(json.dumps(time_training(*arguments)))
-else:
-    load = {"sumtk": load_sumtk, "transformers": load_transformers, "ctranslate2": load_ctranslate2}[tool]
-    print(json.dumps(time_search(load(*arguments))))
+LOADERS = {
+    "sumtk": load_sumtk,
+    "sumtk-float32": partial(load_sumtk, precision="float32"),
+    "transformers": load_transformers,
+    "ctranslate2": load_ctranslate2,
+}
+tool, name, *sizes = sys.argv[1:]
+print(json.dumps(time_training(name) if tool == "train" else time_search(LOADERS[tool](name), *map(int, sizes))))
