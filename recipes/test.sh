@@ -2,5 +2,5 @@
 # Installs sumtk with its test tools and runs the tests. Arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-SUMTK_EXTRAS=dev,metrics,parquet,serve,tensorboard source recipes/environment.sh
+SUMTK_EXTRAS=dev source recipes/environment.sh
 pytest -q -n auto --maxprocesses 8 --dist worksteal "$@"

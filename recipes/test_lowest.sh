@@ -18,5 +18,5 @@ for group in (project["dependencies"], *project["optional-dependencies"].values(
             print(f"{bound[1]}=={bound[2]}")
 PYTHON
 "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --constraint "$venv/lowest.txt" \
-    --editable ".[dev,metrics,parquet,serve,tensorboard]"
+    --editable ".[dev]"
 PATH=$(cd "$venv/bin" && pwd):$PATH pytest -q "$@"

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from sumtk.scoring import score
     from sumtk.summarizing import Summarizer
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Summarizer", "SumtkError", "binarize", "check", "preprocess", "score", "summarize", "train"]
 
 # Loaded on first use, so that `sumtk --help` and scoring never wait for torch.

@@ -39,7 +39,7 @@ jobs:
         if: runner.os == 'Linux' # elsewhere the usual build is that one
         run: python -m pip install --no-deps torch --index-url https://download.pytorch.org/whl/cpu
       - name: Install sumtk
-        run: python -m pip install --editable ".[dev,metrics,onnx,parquet,pretrained,serve,tensorboard]"
+        run: python -m pip install --editable ".[dev]"
       - name: Lint
         if: runner.os == 'Linux'
         run: |

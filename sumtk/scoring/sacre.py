@@ -10,8 +10,8 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+import sacrebleu
 
-from sumtk.core.errors import import_extra
 from sumtk.core.progress import progress
 from sumtk.scoring.measured import Pooled
 from sumtk.scoring.other_measures import MeasureOptions, Texts
@@ -23,7 +23,6 @@ _EXAMPLES_AT_ONCE = 500  # chrF's n-grams of a whole test set would take gigabyt
 
 class Bleu:
     def __init__(self, options: MeasureOptions, texts: Texts) -> None:
-        sacrebleu = import_extra("sacrebleu", "metrics", "BLEU")
         self._references = texts.references
         tokenizer = options.bleu_tokenizer or _tokenizer_for([row[0] for row in texts.references])
         self._corpus = sacrebleu.BLEU(tokenize=tokenizer, force=True)  # `force` leaves the warning to us
@@ -57,7 +56,7 @@ def _tokenizer_for(references: list[str]) -> str:
 class Chrf:
     def __init__(self, options: MeasureOptions, texts: Texts) -> None:
         self._references = texts.references
-        self._metric = import_extra("sacrebleu", "metrics", "chrF").CHRF()
+        self._metric = sacrebleu.CHRF()
 
     def measure(self, summaries: Sequence[str]) -> Pooled:
         return _measure("chrF", self._metric, self._metric, summaries, self._references)

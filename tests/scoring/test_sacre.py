@@ -1,7 +1,6 @@
 import json
 import pickle
 import random
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -90,9 +89,3 @@ def test_bleu_has_a_tokenizer_that_suits_the_script(hypothesis, reference, token
 def test_mistakes_are_named(settings, message):
     with pytest.raises(SumtkError, match=message):
         score(["a"], ["a"], **settings)
-
-
-def test_a_missing_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "sacrebleu", None)
-    with pytest.raises(SumtkError, match=r"pip install \"\.\[metrics\]\""):
-        score(["a"], ["a"], measures=["chrf"])

@@ -15,7 +15,7 @@ import typer
 from sumtk.apps.cli.common.flags import with_flags
 from sumtk.apps.cli.common.model_flags import MODEL, SEARCH, open_summarizer, search_flags
 from sumtk.apps.serving.options import Address, Limits
-from sumtk.core.errors import SumtkError, import_extra
+from sumtk.core.errors import SumtkError
 from sumtk.core.options import build, fields
 from sumtk.core.registry import import_user_dir
 from sumtk.summarizing.choice import DefaultChoice, ModelChoice
@@ -45,8 +45,6 @@ def command(
     ] = None,
 ) -> None:
     """Serve a web page and an HTTP API for briefs, checks and summaries. The search flags are their defaults."""
-    for library in ("fastapi", "uvicorn", "httptools", "greenlet", "python_multipart"):
-        import_extra(library, "serve", "sumtk serve")
     from sumtk.apps.serving.server import Server, reserve
 
     token = _checked(os.environ.get("SUMTK_TOKEN") if token is None else token)

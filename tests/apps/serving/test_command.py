@@ -58,8 +58,6 @@ def test_mistakes_are_named_before_the_model_is_loaded(sumtk, monkeypatch):
     assert "ASCII" in sumtk("serve", "--token", "two words", fails=True).err
     monkeypatch.setenv("SUMTK_TOKEN", "")
     assert "The token is empty" in sumtk("serve", fails=True).err
-    monkeypatch.setitem(sys.modules, "uvicorn", None)
-    assert 'pip install ".[serve]"' in sumtk("serve", fails=True).err
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "0", "::"])
