@@ -40,10 +40,10 @@ def row(parameter: Any) -> tuple[str, str, str, Iterable[str]]:
 
 def reference() -> str:
     parts = [HEAD]
-    for name, summary in COMMANDS.items():
+    for name, (_, summary, example) in COMMANDS.items():
         parameters = typer.main.get_command(build_app([name])).commands[name].params
         own = (each for each in parameters if not each.hidden and not (each.rich_help_panel or "").startswith("Model"))
-        parts += [f"## sumtk {name}\n\n{summary}\n", table(map(row, own))]
+        parts += [f"## sumtk {name}\n\n{summary}\n", f"<!-- not run -->\n```sh\n{example}\n```\n", table(map(row, own))]
     parts.append("## Architectures\n")
     for name, cls in ARCHITECTURES.all().items():
         if not cls.__module__.startswith("sumtk."):

@@ -1,11 +1,12 @@
 """The entry point. Only the subcommand that was asked for is imported."""
 
+import inspect
 import logging
 import shutil
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 
@@ -15,22 +16,92 @@ from sumtk.apps.cli.common.process import tidying_on_signals, tune_process
 from sumtk.apps.cli.common.streams import standard_streams
 from sumtk.core.errors import SumtkError, is_out_of_memory
 
+
+class Command(NamedTuple):
+    """What --help says of a command."""
+
+    job: str
+    summary: str
+    example: str
+
+
+_DOCUMENTS = "Summarize and check documents"
+_TRAINING = "Train or fine-tune a model, in this order"
+_RESEARCH = "Compare and improve models"
+_DEPLOYING = "Deploy"
+
 # Each is a module of this package with a function `command`, or `make_command(arguments)` if its flags vary.
 COMMANDS = {
-    "summarize": "Write a brief of a document, with every sentence checked and cited.",
-    "preprocess": "Tokenize pairs of texts and summaries into a text folder.",
-    "binarize": "Turn a text folder into a memory-mapped corpus.",
-    "train": "Train a model on a binarized corpus.",
-    "generate": "Summarize texts with a model or an ensemble.",
-    "extract": "Print the text of PDF, Word, HTML, EPUB, e-mail and subtitle files.",
-    "check": "Mark the sentences of a summary that its source does not support.",
-    "score": "Score summaries with ROUGE and other measures.",
-    "serve": "Answer requests for summaries over HTTP, and show a page to try a model.",
-    "report": "Compare runs on one HTML page: curves, options, scores and summaries.",
-    "export": "Write a trained model in another tool's format.",
-    "average": "Average the weights of several models.",
-    "tune": "Fit the weights of the extractive features (ABS+) by MERT.",
-    "list": "Show the architectures, attention mechanisms and criteria.",
+    "summarize": Command(
+        _DOCUMENTS,
+        "Write a brief of a document, with every sentence checked and cited.",
+        "sumtk summarize report.pdf --words 150",
+    ),
+    "check": Command(
+        _DOCUMENTS,
+        "Mark the sentences of a summary that its source does not support.",
+        "sumtk check --source report.pdf --summary brief.md",
+    ),
+    "extract": Command(
+        _DOCUMENTS,
+        "Print the text of PDF, Word, HTML, EPUB, e-mail and subtitle files.",
+        "sumtk extract report.pdf",
+    ),
+    "preprocess": Command(
+        _TRAINING,
+        "Tokenize pairs of texts and summaries into a text folder.",
+        "sumtk preprocess --train news.csv --test-size 0.1",
+    ),
+    "binarize": Command(
+        _TRAINING,
+        "Turn a text folder into a memory-mapped corpus.",
+        "sumtk binarize text --destdir data-bin",
+    ),
+    "train": Command(
+        _TRAINING,
+        "Train a new model, or fine-tune a published one, on a corpus.",
+        "sumtk train --arch t5 --pretrained google/flan-t5-small",
+    ),
+    "generate": Command(
+        _TRAINING,
+        "Summarize lines, rows or documents with any model.",
+        "sumtk generate checkpoints --input test.src --output test.hyp",
+    ),
+    "score": Command(
+        _TRAINING,
+        "Score summaries with ROUGE and other measures.",
+        "sumtk score --hyp test.hyp --ref test.tgt",
+    ),
+    "report": Command(
+        _RESEARCH,
+        "Compare runs on one HTML page: curves, options, scores and summaries.",
+        "sumtk report checkpoints --input test.src --ref test.tgt",
+    ),
+    "average": Command(
+        _RESEARCH,
+        "Average the weights of several models.",
+        "sumtk average checkpoints --output averaged",
+    ),
+    "tune": Command(
+        _RESEARCH,
+        "Fit the weights of a model's search. To fine-tune a model, use train.",
+        "sumtk tune --input valid.src --ref valid.tgt --output tuned",
+    ),
+    "list": Command(
+        _RESEARCH,
+        "Show the architectures, attention mechanisms and criteria.",
+        "sumtk list",
+    ),
+    "serve": Command(
+        _DEPLOYING,
+        "Serve a web page and an HTTP API for briefs, checks and summaries.",
+        "sumtk serve --port 8000",
+    ),
+    "export": Command(
+        _DEPLOYING,
+        "Write a model for ONNX Runtime or for transformers.",
+        "sumtk export checkpoints --to onnx --precision int8 --output small",
+    ),
 }
 _WITH_LESS_MEMORY = {
     "preprocess": "Use fewer --workers, or a machine with more.",
@@ -48,12 +119,20 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-def _root(version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show it.")] = False) -> None:
-    """Abstractive summarization: preprocess, binarize, train, generate, score."""
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Summarize documents and check summaries, or train, score and serve models of your own.
+
+    Example: sumtk summarize report.pdf
+
+    Each command has its own --help, with an example.
+    """
 
 
 def build_app(arguments: Sequence[str]) -> typer.Typer:
-    plain = "--help" in arguments and shutil.get_terminal_size().columns < _COLUMNS_FOR_PANELS
+    lists_flags = "--help" in arguments and arguments[0] in COMMANDS
+    plain = lists_flags and shutil.get_terminal_size().columns < _COLUMNS_FOR_PANELS
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -61,14 +140,14 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
         rich_markup_mode=None if plain else "rich",
     )
     app.callback()(_root)
-    for name, summary in COMMANDS.items():
+    for name, (job, summary, example) in COMMANDS.items():
         if arguments and arguments[0] == name:
             note_dropped_values(arguments[1:])
             module = vars(import_module(f"sumtk.apps.cli.{name}"))
             command = module["make_command"](arguments[1:]) if "make_command" in module else module["command"]
-            app.command(name, short_help=summary)(command)
+            app.command(name, help=f"{inspect.getdoc(command)}\n\nExample: {example}")(command)
         else:
-            app.command(name, help=summary)(lambda: None)
+            app.command(name, help=summary, rich_help_panel=job)(lambda: None)
     return app
 
 
