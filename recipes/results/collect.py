@@ -92,11 +92,12 @@ def collect(runs: Path) -> Figures:
         if found is None:
             continue
         figures[f"{corpus}/{run.name}"] = found
+        lead = f"{corpus}/full/lead" if run.name.startswith("full-") else f"{corpus}/lead"  # their test sets differ
         for path in sorted(run.glob("*.json")):
             scores, examples = json.loads(path.read_bytes()), path.with_suffix(".jsonl")
             found[path.stem] = _scores(scores)
             if "lead" in scores:
-                figures.setdefault(f"{corpus}/lead", {})[path.stem] = _scores(scores["lead"])
+                figures.setdefault(lead, {})[path.stem] = _scores(scores["lead"])
             flat = run.with_name(run.name.replace("-hier_", "-"))  # what a hierarchical model is tested against
             if flat != run and (flat / examples.name).exists():
                 found[path.stem]["p_values"] = {flat.name: _p_values(examples, flat / examples.name, scores["report"])}

@@ -93,9 +93,11 @@ def huang(figures: Figures) -> str:
     return "\n\n".join(_study(title, systems) for title, systems in studies.items())
 
 
-def _corpus(figures: Figures, corpus: str) -> str:
-    runs = {f"`{name}`": run for name, run in sorted(_scored(figures, f"{corpus}/small-").items())}
-    runs["lead baseline"] = figures[f"{corpus}/lead"]
+def _corpus(figures: Figures, prefix: str, lead: str) -> str:
+    runs = {f"`{name}`": run for name, run in sorted(_scored(figures, prefix).items())}
+    if not runs:
+        return "We have not run it to the end."
+    runs["lead baseline"] = figures[lead]
     rows = [
         [name, _rouge(run["test"]), f"{run['test']['repeated_trigrams']:.1f}%"]
         + (_size_and_time(run) if "lr" in run else ["", ""])
@@ -124,7 +126,7 @@ PRETRAINED = {
     "scitldr/tuned": ("SciTLDR", "`flan-t5-small`, fine-tuned"),
     "scitldr/published": ("", "`flan-t5-small` as published"),
     "scitldr/lead": ("", "lead baseline"),
-    "cnndm/published": ("CNN/DailyMail", "`bart-large-cnn` as published"),
+    "cnndm/published": ("CNN/DailyMail, training articles", "`bart-large-cnn` as published"),
     "cnndm/published-transformers": ("", "The same, run by transformers"),
     "cnndm/lead": ("", "lead baseline"),
 }
@@ -137,7 +139,7 @@ def pretrained(figures: Figures) -> str:
         if run := runs.get(name):
             training = [f"{run['pairs']:,}", f"{run['cpu_seconds'] / 60:.0f} min"] if "pairs" in run else ["", ""]
             rows.append([*titles, _rouge(run["test"]), f"{run['test']['unsupported_numbers']:.1f}%", *training])
-    return _table(["Corpus", "Model", "Test F1", "With a new number", "Pairs seen", "Training"], rows, 3)
+    return _table(["Corpus", "Model", "F1", "With a new number", "Pairs seen", "Training"], rows, 3)
 
 
 TABLES = {
@@ -145,7 +147,8 @@ TABLES = {
     "systems": systems,
     "best": best,
     "huang": huang,
-    "cnndm": lambda figures: _corpus(figures, "cnndm"),
+    "cnndm": lambda figures: _corpus(figures, "cnndm/small-", "cnndm/lead"),
+    "cnndm_full": lambda figures: _corpus(figures, "cnndm/full-", "cnndm/full/lead"),
     "hierarchy": hierarchy,
-    "lcsts": lambda figures: _corpus(figures, "lcsts"),
+    "lcsts": lambda figures: _corpus(figures, "lcsts/small-", "lcsts/lead"),
 }

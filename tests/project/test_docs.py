@@ -5,6 +5,9 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
+from functools import cache
+from itertools import takewhile
 
 import pytest
 import typer
@@ -74,24 +77,68 @@ def sumtk_commands(page):
 
 @each_page
 def test_the_real_parser_accepts_each_command(page):
+    """That includes the examples of --help, which the reference repeats."""
     for arguments in sumtk_commands(page):
-        if "<" in arguments:
-            arguments = arguments[: arguments.index("<")]
+        arguments = list(takewhile(lambda word: word not in ("<", ">"), arguments))
         # A config file or a plug-in has to exist before the flags are known, so those are only run.
         if arguments[0] != "--version" and not {"--config", "--user-dir"} & set(arguments):
             command = typer.main.get_command(build_app(arguments)).commands[arguments[0]]
             assert command.make_context(arguments[0], arguments[1:]).args == []
 
 
+@cache
+def flags_of(command):
+    return {"--help", *parameters_of(command)}
+
+
+def code_lines(page):
+    """The lines of the page's shell blocks, and the code within its prose."""
+    shell = "".join(block.code for block in blocks(page) if block.language == "sh")
+    return shell.replace("\\\n", "").splitlines() + re.findall(r"`([^`]+)`", prose(page))
+
+
+@each_page
+def test_a_command_within_prose_has_only_its_own_flags(page):
+    unknown = []
+    for span in re.findall(r"`([^`]+)`", prose(page)):
+        command = span.removeprefix("sumtk ").split(" ")[0]
+        if command in COMMANDS:
+            unknown += [(command, flag) for flag in re.findall(FLAG, span) if flag not in flags_of(command)]
+        else:
+            assert not re.match(r"sumtk [a-z]", span)
+    assert unknown == []
+
+
+@each_page
+def test_a_recipe_gets_only_flags_that_it_or_sumtk_has(page):
+    """A Python script declares its flags. A shell script hands them on to sumtk, as it does those in its variables."""
+    ours = set().union(*map(flags_of, COMMANDS))
+    unknown = []
+    for line in code_lines(page):
+        if script := re.search(r"recipes/[\w/]+\.(py|sh)", line):
+            declared = re.findall(rf'add_argument\(\s*"({FLAG})"', (ROOT / script[0]).read_text())
+            known = declared if script[1] == "py" else ours
+            unknown += [(script[0], flag) for flag in re.findall(FLAG, line) if flag not in known]
+    assert unknown == []
+
+
+def test_the_extras_that_are_named_exist():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    files = [*PAGES, *ROOT.glob("recipes/*.sh"), ROOT / ".ci/run", ROOT / ".github/workflows/tests.yml"]
+    text = "".join(path.read_text() for path in files)
+    named = re.findall(r'(?:"\.\[|sumtk\[|SUMTK_EXTRAS=)([a-z,]+)', text)
+    assert named and set(",".join(named).split(",")) <= declared.keys()
+
+
 def test_the_flags_in_the_prose_exist():
-    known = {"--help", "--version"}.union(*map(parameters_of, COMMANDS))
+    known = {"--version"}.union(*map(flags_of, COMMANDS))
     others = ROOT / "docs/migrating.md", ROOT / "docs/reference.md"  # other tools' flags, and a page that is generated
     unknown = set()
     for page in set(PAGES) - set(others):
         for span in re.findall(r"`([^`]+)`", prose(page)):
             if span.startswith("--") or span.removeprefix("sumtk ").split(" ")[0] in COMMANDS:
                 unknown |= {(page.name, flag) for flag in re.findall(FLAG, span) if flag not in known}
-    assert unknown == set()
+    assert unknown == {("CHANGELOG.md", "--faithfulness-model"), ("CHANGELOG.md", "--faithfulness-window")}  # removed
 
 
 def test_the_walk_through_adding_an_architecture(corpus, tmp_path):
@@ -109,4 +156,17 @@ def test_the_walk_through_adding_an_architecture(corpus, tmp_path):
 def test_the_help_cuts_no_flags_name(sumtk, monkeypatch, command, columns):
     monkeypatch.setenv("COLUMNS", str(columns))
     shown = sumtk(command, "--help").out
-    assert "--help" in shown and "…" not in shown
+    assert "--help" in shown and "…" not in shown and f"Example: sumtk {command}" in shown
+
+
+@pytest.mark.parametrize("columns", [80, 120])
+def test_the_help_lists_each_command_under_its_job(sumtk, monkeypatch, columns):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    shown = sumtk("--help").out
+    listed = {
+        name: title
+        for title, rows in re.findall(r"─ (\w.*?) ─+.\n((?:│.*\n)+)", shown)
+        for name in re.findall(r"^│ ([a-z]+) ", rows, re.MULTILINE)
+    }
+    assert listed == {name: command.job for name, command in COMMANDS.items()}
+    assert "Example: sumtk summarize" in shown

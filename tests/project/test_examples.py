@@ -1,4 +1,4 @@
-"""Run each page's examples in order, in a folder that has the files which the glossary says the examples assume.
+"""Run each page's examples in order, in a folder that has the files which docs/install.md says the examples assume.
 
 Published models are replaced by tiny untrained ones, and training stops after two updates. So this shows that the
 commands work and fit together, and says nothing about the summaries.
@@ -135,7 +135,7 @@ def test_the_examples_run(page, furnished, sumtk, monkeypatch, tmp_path):
     if "curl " in page.read_text() and not shutil.which("curl"):
         pytest.skip("curl is not installed")
     (tmp_path / "recipes").symlink_to(ROOT / "recipes")
-    if page.name == "tutorial.md":  # it starts from nothing
+    if page.name == "fine-tuning.md":  # it starts from nothing
         (tmp_path / "runs/tutorial").mkdir(parents=True)
         monkeypatch.chdir("runs/tutorial")
     else:

@@ -182,6 +182,8 @@ def test_the_whole_corpus_from_its_chunks_with_s2s_at_the_flagships_updates(tmp_
     for event, update in (("full_sources", 6), ("end", 9)):
         assert [events(run, event)[0]["update"] for run in (flagship, baseline)] == [update, update]
     assert json.loads((baseline / "test.json").read_text())["count"] == 12
+    figures = runpy.run_path(str(RECIPES / "results/collect.py"))["collect"](tmp_path)
+    assert "test" in figures["work/full-s2s"] and "test" in figures["work/full/lead"] and "work/lead" not in figures
 
 
 def test_the_quick_start_takes_a_csv_file(tmp_path):

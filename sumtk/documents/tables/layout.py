@@ -1,4 +1,4 @@
-"""The delimiter and the header of a CSV or TSV file. docs/inputs.md states these rules."""
+"""The delimiter and the header of a CSV or TSV file. docs/data.md states these rules."""
 
 import logging
 from collections.abc import Sequence

@@ -2,5 +2,6 @@
 
 They are written by hand, not traced. That lets them use ONNX's own LSTM, join projections, and quantize each row of a
 product separately, and it makes an export take seconds on any version of torch. Tests compare each with its model.
-docs/performance.md has what traced graphs cost.
+On flan-t5-small, the graphs of torch.onnx.export took up to 1.4 times as long. Their int8 form, by quantize_dynamic,
+has one scale for a whole batch, so that a summary changed with its neighbours.
 """
