@@ -16,6 +16,7 @@ from sumtk.documents.lines import MAX_DOCUMENT
 from sumtk.documents.reading import text_document
 from sumtk.documents.tables.formats import format_by_name
 
+_LONGEST_NAME = 200
 _TABLES = ("csv", "tsv", "jsonl", "json", "parquet")
 
 
@@ -61,29 +62,33 @@ class Named:
                 yield Outcome(Document(id_of(Path(path.name) if is_alone else path), "", ()), cause_of(error, path))
 
 
-def documents_of(sources: Any) -> list[Document]:
+def documents_of(sources: Any) -> list[Outcome]:
     """What a Python caller gave: a text, a `Path` to a file or a folder, a document, or a list of those."""
     if not isinstance(sources, list | tuple):
         sources = [sources]
-    documents = []
+    found: list[Outcome] = []
     for number, source in enumerate(sources, 1):
         if isinstance(source, str):
-            if len(source) > MAX_DOCUMENT:
-                raise SumtkError(f"A text is over the limit of {MAX_DOCUMENT:,} characters. Shorten it.")
-            if "\n" not in source and is_listed(Path(source)) and (" " not in source or os.path.isfile(source)):  # noqa: PTH113
-                raise SumtkError(f"A string is taken as the text itself. For the file, give Path({source!r}).")
-            documents.append(text_document(source, f"text {number}" if len(sources) > 1 else "text"))
+            _require_text(source)
+            found.append(Outcome(text_document(source, f"text {number}" if len(sources) > 1 else "text")))
         elif isinstance(source, os.PathLike):
-            for document, error in Named([Path(source)], refuse_tables=True).read("utf-8"):
-                if error:
-                    raise SumtkError(error)
-                documents.append(document)
-        elif isinstance(source, Document):
-            documents.append(source)
+            found += Named([Path(source)], refuse_tables=True).read("utf-8")
+        elif isinstance(source, Document | Outcome):
+            found.append(source if isinstance(source, Outcome) else Outcome(source))
         else:
             raise TypeError(f"A source is a text or a Path, not {type(source).__name__}")
-    if not documents:
+    if not found:
         raise SumtkError("There is nothing to summarize. Give a text or a Path.")
-    counts = Counter(each.id for each in documents)  # evidence finds its document by name
-    numbered = enumerate(documents, 1)
-    return [replace(each, id=f"{each.id} ({at})") if counts[each.id] > 1 else each for at, each in numbered]
+    counts = Counter(each.document.id for each in found)  # evidence finds its document by name
+    for at, (document, error) in enumerate(found):
+        if counts[document.id] > 1:
+            found[at] = Outcome(replace(document, id=f"{document.id} ({at + 1})"), error)
+    return found
+
+
+def _require_text(source: str) -> None:
+    if len(source) > MAX_DOCUMENT:
+        raise SumtkError(f"A text is over the limit of {MAX_DOCUMENT:,} characters. Shorten it.")
+    may_be_name = source.isprintable() and 0 < len(source.encode()) < _LONGEST_NAME
+    if may_be_name and (is_listed(Path(source)) or Path(source).exists()):
+        raise SumtkError(f"A string is taken as the text itself. For the file or folder, give Path({source!r}).")

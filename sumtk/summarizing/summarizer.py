@@ -27,6 +27,7 @@ from sumtk.summarizing.results import Summarized, Summary
 from sumtk.summarizing.shortfalls import Shortfalls
 
 Record = dict[str, Any]
+_WORDS_IN_A_USUAL_REPLY = 150  # a chat model needs more room for more
 _BATCHES_PER_WINDOW = 16  # inputs are sorted by length within a window, so memory does not grow with their number
 _MOST_CHARACTERS_IN_A_WINDOW = 4_000_000  # nor with their length
 
@@ -139,7 +140,7 @@ class Summarizer:
 
     def brief(
         self,
-        source: str | Path | Document | Sequence[str | Path | Document],
+        source: str | Path | Document | Sequence[Any],
         words: int | None = None,
         focus: str | None = None,
         progress: Callable[[int, int], None] = lambda done, total: None,
@@ -156,10 +157,12 @@ class Summarizer:
 
         require_valid(words, focus)
 
-        def writer_for(language: str) -> Writer | None:
+        def writer_for(language: str, most_words: int) -> Writer | None:
             if isinstance(self.backend, DefaultModels) and language != self.backend.language:
                 return None
-            return Writer(self.backend, self.options({}), partial(self._in_batches, traces=False, kept=None))
+            is_long_reply = self.backend.instructable and most_words > _WORDS_IN_A_USUAL_REPLY
+            options = self.options({"max_words": 2 * most_words} if is_long_reply else {})
+            return Writer(self.backend, options, partial(self._in_batches, traces=False, kept=None))
 
         return brief_of(documents_of(source), writer_for, self.checker, words, focus, progress)
 

@@ -111,16 +111,13 @@ def _each(
 def _digest(
     summarizer: Summarizer, outcomes: Sequence[Outcome], words: int | None, focus: str | None, failed: list[str]
 ) -> Iterator[Brief]:
-    failed += [document.id for document, error in outcomes if error]
-    documents = [document for document, error in outcomes if not error]
-    if not documents:
-        raise SumtkError("None of the documents could be read.")
-    brief = _with_bar(summarizer, "digest", documents, words, focus)
-    yield replace(brief, notes=(*brief.notes, *(f"{id}: It could not be read, and is left out." for id in failed)))
+    brief = _with_bar(summarizer, "digest", outcomes, words, focus)
+    failed += brief.left_out
+    yield brief
 
 
 def _with_bar(
-    summarizer: Summarizer, title: str, documents: Sequence[Document], words: int | None, focus: str | None
+    summarizer: Summarizer, title: str, documents: Sequence[Document | Outcome], words: int | None, focus: str | None
 ) -> Brief:
     shown = 0
     with progress(title, 100, "%") as advance:

@@ -15,6 +15,7 @@ class Brief:
     sentences: tuple[Verdict, ...] = ()  # none is unsupported
     notes: tuple[str, ...] = ()  # what a reader should know about how it was made
     error: str | None = None  # why it has no sentences
+    left_out: tuple[str, ...] = ()  # the ids of a digest's documents that could not be read or summarized
 
     def __repr__(self) -> str:
         return f"Brief(id={self.id!r}, summary={self.summary!r})"

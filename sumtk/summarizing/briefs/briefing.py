@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 
-from sumtk.core.errors import SumtkError
 from sumtk.scoring.checking.checker import Checker
 from sumtk.scoring.checking.verdicts import Evidence, Verdict
 from sumtk.summarizing.backend import Request
@@ -14,7 +13,7 @@ from sumtk.summarizing.briefs.salience import Salience
 from sumtk.summarizing.briefs.selecting import Length, Selection
 from sumtk.summarizing.briefs.speech import with_other_subjects
 from sumtk.summarizing.briefs.wording import announces_subject, leans, states_subject, tells_subject
-from sumtk.summarizing.briefs.writing import Writer
+from sumtk.summarizing.briefs.writing import Unwritten, Writer
 
 ON_TALK = "Write a short summary!"
 _PASSAGE_OF_PROSE = 230  # words
@@ -51,7 +50,9 @@ class Briefing:
                 return False
             verdict = self._verdicts[draft] = self._check(draft)
             advance(0)
-            is_sound = verdict.verdict != "unsupported" and not verdict.missing
+            # An English document's brief could have been checked, had the writer kept to its language.
+            is_excused = verdict.verdict == "unchecked" and self._outline.language != "en"
+            is_sound = (verdict.verdict in ("supported", "quoted") or is_excused) and not verdict.missing
             least = self._checker.threshold + (0 if saw_whole and verdict.text == draft.text else _MARGIN)
             is_sure = verdict.support is None or verdict.support >= least
             return is_sound and is_sure and bool(verdict.evidence)
@@ -80,8 +81,7 @@ class Briefing:
             return []
         if self._writer.backend.instructable:
             summaries = merging.merged(self._writer, self._salience, round(0.9 * self._length.most), self._focus)
-            whole = range(len(self._outline.sentences))
-            return list(drafts.written(self._salience, whole, summaries, is_composed=True))
+            return list(drafts.composed(self._salience, summaries[0]))
         if self._outline.is_talk and len(self.passages) > 1:  # the whole too, for a sentence on what it is about
             return self._from([*self.passages, range(len(self._outline.sentences))], ON_TALK)
         return self._from(self.passages, ON_TALK if self._outline.is_talk else None)
@@ -109,7 +109,7 @@ class Briefing:
         for passage, pieces in zip(passages, results, strict=True):
             for piece in pieces:
                 if piece.error:
-                    raise SumtkError(piece.error)
+                    raise Unwritten(piece.error)
                 written += drafts.written(self._salience, passage, piece.summaries)
         if len(passages) == len(results[0]) == 1:  # its writer saw the whole, so its order stands
             for draft in written:
@@ -139,7 +139,7 @@ class Briefing:
             if not around:
                 return []
             summaries = merging.rewritten(self._writer, failed.text, self._outline.passage(around))
-            again = list(drafts.written(self._salience, failed.passage, summaries, is_composed=True))[:1]
+            again = list(drafts.composed(self._salience, summaries[0]))[:1]
             for draft in again:
                 draft.preference = drafts.LATER_CHOICE
             return again
@@ -151,7 +151,8 @@ class Briefing:
         sentences = self._outline.sentences
         if draft.is_quote:
             quoted = sentences[draft.anchor]
-            return Verdict(draft.text, 1.0, "quoted", (Evidence.of(document, quoted.start, quoted.end),))
+            spans = filter(None, [(quoted.start, quoted.end), quoted.lead_in])
+            return Verdict(draft.text, 1.0, "quoted", tuple(Evidence.of(document, *span) for span in spans))
         near = (sentences[draft.passage[0]].start, sentences[draft.passage[-1]].end)
         (own,) = self._checker.check_sentences(document, [draft.text], [near])
         if own.verdict != "unsupported" or (self._writer and self._writer.backend.instructable):

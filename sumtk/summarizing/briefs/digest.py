@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sumtk.core.errors import SumtkError
 from sumtk.documents.document import Document
+from sumtk.documents.folders import Outcome
 from sumtk.scoring.checking.checker import Checker
 from sumtk.scoring.checking.language import language_of
 from sumtk.scoring.checking.verdicts import Verdict
@@ -14,11 +15,11 @@ from sumtk.summarizing.briefs.briefing import Briefing
 from sumtk.summarizing.briefs.outline import Outline, terms_of
 from sumtk.summarizing.briefs.salience import Salience
 from sumtk.summarizing.briefs.selecting import Length
-from sumtk.summarizing.briefs.writing import Writer
+from sumtk.summarizing.briefs.writing import Unwritten, Writer
 from sumtk.summarizing.limits import count_words
 
 Progress = Callable[[int, int], None]  # the work done, and its total. It may raise, to cancel
-WriterFor = Callable[[str], Writer | None]  # for a language
+WriterFor = Callable[[str, int], Writer | None]  # for a language, and the most words
 FEWEST_WORDS = 5
 MOST_WORDS = 5000
 MOST_IN_FOCUS = 1000  # characters
@@ -36,19 +37,22 @@ _STEPS = 20  # of progress, for each document
 
 
 def brief_of(
-    documents: Sequence[Document],
+    outcomes: Sequence[Outcome],
     writer_for: WriterFor,
     checker: Checker,
     words: int | None,
     focus: str | None,
     progress: Progress,
 ) -> Brief:
+    """A document that fails is named in the notes, unless all do."""
+    documents = tuple(each.document for each in outcomes)
     sentences: list[Verdict] = []
     notes: list[str] = []
+    left_out = []
     is_digest = len(documents) > 1
     if is_digest and words and words < (fewest := _FEWEST_IN_A_DIGEST * len(documents)):
         raise SumtkError(f"A digest of {len(documents)} documents needs --words {fewest} or more, to cite each.")
-    for number, document in enumerate(documents):
+    for number, (document, error) in enumerate(outcomes):
         advance = _advancing(progress, number, len(documents))
         advance(0)
         outline = Outline(document, language_of(document.text))
@@ -56,13 +60,20 @@ def brief_of(
             length = usual_length(outline, len(documents), bool(focus))
         else:
             length = _share(words, sum(count_words(each.text) for each in sentences), len(documents) - number)
-        own, own_notes = _of_one(outline, length, writer_for, checker, focus, advance, sentences)
+        try:
+            if error:
+                raise Unwritten(error)
+            own, own_notes = _of_one(outline, length, writer_for, checker, focus, advance, sentences)
+        except Unwritten as cause:
+            own, own_notes = [], [f"It is left out. {cause}" if is_digest else str(cause)]
+            left_out.append(document.id)
         sentences += [_naming(each, document) for each in own] if is_digest else own
         notes += [f"{document.id}: {note}" if is_digest else note for note in (*document.warnings, *own_notes)]
     progress(_STEPS * len(documents), _STEPS * len(documents))
     if not sentences:
         raise SumtkError(notes[-1])
-    return Brief("digest" if is_digest else documents[0].id, tuple(documents), tuple(sentences), tuple(notes))
+    id = "digest" if is_digest else documents[0].id
+    return Brief(id, documents, tuple(sentences), tuple(notes), left_out=tuple(left_out))
 
 
 def require_valid(words: int | None, focus: str | None) -> None:
@@ -101,11 +112,14 @@ def _of_one(
 ) -> tuple[list[Verdict], list[str]]:
     """Its sentences, and the notes on them."""
     if not any(each.terms for each in outline.sentences):
-        return [], ["It has no text to summarize."]
+        raise Unwritten("It has no text to summarize.")
     notes = []
     salience = Salience(outline, focus)
-    writer = writer_for(outline.language)
-    if focus and not salience.is_focused and not (writer and writer.backend.instructable):
+    writer = writer_for(outline.language, length.most)
+    is_chat = writer is not None and writer.backend.instructable
+    if outline.has_little_prose and not is_chat:
+        notes.append("It is mostly tables or captions, which only a chat model (--endpoint) can sum up well.")
+    if focus and not salience.is_focused and not is_chat:
         notes.append("No word of the focus is in the document, so this is a brief of the whole.")
     if writer is None and outline.language != "en":
         notes.append(
@@ -119,6 +133,8 @@ def _of_one(
         writer.advance = advance
     said = [terms_of(each.text) for each in earlier]
     sentences = Briefing(salience, length, writer, checker, focus).sentences(advance, said)
+    if writer and is_chat and sentences and all(each.verdict == "quoted" for each in sentences):
+        notes.append("No sentence of the model's passed the check and fitted, so these are the document's own.")
     if any(each.verdict == "unchecked" for each in sentences):
         notes.append("The checker reads only English. Of an unchecked sentence, only names and numbers were looked up.")
     if not sentences:

@@ -7,9 +7,9 @@ import numpy as np
 
 from sumtk.documents.filetypes.plain import SPEAKER
 from sumtk.scoring.checking.sentences import sentences_in
-from sumtk.summarizing.briefs.outline import terms_of
+from sumtk.summarizing.briefs.outline import Outline, Sentence, terms_of
 from sumtk.summarizing.briefs.salience import Salience
-from sumtk.summarizing.briefs.speech import fluent, with_speaker, without_gender
+from sumtk.summarizing.briefs.speech import with_speaker, without_gender
 from sumtk.summarizing.briefs.wording import (
     SUMMING_UP,
     is_as_spoken,
@@ -50,39 +50,55 @@ class Draft:
         self.words = count_words(self.text)
 
 
-def written(
-    salience: Salience, passage: range, summaries: Sequence[Summary], is_composed: bool = False
-) -> Iterator[Draft]:
-    """The finished sentences of a passage's summaries, which come best first.
-
-    One that `is_composed`, as a chat model's is, keeps its order and its links. Others' are pieced together.
-    """
+def written(salience: Salience, passage: range, summaries: Sequence[Summary]) -> Iterator[Draft]:
+    """The sentences of a small model's summaries of a passage, which come best first. They will be pieced together."""
     outline = salience.outline
     for rank, summary in enumerate(summaries):
         text = finished_sentences(summary.text, summary.cut, outline.language)
-        if outline.tells_no_gender:
-            text = without_gender(text, outline.speakers)
-        sentences = [each.text for each in sentences_in(text, outline.language) if not each.is_label]
+        sentences = _sentences(without_gender(text, outline.speakers) if outline.tells_no_gender else text, outline)
         before: Draft | None = None
         is_turn = False  # a writer that starts to copy turns goes on
         for place, sentence in enumerate(sentences):
-            sentence = _finished(sentence if is_composed else without_connective(sentence), outline.document.text)
-            sentence = with_speaker(sentence, before.text if before else "", outline.speakers)
+            sentence = with_speaker(without_connective(sentence), before.text if before else "", outline.speakers)
             anchor = closest(salience, passage, sentence)
-            follows_prose = not (is_composed or outline.is_talk)
-            order = (anchor, place) if follows_prose else (passage.start, place / len(sentences))
+            order = (passage.start, place / len(sentences)) if outline.is_talk else (anchor, place)
             draft = Draft(sentence, passage, anchor, order, LATER_CHOICE if rank else FIRST_CHOICE, origin=summary)
-            is_turn |= outline.is_talk and bool(SPEAKER.match(sentence))
-            is_copied = is_turn or (outline.is_talk and bool(outline.speakers) and is_as_spoken(sentence))
-            draft.is_flawed = is_copied or not is_closed(sentence) or draft.words < _FEWEST_WORDS
-            draft.is_flawed |= follows_prose and is_miscut(sentence, outline.sentences[anchor].text)
-            if leans(sentence):
-                # A copied "He" may have lost the sentence that it pointed at, and the checker would not see it.
-                is_linked = before and not before.is_flawed and (not follows_prose or 0 <= anchor - before.anchor <= 1)
-                draft.needs = before if is_linked else None
-                draft.is_flawed |= not is_linked
-            before = draft
+            if outline.is_talk:
+                is_turn |= bool(SPEAKER.match(sentence))
+                draft.is_flawed = is_turn or (bool(outline.speakers) and is_as_spoken(sentence))
+            else:
+                source = outline.sentences[anchor]
+                draft.is_flawed = is_miscut(sentence, source.text) or source.lead_in is not None
+            draft.is_flawed |= not is_closed(sentence) or draft.words < _FEWEST_WORDS
+            # A copied "He" may have lost the sentence that it pointed at, and the checker would not see it.
+            is_near = before and (outline.is_talk or 0 <= anchor - before.anchor <= 1)
+            before = _linked(draft, before if is_near else None)
             yield draft
+
+
+def composed(salience: Salience, summary: Summary) -> Iterator[Draft]:
+    """The sentences of a chat model's summary of the whole, which keep their words and their order."""
+    outline = salience.outline
+    whole = range(len(outline.sentences))
+    text = finished_sentences(summary.text, summary.cut, outline.language)
+    before: Draft | None = None
+    for place, sentence in enumerate(_sentences(text, outline)):
+        draft = Draft(sentence, whole, closest(salience, whole, sentence), (-1, place), FIRST_CHOICE, origin=summary)
+        is_on_the_document = place == 0 and sentence.startswith("This ")
+        before = draft if is_on_the_document else _linked(draft, before)
+        yield draft
+
+
+def _sentences(text: str, outline: Outline) -> list[str]:
+    found = sentences_in(text, outline.language)
+    return [_finished(each.text, outline.document.text) for each in found if not each.is_label]
+
+
+def _linked(draft: Draft, before: Draft | None) -> Draft:
+    if leans(draft.text):
+        draft.needs = before if before and not before.is_flawed else None
+        draft.is_flawed |= draft.needs is None
+    return draft
 
 
 def _finished(sentence: str, source: str) -> str:
@@ -109,7 +125,7 @@ def quotes(salience: Salience, passages: Sequence[range], most_words: int) -> li
     has_others = any(each.terms and not leans(each.text) for each in outline.sentences)
     for at in sorted(owners):
         sentence = outline.sentences[at]
-        text = _as_quoted(sentence.text) if outline.is_talk else sentence.text
+        text = _as_quoted(outline, sentence)
         is_leaning = leans(text) and has_others
         if (is_leaning and at - 1 not in found) or not sentence.terms:
             continue
@@ -124,8 +140,12 @@ def quotes(salience: Salience, passages: Sequence[range], most_words: int) -> li
     return list(found.values())
 
 
-def _as_quoted(said: str) -> str:
-    return without_connective(fluent(said)) or said
+def _as_quoted(outline: Outline, sentence: Sentence) -> str:
+    if sentence.lead_in:
+        return f"{outline.document.text[slice(*sentence.lead_in)].rstrip(':')}: {sentence.text}"
+    if outline.is_talk and outline.language == "en":
+        return without_connective(outline.spoken(sentence.text)) or sentence.text
+    return sentence.text
 
 
 def _fluency(quoted: str, said: str) -> float:

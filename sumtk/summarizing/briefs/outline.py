@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from sumtk.documents.document import PROSE, Block, Document
+from sumtk.documents.document import PROSE, Block, Document, Kind
 from sumtk.scoring.rouge.stemmer import stemmer
 from sumtk.summarizing.baselines.lexrank import words_of
 from sumtk.summarizing.briefs.speech import fluent, plain_name, tells_no_gender
-from sumtk.summarizing.briefs.wording import EMPTY_WORDS, section_weight
+from sumtk.summarizing.briefs.wording import EMPTY_WORDS, qualifies, section_weight
 from sumtk.summarizing.limits import count_words
 from sumtk.text.sentences import full_stop_for, has_final_stop, sentence_ends, split_finely
 from sumtk.text.tokenizers import is_unspaced
@@ -18,6 +18,8 @@ from sumtk.text.tokenizers import is_unspaced
 _LONGEST_SENTENCE = 120  # words. More is text without stops
 _LONGEST_SPOKEN = 60
 _STRETCH = 20  # words, at least, in a stretch of text without stops
+_CONTENT: tuple[Kind, ...] = (*PROSE, "table", "caption", "quote", "note")
+_LEAST_PROSE = 0.25  # of that. With less, a document's substance is in the rest
 _APPENDIX = 0.2
 _NUMBER = re.compile(r"(\d+(?:\.\d+)*)\.? ")
 
@@ -32,6 +34,7 @@ class Sentence:
     section_weight: float
     terms: frozenset[str]
     words: int
+    lead_in: tuple[int, int] | None = None  # of a list's item, where it cannot do without
 
     @property
     def starts_block(self) -> bool:
@@ -46,9 +49,12 @@ def terms_of(text: str) -> frozenset[str]:
     return frozenset([*pairs, *(stem(word) for word in words if len(word) > 1 and word not in EMPTY_WORDS)])
 
 
+def _size(document: Document, kinds: Sequence[Kind]) -> int:
+    return sum(block.end - block.start for block in document.blocks if block.kind in kinds)
+
+
 def is_talk(document: Document) -> bool:
-    sizes = [(block.kind == "turn", block.end - block.start) for block in document.blocks if block.kind in PROSE]
-    return 2 * sum(size for is_turn, size in sizes if is_turn) > sum(size for _, size in sizes)
+    return 2 * _size(document, ["turn"]) > _size(document, PROSE)
 
 
 class Outline:
@@ -56,6 +62,7 @@ class Outline:
         self.document = document
         self.language = language
         self.is_talk = is_talk(document)
+        self.has_little_prose = _size(document, PROSE) < _LEAST_PROSE * _size(document, _CONTENT)
         self.sentences = list(self._sentences())
         self.words = sum(each.words for each in self.sentences)
 
@@ -71,6 +78,10 @@ class Outline:
     def tells_no_gender(self) -> bool:
         return tells_no_gender(self.document.text, self.speakers)
 
+    def spoken(self, said: str) -> str:
+        """In another language, "um" may be a word."""
+        return fluent(said) if self.is_talk and self.language == "en" else said
+
     def whole_text(self) -> str:
         """For a model that can read headings and tables too."""
         blocks = [each for each in self.document.blocks if each.kind not in ("contents", "reference")]
@@ -81,7 +92,7 @@ class Outline:
         lines: list[str] = []
         block = None
         for sentence in (self.sentences[number] for number in numbers):
-            text = fluent(sentence.text) if self.is_talk else sentence.text
+            text = self.spoken(sentence.text)
             if not text:
                 continue
             if not (self.is_talk or has_final_stop(text) or text[-1] in ",;:，；："):
@@ -96,7 +107,9 @@ class Outline:
 
     def _sentences(self) -> Iterator[Sentence]:
         document = self.document
-        has_prose = any(block.kind in PROSE for block in document.blocks)
+        has_prose = any(block.kind in _CONTENT for block in document.blocks)
+        kinds = _CONTENT if self.has_little_prose else PROSE
+        lead_in = None
         section = 0
         weight = 1.0
         is_appendix = False  # whatever follows a list of references at the end
@@ -111,12 +124,22 @@ class Outline:
                     weights[number[1]] = weight
             elif block.kind == "reference" and block.start > len(document.text) / 2 and has_prose:
                 is_appendix = True
-            elif block.kind in PROSE or not has_prose:
+            elif block.kind in kinds or not has_prose:
                 for start, end in self._spans(block):
                     text = document.text[start:end]
-                    terms = terms_of(fluent(text) if self.is_talk else text)
+                    terms = terms_of(self.spoken(text))
+                    needed = lead_in if block.kind == "item" else None
                     own = _APPENDIX if is_appendix else weight
-                    yield Sentence(start, end, text, block, section, own, terms, count_words(text))
+                    yield Sentence(start, end, text, block, section, own, terms, count_words(text), needed)
+            if block.kind != "item":
+                lead_in = self._lead_in(block)
+
+    def _lead_in(self, block: Block) -> tuple[int, int] | None:
+        """Its last sentence, if that would qualify the items of a list after it."""
+        if block.kind != "heading" and self.document.text[block.end - 1 : block.end] != ":":
+            return None
+        spans = list(self._spans(block))
+        return spans[-1] if spans and qualifies(self.document.text[slice(*spans[-1])]) else None
 
     def _spans(self, block: Block) -> Iterator[tuple[int, int]]:
         first = block.start + (len(block.speaker) + 2 if block.speaker else 0)

@@ -3,24 +3,31 @@
 import re
 from collections.abc import Collection
 
+from sumtk.summarizing.briefs.wording import EMPTY_WORDS
+
 _NOISE = re.compile(
-    r"\{\w+\}|\[(?:inaudible|crosstalk|laughter|laughs|music|applause|noise)[^\]]{0,20}\]"
-    r"|(?<![\w-])(?:u+h+-huh|mm+-h+m+|u+h+m*|u+m+h?|erm|(?<!\d )mm+|hm+)(?![\w-])(?: ?[,.])?",
-    re.IGNORECASE,
+    r"\{[a-z]+\}|(?i:\[(?:inaudible|crosstalk|laughter|laughs|music|applause|noise)[^\]]{0,20}\])"
+    r"|(?<![\w-])(?:[Uu]h-huh|[Mm]m+-h+m+|[Uu]h+m*|[Uu]m+h?|[Ee]rm|[Hh]mm+|Mm+)(?![\w-])(?: ?[,.])?"
 )
-_STUTTER = re.compile(r"\b(?!had |that )((?:[^\W\d]+(?:'\w+)? ){1,3})(?:, )?\1+", re.IGNORECASE)
+_REPEAT = re.compile(r"\b((?:[^\W\d]+(?:'\w+)? ){1,3})(?:, )?\1+", re.IGNORECASE)
+_STUTTERED = EMPTY_WORDS - {"one", "two", "three", "had", "that"}  # "twenty twenty" and "had had" mean something
 _LOOSE_MARK = re.compile(r" +(?=[,.?!]|'(?:s|m|d|ll|re|ve)\b)")
 _DOUBLED_MARK = re.compile(r"^[\s,.]+|,(?=[,.?!])")
 _PRONOUN = re.compile(r"(?:(?:He|She)\b(?:['’](ll|d)\b)?|(His|Her)\b)")
 _GENDERED = "[Hh]e|[Ss]he|[Hh]im|[Hh]is|[Hh]er"
+_ANOTHER_NAME = r"(?<![.!?] )(?<= )(?!\w+day\b)[A-Z]\w+"
 _IN_FULL = {"ll": " will", "d": "'d"}
 _SMALL_GROUP = 3
 
 
 def fluent(said: str) -> str:
-    """Without fillers, stutters and a transcriber's marks."""
+    """English speech without fillers, stutters and a transcriber's marks."""
+
+    def once(found: re.Match[str]) -> str:
+        return found[1] if _STUTTERED.issuperset(re.findall(r"\w+", found[1].lower())) else found[0]
+
     text = " ".join(_NOISE.sub(" ", said).split())
-    text = _STUTTER.sub(r"\1", text + " ").strip()
+    text = _REPEAT.sub(once, text + " ").strip()
     return _DOUBLED_MARK.sub("", _LOOSE_MARK.sub("", text))
 
 
@@ -30,13 +37,13 @@ def plain_name(speaker: str) -> str:
 
 
 def with_speaker(sentence: str, before: str, speakers: Collection[str]) -> str:
-    """A "He" or "She" at its start becomes the speaker that the sentence `before` starts with.
+    """A "He" or "She" at its start becomes the speaker that the sentence `before` starts with, if it names no other.
 
     The checker can then tell whether the right person is meant, and the sentence can stand alone.
     """
     pronoun = _PRONOUN.match(sentence)
     speaker = subject_of(before, speakers)
-    if not (pronoun and speaker):
+    if not (pronoun and speaker) or re.search(_ANOTHER_NAME, before.removeprefix(speaker).replace(speaker, "")):
         return sentence
     return speaker + ("'s" if pronoun[2] else _IN_FULL.get(pronoun[1], "")) + sentence[pronoun.end() :]
 
@@ -44,7 +51,8 @@ def with_speaker(sentence: str, before: str, speakers: Collection[str]) -> str:
 def subject_of(sentence: str, speakers: Collection[str]) -> str | None:
     """The one speaker that it starts with."""
     someone_else = r"['’]s \w+ (?:is|was|has)| and |,"
-    named = [name for name in speakers if re.match(rf"{re.escape(name)}\b(?!{someone_else})", sentence)]
+    starting = filter(sentence.startswith, speakers)
+    named = [name for name in starting if re.match(rf"{re.escape(name)}\b(?!{someone_else})", sentence)]
     return max(named, key=len, default=None)
 
 
@@ -62,9 +70,9 @@ def without_gender(summary: str, speakers: Collection[str]) -> str:
 
     def named(found: re.Match[str]) -> str:
         nonlocal last
-        if found["name"]:
-            last = found["name"]
-        if found["name"] or not last:
+        if not found["pronoun"]:
+            last = found["name"] or ""  # after any other name, it may be that one's
+        if not (found["pronoun"] and last):
             return found[0]
         pronoun = found["pronoun"].lower()
         if pronoun == "his" or (pronoun == "her" and found["owned"]):
@@ -78,7 +86,7 @@ def without_gender(summary: str, speakers: Collection[str]) -> str:
     names = "|".join(map(re.escape, sorted(speakers, key=len, reverse=True)))
     owned = r"(?=(?P<owned> (?!(?:to|for|with|about|in|on|at|a|an|the|that|and|some|if|up|out)\b)\w)?)"
     pronoun = rf"\b(?P<pronoun>{_GENDERED})\b(?:['’](?P<clitic>ll|d)\b)?"
-    return re.sub(rf"(?P<name>{names})\b|{pronoun}{owned}", named, summary)
+    return re.sub(rf"(?P<name>{names})\b|{pronoun}{owned}|{_ANOTHER_NAME}", named, summary)
 
 
 def tells_no_gender(text: str, speakers: Collection[str]) -> bool:

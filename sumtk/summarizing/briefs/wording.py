@@ -73,11 +73,14 @@ _CONNECTIVE = (
     r"|second(?:ly)?|third(?:ly)?|specifically|in particular|for (?:example|instance)|as a result|as such|in contrast"
     r"|by contrast|well|okay|yeah|on the other hand|in other words|that is|to this end|accordingly|still|next)"
 )
-_BARE_CONNECTIVE = r"but|and|or|so(?! (?:far|many|much|long)\b)|yet|however|thus|hence|yeah|okay"
+_BARE_CONNECTIVE = r"but(?! for\b)|and|or|(?:so|thus)(?! (?:far|many|much|long)\b)|yet(?! (?:another|to)\b)|yeah|okay"
 _OPENING_CONNECTIVE = re.compile(rf"(?:(?:{_CONNECTIVE},|{_BARE_CONNECTIVE}) +)+(?=\w)", re.IGNORECASE)
-_PRONOUN = "(?:he|she|it|they|his|her|its|their|him|them)"
-_HERE_AND_NOW = rf"{_DOCUMENT}|meeting|year|week|weekend|month|quarter|morning|afternoon|evening|season"
-_THIS = rf"(?:these|those(?! who)|such(?! as)|this(?! (?:(?-i:[A-Z])\S* ){{0,2}}(?:{_HERE_AND_NOW})\b))"
+_PRONOUN = "(?:he|she|(?!(?-i:IT))it|they|his|her|its|their|him|them)"
+_HERE_AND_NOW = (
+    rf"{_DOCUMENT}|meeting|conversation|transcript|call|podcast|episode|e-?mail|letter|agreement|contract|manual|text"
+    "|year|week|weekend|month|quarter|morning|afternoon|evening|season"
+)
+_THIS = rf"(?:these|those(?! who)|such(?! as)|this(?! (?:(?!(?:is|was|an?|the) )\S+ ){{0,2}}(?:{_HERE_AND_NOW})\b))"
 _LEANS = re.compile(
     rf"\W*(?:{_PRONOUN}|that|{_THIS})\b"
     r"|\W*(?:both|the (?:latter|former|other|rest)|another|others|one of them)\b"
@@ -93,7 +96,8 @@ _QUALIFIES = re.compile(
 )
 _POINTS_BACK = re.compile(rf"\b(?:{_THIS}|he|she|his|her|him|the same|also)\b", re.IGNORECASE)
 _DEFINITE_SUBJECT = re.compile(r"The ([a-z]+)(?:['’]s)?\b(?! (?:of|for|that|to|between|\w+ of)\b)")
-_AS_A_SPEAKER = re.compile(r"\b(?:I|[Ww]e|[Yy]ou|[Mm]y|[Oo]ur|[Yy]our|us|me|[Ll]et's|gonna)\b|\?|[Tt]he speaker")
+_AS_A_SPEAKER = re.compile(r"\b(?:I|[Ww]e|[Yy]ou|[Mm]y|[Oo]ur|[Yy]our|us|me|[Ll]et's|gonna)\b|\?|[Tt]he speaker\b")
+_RULES_OUT = re.compile(r"prohibit|forbid|avoid|exclu|except|reject|myth|don.?ts", re.IGNORECASE)
 _ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _LONGEST_GAP = 3  # words
 
@@ -152,6 +156,11 @@ def assumed_known(sentence: str) -> str:
 def is_as_spoken(sentence: str) -> bool:
     """Whether, outside quotation marks, it has an "I" or a "you" that is no longer anyone's."""
     return bool(_AS_A_SPEAKER.search(re.sub(r'"[^"]*"|“[^”]*”', "", sentence)))
+
+
+def qualifies(lead_in: str) -> bool:
+    """Whether the items of a list would mislead without it, as after "Staff must never:"."""
+    return bool(_QUALIFIES.search(lead_in) or _RULES_OUT.search(lead_in))
 
 
 def is_miscut(sentence: str, source: str) -> bool:

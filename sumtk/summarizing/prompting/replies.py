@@ -29,6 +29,7 @@ _PREFACE = re.compile(
 )
 _OFFER = re.compile(r"\n[\s-]*(?:let me know if|would you like|do you want me|i hope (?:this|that) helps)[^\n]*$", re.I)
 _ITEM = re.compile(r"(?:[-*•]|#{1,6}|\d{1,2}[.)]) +")
+_HEADING = re.compile(r"(?:#{1,6} +|(?=\*\*.*\*\*:?$))\**[^\W\d]+(?: [^\W\d]+){0,2}:?\**:?")  # as "**Next steps:**"
 _BOLD = re.compile(r"(?<!\w)\*\*(\S[^*\n]*)\*\*")
 
 
@@ -50,6 +51,7 @@ def cleaned(reply: str, plain: bool) -> str:
             text = text[preface.end() :]
     lines = [line for line in map(clean, _OFFER.sub("", text).splitlines()) if line]
     if plain:
+        lines = [line for line in lines[:-1] if not _HEADING.fullmatch(line)] + lines[-1:]
         lines = [_as_sentence(line, text, is_last=at == len(lines)) for at, line in enumerate(lines, 1)]
     return " ".join(lines)
 

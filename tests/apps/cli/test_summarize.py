@@ -65,7 +65,7 @@ def test_bad_files_do_not_stop_a_folder(sumtk, server, folder):
 def test_a_digest_names_each_input_and_what_it_left_out(sumtk, server, folder):
     Path("in/0.pdf").write_text("not a PDF")
     out = sumtk("summarize", folder, "--digest", *server.flags, fails=True).out
-    assert "[a.txt, ¶ 1]" in out and "[b.md, ¶ 2]" in out and "0.pdf: It could not be read" in out
+    assert "[a.txt, ¶ 1]" in out and "[b.md, ¶ 2]" in out and "0.pdf: It is left out" in out
     sumtk("summarize", "in/a.txt", "in/b.md", "--digest", "--output", "brief.html", *server.flags)
     assert all(name in Path("brief.html").read_text() for name in ("in/a.txt", "in/b.md", "Schools"))
 

@@ -115,6 +115,34 @@ def test_a_speaker_with_a_long_role_keeps_their_words():
     assert f"{minister}: The roads fund runs out in May." in texts(brief)
 
 
+@pytest.mark.parametrize("lead_in", ["Staff must never:", "Prohibited conduct"])
+def test_an_item_keeps_the_words_that_forbid_it(lead_in):
+    item = "Send customer data by personal email to outside suppliers."
+    brief = scripted(lambda text: [item]).brief(f"{NEWS}\n\n{lead_in}\n\n- {item}\n- Share passwords.", words=100)
+    assert f"{lead_in.rstrip(':')}: {item}" in texts(brief) and item not in texts(brief)
+
+
+def test_a_document_that_is_mostly_a_table_is_read(tmp_path):
+    rows = "\n".join(f"| {number} | {each} |" for number, each in enumerate(sentences_on("clinic", 60)))
+    (tmp_path / "risks.md").write_text(f"The office updates this file monthly.\n\n| No | Risk |\n|---|---|\n{rows}")
+    brief = scripted().brief(tmp_path / "risks.md")
+    assert topics_in(brief.summary) == {"clinic"} and "mostly tables" in brief.notes[0]
+
+
+def test_a_bad_file_does_not_stop_a_folder(tmp_path):
+    (tmp_path / "a.txt").write_text(NEWS)
+    (tmp_path / "b.pdf").write_text("not a PDF")
+    brief = scripted().brief(tmp_path)
+    assert brief.left_out == ("b.pdf",) and citation(brief, brief.sentences[0]) == "[a.txt, ¶ 1]"
+    with pytest.raises(SumtkError, match="give Path"):
+        scripted().brief(str(tmp_path))
+
+
+def test_another_languages_speech_is_quoted_as_it_is():
+    said = "Ana: Nós temos um milhão de euros para as obras da ponte.\nRui: As obras começam em março, não é verdade?\n"
+    assert "um milhão" in scripted(lambda text: [""]).brief(said * 2, words=40).summary
+
+
 def test_nothing_is_said_twice():
     paragraph = " ".join(sentences_on("harbour", 20))
     brief = scripted().brief("\n\n".join([paragraph] * 12), words=200)

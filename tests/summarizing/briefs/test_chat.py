@@ -69,3 +69,35 @@ def test_another_language_is_marked_unchecked_and_a_new_number_is_dropped():
         found = brief(server, text)
     assert found.sentences[0].verdict == "unchecked" and "9" not in found.summary
     assert "only English" in found.notes[0]
+
+
+def test_a_meetings_brief_keeps_its_sentences_under_their_headings():
+    talk = (
+        "Ann: This conversation is to plan the ferry launch, which moves to March. I ask Bob for the budget.\n"
+        "Bob: I will send the budget on Friday, as you ask, Ann.\n"
+    )
+    own = ["This conversation plans the launch.", "The ferry launch moves to March.", "Ann asks Bob for the budget."]
+    reply = "{}\n\n**Decisions:**\n- {}\n\n**Next steps**\n- {} He will send it on Friday.".format(*own)
+    with StandIn(lambda asked: reply) as server:
+        found = brief(server, talk * 2)
+    assert [each.text for each in found.sentences] == [*own, "He will send it on Friday."]
+
+
+def test_a_long_brief_has_room_for_its_reply():
+    with StandIn(window=32_000) as server:
+        brief(server, report(), words=1000)
+    assert server.asked[-1].body["max_tokens"] > 1500
+
+
+@pytest.mark.parametrize("reply", ["I cannot help with that request.", "港口的起重机和泊位去年都有了很大的改善。"])
+def test_it_says_so_if_nothing_of_the_models_is_used(reply):
+    with StandIn(lambda asked: reply) as server:
+        found = brief(server, TEXT)
+    assert {each.verdict for each in found.sentences} == {"quoted"} and "document's own" in found.notes[0]
+
+
+def test_a_document_that_the_server_refuses_does_not_stop_a_digest():
+    school = " ".join(sentences_on("school", 8))
+    with StandIn(lambda asked: error(400) if asked.text == school else first_sentence(asked)) as server:
+        found = brief(server, [TEXT, school])
+    assert found.sentences and found.left_out == ("text 2",) and "400" in found.notes[-1]

@@ -16,6 +16,9 @@ from sumtk.summarizing.briefs.wording import is_miscut, leans, states_subject, w
         ("This report examines prices.", False),
         ("Prices fell this year.", False),
         ("Hens such as Leghorns lay more.", False),
+        ("IT spending rose.", False),
+        ("This annual report covers ports.", False),
+        ("This is the report.", True),
         ("Italy voted on Sunday.", False),
     ],
 )
@@ -58,3 +61,24 @@ def test_speech():
     guessed = "Speaker 1 lost her key. She'll ask Speaker 2 for his."
     named = "Speaker 1 lost Speaker 1's key. Speaker 1 will ask Speaker 2 for Speaker 2's."
     assert without_gender(guessed, {"Speaker 1", "Speaker 2"}) == named
+
+
+@pytest.mark.parametrize(
+    "said",
+    ["It ends in twenty twenty six, fifty fifty with HM Treasury.", "Call one one two about the five mm ERM gap."],
+)
+def test_speech_keeps_its_numbers_and_names(said):
+    assert fluent(said) == said
+
+
+@pytest.mark.parametrize(
+    "sentence", ["Thus far none has paid.", "However much we spend, it fails.", "But for rain we won."]
+)
+def test_only_a_connective_is_taken_for_one(sentence):
+    assert without_connective(sentence) == sentence
+
+
+def test_a_pronoun_that_may_be_anothers_stays():
+    assert with_speaker("He will send it.", "Ann asked Bob for it.", {"Ann", "Bob"}) == "He will send it."
+    told = "Speaker 1 says that Maria is away because she is ill."
+    assert without_gender(told, {"Speaker 1", "Speaker 2"}) == told
