@@ -37,8 +37,12 @@ class JudgingModel:
         self.longest = self._longest_input()
 
     def download(self) -> None:
-        with self._loading():
+        """Outside `_loading`, which would hide the hub's progress bar."""
+        try:
             self._location.weight_files()
+        except OptionError as error:
+            error.flag = self._flag
+            raise
 
     def load(self, auto_class: str) -> Any:
         """The model in float32, as `self.config` now describes it."""

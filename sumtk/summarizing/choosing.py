@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 from sumtk.documents.document import Document
 from sumtk.scoring.checking.checker import Checker
-from sumtk.scoring.checking.language import language_of
 from sumtk.scoring.checking.source import Source, as_document
 from sumtk.scoring.checking.verdicts import weakest
 from sumtk.summarizing.backend import Backend, Passage, Request
@@ -85,5 +84,5 @@ class Choosing:
 def _new_names(text: str, source: Source) -> tuple[str, ...]:
     spans = source.names.lacking(text)
     if spans:  # only then is it worth finding out whether this is a translation
-        spans = source.missing_names(text, language_of(text, source.language))
+        spans = source.missing_names(text, source.language_of(text))
     return tuple(dict.fromkeys(text[start:end] for start, end in spans))

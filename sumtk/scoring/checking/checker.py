@@ -10,7 +10,7 @@ from sumtk.documents.document import Document
 from sumtk.scoring.checking import weighing
 from sumtk.scoring.checking.evidence import Found
 from sumtk.scoring.checking.judges import Judge, Published
-from sumtk.scoring.checking.language import ENGLISH, language_of
+from sumtk.scoring.checking.language import ENGLISH
 from sumtk.scoring.checking.numbers import Span
 from sumtk.scoring.checking.sentences import parts_of, sentences_in
 from sumtk.scoring.checking.source import Source
@@ -62,7 +62,7 @@ class Checker:
     ) -> list[list[Verdict]]:
         """The sentences of each summary, without their Markdown and citations. A blank one has none."""
         source = self._source(document)
-        languages = [language_of(summary, source.language) for summary in summaries]
+        languages = [source.language_of(summary) for summary in summaries]
         sentences = list(map(sentences_in, summaries, languages))
         total = sum(map(len, sentences))
         done = 0
@@ -86,7 +86,7 @@ class Checker:
     ) -> list[Verdict]:
         """One verdict for each. `near` may give the part of the document that each was written from."""
         source = self._source(document)
-        language = language_of(" ".join(sentences), source.language)
+        language = source.language_of(" ".join(sentences))
         verdicts: list[Verdict] = []
         for sentence, hint in zip(sentences, near or [None] * len(sentences), strict=True):
             progress(len(verdicts), len(sentences))
@@ -116,7 +116,7 @@ class Checker:
         text = _SURROGATE.sub("\ufffd", sentence)
         if not any(map(str.isalnum, text)):
             return Verdict(sentence, None, "unchecked")
-        language = language_of(text, language)
+        language = source.language_of(text, language)
         is_readable = self.reads(language) and self.reads(source.language)
         if is_readable and (copy := source.index.copied(text, near)):
             return Verdict(sentence, 1.0, "supported", (Evidence.of(source.document, *copy),))

@@ -27,11 +27,14 @@ class Sentence(NamedTuple):
 
 def sentences_in(summary: str, language: str = "en") -> list[Sentence]:
     found = []
+    previous = ""
     for paragraph in markdown_paragraphs(summary.replace("\r\n", "\n").replace("\r", "\n"), "A summary"):
+        is_header = paragraph.kind == "table" and previous != "table"
+        previous = paragraph.kind
         for line in _unwrapped(paragraph.text):
             for text in split_finely(_CITATION.sub("", line), language):
                 if any(map(str.isalnum, text)):
-                    found.append(Sentence(text, _is_label(text, paragraph.kind == "heading")))
+                    found.append(Sentence(text, is_header or _is_label(text, paragraph.kind == "heading")))
     return found if any(not each.is_label for each in found) else [Sentence(each.text) for each in found]
 
 

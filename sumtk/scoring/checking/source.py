@@ -9,7 +9,9 @@ from sumtk.scoring.checking.evidence import Index
 from sumtk.scoring.checking.language import language_of
 from sumtk.scoring.checking.names import Names
 from sumtk.scoring.checking.numbers import Numbers
+from sumtk.scoring.checking.words import WORD
 
+_SHARED = 0.7
 _CAPITAL_NOUNS = ("de", "lb")
 
 
@@ -32,6 +34,17 @@ class Source:
     @cached_property
     def _numbers(self) -> Numbers:
         return Numbers(self.document.text, self.language)
+
+    @cached_property
+    def _words(self) -> set[str]:
+        return set(WORD.findall(self.document.text.lower()))
+
+    def language_of(self, text: str, likely: str | None = None) -> str:
+        """Of a summary or a sentence. One made of this source's words is in its language, which is quick to see."""
+        common = [word for word in WORD.findall(text) if word.islower()]
+        if common and sum(word in self._words for word in common) >= _SHARED * len(common):
+            return self.language
+        return language_of(text, likely or self.language)
 
     def missing_numbers(self, sentence: str, language: str) -> list[tuple[int, int]]:
         return self._numbers.lacking(sentence, language)

@@ -112,6 +112,10 @@ def test_a_heading_is_a_label_unless_it_states_something():
         "Here is a summary in 50 words:",
         "Key points",
     ]
+    assert sentences_in("| Port | Tonnes |\n|---|---|\n| Hull | 12 |") == [
+        ("Port | Tonnes", True),
+        ("Hull | 12", False),
+    ]
     assert not sentences_in("# Mayor resigns")[0].is_label
 
 
