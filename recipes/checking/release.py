@@ -13,8 +13,8 @@ from judged import RELEASE, SETS, Row, Store, first_of_each, half
 from sumtk.metrics.faithfulness import Faithfulness
 from sumtk.scoring.metric import MetricOptions, Texts
 
-OF_EACH_LABEL = {"qags_cnndm": 15, "ragtruth_summary": 10}  # their summaries have several sentences
-OTHERWISE = 30
+OF_EACH_LABEL = {"qags_cnndm": 15, "qags_xsum": 30, "ragtruth_summary": 8}  # a summary costs by its sentences
+OTHERWISE = 20
 
 
 def in_bf16(measure: Faithfulness) -> None:
