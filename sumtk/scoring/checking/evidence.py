@@ -54,19 +54,20 @@ class Index:
         self._is_short = sum(len(unit.text) for unit in self._units) <= WHOLE
         self.speakers = Speakers(name for unit in self._units for name in speakers_of(unit.text, unit.block))
         self._copies: dict[str, list[Span]] = {}
-        self._headers: dict[int, int] = {}  # for each row of a table, its first
+        self._leads = _leads(self._units)
         places = defaultdict(list)
         for at, unit in enumerate(self._units):
             for term in _terms(unit.text):
                 places[term].append(at)
-            if unit.is_whole:
+            if unit.is_whole and (at not in self._leads or unit.block.kind == "table"):
                 self._copies.setdefault(_spelling(unit.text), []).append((unit.start, unit.end))
-            if at and unit.block.kind == self._units[at - 1].block.kind == "table":
-                self._headers[at] = self._headers.get(at - 1, at - 1)
         self._places = dict(places)
 
     def copied(self, sentence: str, near: Span | None = None) -> Span | None:
-        """Where the source has this very sentence. A part of one is no copy: it may have lost a "not" or a speaker."""
+        """Where the source has this very sentence.
+
+        A part of one is no copy, since it may have lost a "not" or a speaker. Nor is an item under "Staff must never:".
+        """
         copies = self._copies.get(_spelling(sentence), [])
         return min(copies, key=lambda span: not (near and span[1] > near[0] and span[0] < near[1]), default=None)
 
@@ -120,8 +121,9 @@ class Index:
     def _context(self, at: int, is_best: bool) -> list[int]:
         """The units without which this one may be misread."""
         unit = self._units[at]
-        if at in self._headers:
-            return [self._headers[at]]
+        if at in self._leads:
+            is_first = self._units[at - 1].block != unit.block
+            return [self._leads[at]] if is_first else [self._leads[at], at - 1]
         if unit.block.kind == "turn":  # an answer needs its question, and a proposal its answer
             around = [at - 1, at + 1] if is_best else [at - 1]
         elif is_best and not unit.is_whole:
@@ -158,6 +160,22 @@ def _units(text: str, block: Block, language: str) -> Iterator[Unit]:
             said = f"{block.speaker}: {part}" if block.speaker and start else part
             if any(map(str.isalnum, part)):
                 yield Unit(block.start + start, block.start + position, said, block, len(parts) == 1)
+
+
+def _leads(units: list[Unit]) -> dict[int, int]:
+    """For a row, its table's first. For an item, the heading or the words with a colon that introduce its list."""
+    leads: dict[int, int] = {}
+    for at, (before, unit) in enumerate(pairwise(units), 1):
+        kind = unit.block.kind
+        if kind == before.block.kind == "table":
+            leads[at] = leads.get(at - 1, at - 1)
+        elif kind in ("table", "turn", "heading"):
+            continue
+        elif before.text.endswith((":", "：")) or (kind == "item" and before.block.kind == "heading"):
+            leads[at] = at - 1
+        elif kind == before.block.kind == "item" and at - 1 in leads:
+            leads[at] = leads[at - 1]
+    return leads
 
 
 def _terms(text: str) -> dict[str, None]:

@@ -8,16 +8,26 @@ from typing import NamedTuple
 
 from sumtk.documents.filetypes.markdown import markdown_paragraphs
 from sumtk.documents.paragraphs import BULLET
+from sumtk.scoring.checking.words import content_keys
 from sumtk.text.sentences import has_final_stop, split_finely
 
 _PLACE = r"(?:pp?\.|pages?) ?\d+(?: ?[-–,] ?\d+)*|\d+:\d\d(?::\d\d)?(?: ?[-–] ?[\d:]+)?"
 _CITATION = re.compile(
     rf" ?(?:\[(?:[^\[\]]{{0,80}}[ ,;])?(?:{_PLACE}|(?:¶|turn) ?\d+|[^\s\[\]]{{1,80}}\.[a-z]{{2,4}})\]"
-    r"|\[\d{1,3}(?: ?[-–,] ?\d{1,3})*\]|\((?:pp?\.|pages?) ?\d+(?: ?[-–,] ?\d+)*\))"
+    r"|\[\d{1,3}(?: ?[-–,] ?\d{1,3})*\]|\((?:pp?\.|pages?) ?\d+(?: ?[-–,] ?\d+)*\)|\(unchecked\))"
 )
-_ABOUT_THE_SUMMARY = re.compile(r"(?i)\bsummar(?:y|i[sz])|^here(?: is| are|['’]s)\b")
 _COURTESY = re.compile(r"(?i)(?:sure|certainly|of course|okay)[.!]")
-_LONGEST_LABEL = 4  # words
+_LENGTH = re.compile(r"(?i)\b\d+[ -](?:words?|sentences?|bullets?|(?:key |main )?points?)\b")
+_FILE_NAME = re.compile(r"(?:==> )?[^\n]{1,200}\.[a-z]{2,4}\d?(?: <==)?")
+_GENERIC_WORDS = """
+    action approximately article background based brief bullet certainly conclusion concise context conversation count
+    decision detail digest document dr executive fewer finding following given highlight important information item key
+    less limit main meeting news next note outcome overview paper passage point possible provided recommendation report
+    requested result sentence short specified step summarize summarise summary sure takeaway text tl topic transcript
+    word
+"""
+_GENERIC = frozenset(content_keys(_GENERIC_WORDS))
+OWN_NOTE = "Note from sumtk: "  # what a brief says about itself, and not about its source
 
 
 class Sentence(NamedTuple):
@@ -32,9 +42,12 @@ def sentences_in(summary: str, language: str = "en") -> list[Sentence]:
         is_header = paragraph.kind == "table" and previous != "table"
         previous = paragraph.kind
         for line in _unwrapped(paragraph.text):
+            if line.startswith(OWN_NOTE) or (is_header and all(map(_states_nothing, line.split(" | ")))):
+                found.append(Sentence(line, is_label=True))
+                continue
             for text in split_finely(_CITATION.sub("", line), language):
                 if any(map(str.isalnum, text)):
-                    found.append(Sentence(text, is_header or _is_label(text, paragraph.kind == "heading")))
+                    found.append(Sentence(text, _is_label(text, paragraph.kind == "heading")))
     return found if any(not each.is_label for each in found) else [Sentence(each.text) for each in found]
 
 
@@ -52,10 +65,18 @@ def parts_of(sentence: str, longest: int) -> list[str]:
 
 
 def _is_label(text: str, is_heading: bool) -> bool:
-    if not (is_heading or text.endswith(":")):
-        return bool(_COURTESY.fullmatch(text))
-    is_short = len(text.split()) <= _LONGEST_LABEL and not any(map(str.isdecimal, text))
-    return is_short or bool(_ABOUT_THE_SUMMARY.search(text))
+    """A heading or a preface can be false too, so it is let be only if it could stand over nearly any summary."""
+    if _FILE_NAME.fullmatch(text) and (is_heading or text.startswith("==> ")):
+        return True
+    if is_heading or text.endswith(":"):
+        return _states_nothing(text)
+    return bool(_COURTESY.fullmatch(text))
+
+
+def _states_nothing(text: str) -> bool:
+    """One word of its own only names a subject."""
+    own = [key for key in content_keys(_LENGTH.sub("", text)) if key not in _GENERIC]
+    return len(own) <= 1 and not any(map(str.isdecimal, "".join(own)))
 
 
 def _unwrapped(paragraph: str) -> Iterator[str]:
@@ -67,6 +88,12 @@ def _unwrapped(paragraph: str) -> Iterator[str]:
     for line, following in pairwise([*lines, ""]):
         bullet = BULLET.match(line)
         joined.append(line[bullet.end() :] if bullet else line)
-        if is_list or not following or line.endswith(":") or BULLET.match(following):
+        if (
+            is_list
+            or not following
+            or line.endswith((":", " <=="))
+            or BULLET.match(following)
+            or following.startswith(OWN_NOTE)
+        ):
             yield " ".join(joined)
             joined = []

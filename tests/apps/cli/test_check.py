@@ -7,7 +7,10 @@ from judges import word_checker
 
 import sumtk as package
 from sumtk.apps.api import checking
+from sumtk.apps.cli.generating.briefs import write_briefs
+from sumtk.documents.reading import read_document
 from sumtk.scoring.checking.checker import Checker
+from sumtk.summarizing.briefs.brief import Brief
 
 SOURCE = "The council approved the budget on Tuesday.\r\nIt gives  40 million to schools."
 SUMMARY = "# Key points\n- The budget was approved [p. 1].\n- It gives 70 million to schools."
@@ -44,6 +47,17 @@ def test_a_transcript_gives_times_and_a_summary_may_be_piped(sumtk, monkeypatch)
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"The port shut \x1b[2J.")))
     shown = sumtk("check", "--source", "talk.srt", "--summary", "-").out
     assert "[12:05] We shut the port on Monday." in shown and "\x1b" not in shown
+
+
+@pytest.mark.parametrize("format", ["text", "markdown"])
+def test_a_brief_of_sumtks_own_passes_with_its_name_and_notes(sumtk, format):
+    document = read_document(Path("source.txt"), "the minutes.txt")
+    (verdicts,) = word_checker().check(document, ["The budget was approved."])
+    notes = ("Page 7 is a scan. It was not read.", "Ask for more --words.")
+    with Path("brief.md").open("w", encoding="utf-8") as file:
+        write_briefs([Brief(document.id, (document,), tuple(verdicts), notes)], format, file, None, is_one=False)
+    record = json.loads(sumtk("check", *PAIR, "--strict", "--format", "jsonl").out)
+    assert [each["verdict"] for each in record["sentences"]] == ["unchecked", "supported", "unchecked", "unchecked"]
 
 
 def test_each_row_of_a_table_gets_the_record_that_python_gives(sumtk):

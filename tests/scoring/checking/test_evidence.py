@@ -119,6 +119,29 @@ def test_a_heading_is_a_label_unless_it_states_something():
     assert not sentences_in("# Mayor resigns")[0].is_label
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "In summary, Ban Ki-moon sold 400 nuclear weapons to the council for these reasons:",
+        "Here is why the mayor was arrested:",
+        "## Summary: council lost $9m in 2021",
+        "# Mayor arrested",
+        "| Mayor arrested for fraud | Yes |\n|---|---|\n",
+        "Note: the mayor was arrested.",
+    ],
+)
+def test_a_claim_cannot_hide_as_a_label(line):
+    assert [each.is_label for each in sentences_in(f"{line}\n- It rained.")] == [False, False]
+
+
+@pytest.mark.parametrize("lead", ["Staff must never:", "Forbidden\n=========\n"])
+def test_an_item_is_read_with_what_introduces_its_list(lead):
+    text = f"{FILLER}\n\n{lead}\n- Smoke.\n- Run.\n- Share passwords with suppliers.\n\nLogs are kept."
+    index = Index(as_document(text), "en")
+    assert not index.copied("Share passwords with suppliers.") and index.copied("Logs are kept.")
+    assert index.find("Share passwords with suppliers.").premise.startswith(lead.split("\n")[0])
+
+
 @given(st.text("ab ,", max_size=60), st.integers(1, 20))
 def test_parts_are_short_and_lose_nothing(sentence, longest):
     parts = parts_of(sentence, longest)

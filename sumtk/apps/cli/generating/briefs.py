@@ -13,6 +13,7 @@ from typing import IO, Literal
 from sumtk.apps.cli.generating.outputs import as_text, format_for
 from sumtk.core.errors import printable
 from sumtk.core.files import is_stream
+from sumtk.scoring.checking.sentences import OWN_NOTE
 from sumtk.scoring.checking.verdicts import Verdict, weakest
 from sumtk.summarizing.briefs.brief import Brief
 from sumtk.summarizing.briefs.citing import citation
@@ -80,7 +81,7 @@ def _text(brief: Brief, is_one: bool, width: int | None) -> Iterator[str]:
     if brief.error:
         yield line(f"Not summarized: {brief.error}")
     if brief.notes:
-        yield from ("", *(line(note, "Note: ") for note in brief.notes))
+        yield from ("", *(line(note, OWN_NOTE) for note in brief.notes))
 
 
 def _markdown(brief: Brief) -> Iterator[str]:
@@ -96,7 +97,7 @@ def _markdown(brief: Brief) -> Iterator[str]:
             cited = citation(brief, sentence)
             yield f"- {_escaped(_cited(brief, sentence).removesuffix(cited))}[{_escaped(cited[1:-1])}]"
     for note in [f"Not summarized: {brief.error}"] if brief.error else brief.notes:
-        yield from ("", f"*{_escaped(note)}*")
+        yield from ("", f"*{OWN_NOTE}{_escaped(note)}*")
 
 
 def _escaped(text: str) -> str:
