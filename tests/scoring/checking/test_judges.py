@@ -13,7 +13,12 @@ from sumtk import SumtkError
 from sumtk.scoring.checking.judges import GRAPH, Judge, Published
 from sumtk.scoring.checking.source import as_document
 
-PAIRS = [("a port", "it shut"), ("the port shut at 12, and all of the boats left it. " * 6, "no boat left")]
+PAIRS = [
+    ("a port", "it shut"),
+    ("1" * 200, "2"),
+    ("Z" * 200, "Q"),
+    ("the port shut at 12, and all of the boats left it. " * 6, "no boat left"),
+]
 REPORT = """The harbour authority reviewed safety at its three terminals in 2023. Inspectors made 148 visits, and
 found 61 faults. Most were in the lighting of the container yard.
 
@@ -58,7 +63,7 @@ def test_a_converted_judge_agrees_with_torch_and_runs_without_it(kind, tmp_path,
     model = tiny(kind, tmp_path / "model")
     exact, converted = ([Judge(model, "cpu", is_int8).odds(*pair) for pair in PAIRS] for is_int8 in (False, True))
     assert converted == pytest.approx(exact, abs=0.03)
-    assert abs(exact[0] - exact[1]) > 0.1 and converted != pytest.approx(exact, abs=1e-5)
+    assert max(exact) - min(exact) > 0.1 and converted != pytest.approx(exact, abs=1e-5)
 
     script = f"""import sys
 from sumtk.scoring.checking.judges import Judge, Published
