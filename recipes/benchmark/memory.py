@@ -1,7 +1,6 @@
 """The peak memory of `generate` with a published model on a CPU, on the batches that take the most. Needs Linux.
 
-Every summary is made as long as the model's search allows. Memory does not grow with the number of batches, which
-`--batches` can show.
+Every summary is made as long as the model's search allows. More `--batches` show whether memory grows in a long job.
 """
 
 import argparse
