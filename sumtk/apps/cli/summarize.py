@@ -119,12 +119,6 @@ def _digest(
 def _with_bar(
     summarizer: Summarizer, title: str, documents: Sequence[Document | Outcome], words: int | None, focus: str | None
 ) -> Brief:
-    shown = 0
-    with progress(title, 100, "%") as advance:
-
-        def show(done: int, total: int) -> None:
-            nonlocal shown
-            advance(100 * done // total - shown)
-            shown = 100 * done // total
-
-        return summarizer.brief(documents, words, focus, show)
+    """How many sentences will fail is not known, so it shows that it moves, and promises no time."""
+    with progress(title, None, "steps") as advance:
+        return summarizer.brief(documents, words, focus, lambda done, total: advance(1))

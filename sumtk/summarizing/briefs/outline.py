@@ -10,7 +10,7 @@ from sumtk.documents.document import PROSE, Block, Document, Kind
 from sumtk.scoring.rouge.stemmer import stemmer
 from sumtk.summarizing.baselines.lexrank import words_of
 from sumtk.summarizing.briefs.speech import fluent, plain_name, tells_no_gender
-from sumtk.summarizing.briefs.wording import EMPTY_WORDS, qualifies, section_weight
+from sumtk.summarizing.briefs.wording import EMPTY_WORDS, label_weight, qualifies, section_weight
 from sumtk.summarizing.limits import count_words
 from sumtk.text.sentences import full_stop_for, has_final_stop, sentence_ends, split_finely
 from sumtk.text.tokenizers import is_unspaced
@@ -21,6 +21,7 @@ _STRETCH = 20  # words, at least, in a stretch of text without stops
 _CONTENT: tuple[Kind, ...] = (*PROSE, "table", "caption", "quote", "note")
 _LEAST_PROSE = 0.25  # of that. With less, a document's substance is in the rest
 _APPENDIX = 0.2
+_RUN_IN_LABEL = re.compile(r"([A-Z][A-Za-z]+(?: [A-Za-z]+){0,3}): ")  # as "Conclusions: " in an abstract
 _NUMBER = re.compile(r"(\d+(?:\.\d+)*)\.? ")
 
 
@@ -125,11 +126,14 @@ class Outline:
             elif block.kind == "reference" and block.start > len(document.text) / 2 and has_prose:
                 is_appendix = True
             elif block.kind in kinds or not has_prose:
+                label = _RUN_IN_LABEL.match(document.text, block.start, block.end) if block.kind == "prose" else None
+                own = _APPENDIX if is_appendix else label_weight(label[1], weight) if label else weight
                 for start, end in self._spans(block):
+                    if label and start == block.start and label[1].lower() == "summary":
+                        start = min(label.end(), end - 1)
                     text = document.text[start:end]
                     terms = terms_of(self.spoken(text))
                     needed = lead_in if block.kind == "item" else None
-                    own = _APPENDIX if is_appendix else weight
                     yield Sentence(start, end, text, block, section, own, terms, count_words(text), needed)
             if block.kind != "item":
                 lead_in = self._lead_in(block)
@@ -170,11 +174,12 @@ class Outline:
 
 
 def title_of(document: Document) -> str:
-    """The heading that it starts with, unless that is only a section's."""
+    """The heading that it starts with, unless that is only a section's, or a page's number."""
     for block in document.blocks[:3]:
         text = document.text[block.start : block.end]
         if block.kind == "heading":
-            return text if section_weight(text) == 1 and not _NUMBER.match(text) else ""
+            is_title = section_weight(text) == 1 and any(map(str.isalpha, text)) and not _NUMBER.match(text)
+            return text if is_title else ""
         if block.kind in PROSE:
             break
     return ""

@@ -20,6 +20,7 @@ EMPTY_WORDS = FUNCTION_WORDS | frozenset(_FILLERS.split())  # they say nothing o
 # How much a section counts, by its heading. The first pattern that is found decides.
 _SECTIONS = (
     (r"appendix|annex|acknowledg|related work|literature|glossary|abbreviations|about the author|contacts?\b", 0.2),
+    (r"comments invited|docket|how to (apply|comment|order)|copyright|legal notices?|trademarks", 0.2),
     (r"abstract|summary|highlights|key (points|findings|messages)|in brief|tl;?dr|what .* (found|recommends?)", 2.5),
     (r"conclu|recommendation|findings|decisions?\b|action items|next steps", 2.0),
     (r"introduction|overview|results|discussion|purpose", 1.25),
@@ -104,6 +105,13 @@ _LONGEST_GAP = 3  # words
 
 def section_weight(heading: str) -> float:
     return next((weight for pattern, weight in _SECTIONS if re.search(pattern, heading.lower())), 1.0)
+
+
+def label_weight(label: str, otherwise: float) -> float:
+    """Of a paragraph that starts with a label. One in capitals that names no section is a form's field, as "TO:"."""
+    if (weight := section_weight(label)) != 1:
+        return weight
+    return 0.3 if label.isupper() else otherwise
 
 
 def states_subject(sentence: str) -> bool:

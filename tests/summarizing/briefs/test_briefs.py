@@ -56,6 +56,13 @@ def test_a_conclusion_is_used_and_an_appendix_is_not():
     assert finding in texts(brief) and not any(text in appendix for text in texts(brief))
 
 
+def test_a_paragraph_that_is_labelled_as_the_summary_opens_the_brief():
+    subject = "The council proposes new rules for the harbour and the railway."
+    head = f"AGENCY: The Office of the Council for Harbour and Railway.\n\nSUMMARY: {subject}\n\n"
+    brief = scripted().brief(head + report().partition("last year.")[2])
+    assert texts(brief)[0] == subject and "AGENCY" not in brief.summary
+
+
 def test_an_invention_is_never_shown():
     invention = "Ban Ki-moon condemned nuclear weapons."
     brief = scripted(lambda text: [f"{invention} {first_two(text)[0]}"]).brief(report())
