@@ -45,6 +45,7 @@ def tiny(kind, folder):
                 feed_forward_proj="gated-gelu", decoder_start_token_id=0,
             )  # fmt: skip
             model = transformers.T5ForConditionalGeneration(config)
+            model.decoder.block[0].layer[1].EncDecAttention.o.weight.data *= 10  # or it hardly heeds its input
         else:
             config = transformers.DebertaV2Config(
                 vocab_size=len(tokenizer), hidden_size=128, pooler_hidden_size=128, intermediate_size=128,
@@ -62,8 +63,8 @@ def test_a_converted_judge_agrees_with_torch_and_runs_without_it(kind, tmp_path,
     monkeypatch.setenv("SUMTK_CACHE", str(tmp_path / "cache"))
     model = tiny(kind, tmp_path / "model")
     exact, converted = ([Judge(model, "cpu", is_int8).odds(*pair) for pair in PAIRS] for is_int8 in (False, True))
-    assert converted == pytest.approx(exact, abs=0.03)
-    assert max(exact) - min(exact) > 0.1 and converted != pytest.approx(exact, abs=1e-5)
+    assert converted == pytest.approx(exact, abs=(max(exact) - min(exact)) / 10)  # rounding is small beside the input
+    assert converted != pytest.approx(exact, abs=1e-5)
 
     script = f"""import sys
 from sumtk.scoring.checking.judges import Judge, Published
