@@ -74,6 +74,8 @@ class ModelChoice:
             raise SumtkError(f"Give a model's folder ({self.models[0]}) or {other}, not both. Texts go after --input.")
         if self.baseline and (unused := self._first_given("pretrained", "endpoint", "lm", "precision")):
             raise SumtkError(f"{unused} has no effect with {Baseline.name}. Leave it out.")
+        if self.pretrained is not None and self.lm is not None:
+            raise SumtkError(f"--lm cannot guide {self.pretrained}, which writes a pretrained tokenizer's pieces.")
         if self.endpoint is not None:
             Address.of(self.endpoint)
             if unused := self._first_given("pretrained", "lm", "precision"):
@@ -126,8 +128,6 @@ class ModelChoice:
         if self.pretrained is not None and needs_transformers(self.pretrained, self.revision):
             from sumtk.summarizing.transformers.loading import load_transformers
 
-            if self.lm is not None:
-                raise SumtkError("--lm has no effect with a model that runs in transformers. Leave it out.")
             return load_transformers(self.pretrained, self.prompt, self.revision, self.device, self.precision)
 
         if self.pretrained is not None and self._is_converted():
@@ -143,12 +143,12 @@ class ModelChoice:
 
         from sumtk.summarizing.neural.loading import load_pretrained, load_stored
 
-        running = (self.device, self.precision or "float32", self.lm)
+        running = (self.device, self.precision or "float32")
         if self.pretrained is not None:
             return load_pretrained(self.pretrained, self.prompt, self.revision, *running)
         if self.user_dir:
             import_user_dir(self.user_dir)
-        return load_stored(self.folders, *running)
+        return load_stored(self.folders, *running, self.lm)
 
     def _is_converted(self) -> bool:
         from sumtk.summarizing.neural.load_converted import is_converted

@@ -36,6 +36,7 @@ _LONG_SENTENCE = 300  # characters
 _INNER_END = re.compile(r"(?:\s[.!?]|\w{4}[.!?])\s+(?:\S+\s+){3}|[。！？].{8}")
 _ANNOUNCING = re.compile(
     r"(?i)(?<![\w.])(?:approx|appr|incl|excl|esp|viz|cf|vs|e\.g|i\.e|avg|abt|attn|prof|mrs?|dr|bzw|inkl|zzgl|ggf|vgl)\.$"
+    r"|(?<![\w.])(?-i:Ms|Mx|Hon|Rev|Sen|Rep|Gov|Gen|Capt|Lt|Sgt|Col)\.$"
 )
 _BEFORE_AMOUNT = re.compile(
     r"(?i)(?<![\w.])(?:est|ca|c|max|min|nos|nr|tel|ext|figs?|vol|ch|sec|para|pp?|ref|eq|rs|env"

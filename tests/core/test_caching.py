@@ -30,7 +30,6 @@ def test_a_huge_word_is_not_kept(use):
 
 
 def test_bleu_keeps_no_text():
-    pytest.importorskip("sacrebleu")
     test_a_huge_word_is_not_kept(lambda word: score([word], ["a"], measures=["bleu"], resamples=0))
 
 

@@ -64,7 +64,7 @@ def chunked(text, write, cut=False, **options):
             read.extend(each.length for each in passages)
             return [[Summary(write(each.source, options), -1.0, -2.0, cut)] for each in passages]
 
-    engine = SimpleNamespace(batcher=ArrayBatcher(Vocabulary([]), copies=True), reads_tags=False)
+    engine = SimpleNamespace(batcher=ArrayBatcher(Vocabulary([]), copies=True), reads_tags=False, numbers_per_token=1)
     options = GenerateOptions(long="chunks", max_source_len=24, **options)
     (result,) = Summarizer(Scripted(engine, VERBATIM, {})).results([text], options, advance=done.append)
     assert sum(done) == 1

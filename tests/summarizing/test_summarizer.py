@@ -25,6 +25,7 @@ from sumtk.text.pipeline import Pipeline
 
 class LastWord:
     batcher, generates, reads_tags = ArrayBatcher(Vocabulary(["a"]), copies=True), True, False
+    numbers_per_token = 1
 
     def search(self, arrays, options, rules, numbers):
         rows = zip(arrays.source, arrays.lengths)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import compress, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +26,9 @@ def name_runs(runs: Sequence[Run], names: Sequence[str] | None, group_seeds: boo
     if twice := [run.path for run, each in zip(runs, given, strict=False) if given.count(each) > 1]:
         raise SumtkError(f"{twice[-1]} is named twice. Name it once, or give it a different --name each time.")
     if not names:
-        shortened = iter(_short_paths([run.path for run in runs if run.path.exists()]))
-        names = [next(shortened) if run.path.exists() else run.path.as_posix() for run in runs]
+        is_path = [run.has_folder or run.path.exists() for run in runs]  # and not a model's name
+        shortened = iter(_short_paths([run.path for run in compress(runs, is_path)]))
+        names = [next(shortened) if own else run.path.as_posix() for run, own in zip(runs, is_path, strict=True)]
         if group_seeds:
             names = _names_by_options(runs, names)
     if len(names) != len(runs):

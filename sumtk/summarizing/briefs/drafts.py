@@ -16,6 +16,7 @@ from sumtk.summarizing.briefs.wording import (
     is_miscut,
     leans,
     states_finding,
+    with_lost_stops,
     without_connective,
 )
 from sumtk.summarizing.endings import breaks_off, finished_sentences, is_closed
@@ -54,7 +55,7 @@ def written(salience: Salience, passage: range, summaries: Sequence[Summary]) ->
     """The sentences of a small model's summaries of a passage, which come best first. They will be pieced together."""
     outline = salience.outline
     for rank, summary in enumerate(summaries):
-        text = finished_sentences(summary.text, summary.cut, outline.language)
+        text = finished_sentences(with_lost_stops(summary.text), summary.cut, outline.language)
         sentences = _sentences(without_gender(text, outline.speakers) if outline.tells_no_gender else text, outline)
         before: Draft | None = None
         is_turn = False  # a writer that starts to copy turns goes on

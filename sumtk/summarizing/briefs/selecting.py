@@ -143,6 +143,11 @@ class Selection:
         followers = {self._antecedent(each): each for each in self.taken if each.needs}
         heads = [each for each in self.taken if not each.needs]
         heads.sort(key=lambda each: (each is not opening, each.order))
+        for filler in [each for each in heads[1:] if self.trusts_writer and each.is_quote and each.order[0] >= 0]:
+            later = [each for each in heads[1:] if each.anchor > filler.anchor]
+            if later:  # the writer gave it no place, so it takes the source's
+                heads.remove(filler)
+                heads.insert(heads.index(later[0]), filler)
         ordered = []
         for head in heads:
             ordered.append(head)

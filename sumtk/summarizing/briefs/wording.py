@@ -84,7 +84,8 @@ _HERE_AND_NOW = (
 _THIS = rf"(?:these|those(?! who)|such(?! as)|this(?! (?:(?!(?:is|was|an?|the) )\S+ ){{0,2}}(?:{_HERE_AND_NOW})\b))"
 _LEANS = re.compile(
     rf"\W*(?:{_PRONOUN}|that|{_THIS})\b"
-    r"|\W*(?:both|the (?:latter|former|other|rest)|another|others|one of them)\b"
+    r"|\W*(?:both|the (?:latter|former|other|rest)|another|others|one of them|inside (?:is|are|was|were))\b"
+    r"|.*\bsuch an? (?!.*\b(?:as|that)\b)"
     rf"|\W*(?:\w+,? ){{1,3}}{_THIS}\b"
     rf"|\W*(?:on|in|at|by|during|after|before|for|as|when)\b[^,]{{0,16}}(?:, \d{{4}})?, {_PRONOUN}\b"
     r"|.*\b(?:s?he|they) (?:said|says|added|adds|told|wrote|writes)\b[^,]{0,30}$",
@@ -183,6 +184,11 @@ def is_miscut(sentence: str, source: str) -> bool:
     gaps = [whole[left.b + left.size : right.b] for left, right in pairwise(runs)]
     dropped = " ".join(word for words in (whole[: runs[0].b], *gaps) for word in words if word not in own)
     return any(len(gap) > _LONGEST_GAP for gap in gaps) or bool(_QUALIFIES.search(dropped))
+
+
+def with_lost_stops(summary: str) -> str:
+    """BART leaves out the full stop after a bracket, so that two sentences would be checked and cited as one."""
+    return re.sub(r"\) (?=(?:The|This|These|We|It|In|Our|A|An) [a-z])", "). ", summary)
 
 
 def without_connective(sentence: str) -> str:

@@ -95,11 +95,7 @@ def write_int8(path: Path, folder: Path) -> None:
 
 
 @torch.random.fork_rng(devices=[])
-def load_pretrained(
-    name: str, prompt: str | None, revision: str | None, device: str, precision: str, lm: str | None
-) -> NeuralBackend:
-    if lm is not None:
-        raise SumtkError(_PIECES.format(name))
+def load_pretrained(name: str, prompt: str | None, revision: str | None, device: str, precision: str) -> NeuralBackend:
     chosen = choose_device(device, precision=precision)
     published = Published.fetch(name, revision)
     model = ARCHITECTURES.built_in(published.family).as_published(published, prompt)

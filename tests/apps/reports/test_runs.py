@@ -129,7 +129,7 @@ def test_only_the_options_that_differ_are_compared():
     ("source", "summary", "marked"),
     [
         ("Acme buys Zenith for 1,200 dollars.", "ACME sells Zenith for 1200", [("word", "sells")]),
-        ("It rose 4.5 percent in 2019.", "rose 5 percent in 2019", [("number", "5")]),
+        ("It rose 4.5 percent in 2019.", "rose 5 percent in 2019", [("number", "5 percent")]),
         ("It left at 18:34 on the 3rd.", "left 3rd at 18 : 35", [("number", "18 : 35")]),
         ("up #.# percent", "up #.# or ##", [("word", "or"), ("number", "##")]),
         ("北京11月26日下雪", "𠮷北京26月11日", [("word", "𠮷"), ("number", "26月11")]),

@@ -94,7 +94,6 @@ def log(caplog, monkeypatch):
 @pytest.fixture
 def serve(parrot, judge):
     """Start a server on a free port of localhost, with the parrot unless given a summarizer. Gives its client."""
-    pytest.importorskip("fastapi")
     from sumtk.apps.serving.server import Server, reserve
 
     def start(summarizer=None, token=None, search=None, port=0, checker=None, **limits):

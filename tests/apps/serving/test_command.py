@@ -11,8 +11,6 @@ import pytest
 
 from sumtk import SumtkError
 
-pytest.importorskip("fastapi")
-
 
 def test_sigterm_finishes_what_is_in_flight(trained, monkeypatch):
     monkeypatch.setenv("SUMTK_TOKEN", "sesame")

@@ -15,7 +15,6 @@ import pytest
 
 from sumtk import Summarizer
 
-pytest.importorskip("fastapi")
 HEALTH = b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
 # The lead baseline's reply has each text twice.
 BODY = json.dumps({"texts": ["w" * 100_000] * 30, "options": {"max_chars": 100_000}}).encode()

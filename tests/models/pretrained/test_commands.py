@@ -80,7 +80,7 @@ def test_two_processes_equal_one_that_accumulates(sumtk, news):
 def test_what_is_cut_or_cannot_be_spelt_is_reported(sumtk):
     Path("input").write_text("Short.\n" + "long " * 99 + "\nŁodz {x}\n\n")
     limits = "--max-source-len", 40, "--min-len", 5, "--max-len", 5, "--no-shorten", "--no-block-repeats"
-    result = sumtk("generate", "--pretrained", tiny_published("t5"), "--input", "input", *limits)
+    result = sumtk("generate", "--pretrained", tiny_published("t5"), "--input", "input", "--long", "cut", *limits)
     assert "3 of 4 summaries were stopped unfinished. --max-len is 5" in result.err
     assert "1 of 4 inputs were truncated to 40 tokens, first input 2" in result.err
     assert "cannot spell 3 characters in 1 of 4 inputs, and reads them as unknown: Ł { }" in result.err
@@ -89,7 +89,7 @@ def test_what_is_cut_or_cannot_be_spelt_is_reported(sumtk):
 
 def test_bart_reads_no_more_than_its_positions(sumtk):
     Path("input").write_text("long " * 99)
-    command = "generate", "--pretrained", tiny_published("bart"), "--input", "input"
+    command = "generate", "--pretrained", tiny_published("bart"), "--input", "input", "--long", "cut"
     assert "truncated to 120 tokens" in sumtk(*command, "--max-source-len", 500, "--max-len", 2).err
     assert "at most 118 tokens" in sumtk(*command, "--max-len", 119, fails=True).err
 

@@ -79,6 +79,18 @@ def test_a_failed_sentence_gives_way_to_another_candidate_or_else_to_the_sources
     assert not any("9" in each.text for each in (*again, *quoted))
 
 
+def test_a_quote_that_fills_the_length_stands_where_the_source_has_it():
+    cost = "Engineer Olsen expects the repairs to cost 4 million euros."
+    found = texts(scripted(lambda text: [f"{LEAD} {cost}"]).brief(NEWS, words=38))
+    assert found[:3] == [LEAD, "Mayor Ruiz met angry traders at the town hall.", cost]
+
+
+def test_sentences_part_at_a_lost_stop_and_not_after_a_title():
+    own = ["Ms. Ruiz leads the bridge repair board (BRB).", "The board meets the traders weekly."]
+    brief = scripted(lambda text: [" ".join(own).replace(").", ")")]).brief(" ".join([*own, NEWS]))
+    assert texts(brief)[:2] == own
+
+
 def test_a_name_that_the_source_lacks_fails_whatever_the_support():
     summarizer = scripted(lambda text: [f"{LEAD} Mayor Elena Ruiz met angry traders."])
     summarizer.checker.threshold = 0

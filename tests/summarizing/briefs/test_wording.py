@@ -19,6 +19,7 @@ from sumtk.summarizing.briefs.wording import is_miscut, leans, states_subject, w
         ("IT spending rose.", False),
         ("This annual report covers ports.", False),
         ("This is the report.", True),
+        ("In this paper we perform such a comparison.", True),
         ("Italy voted on Sunday.", False),
     ],
 )
