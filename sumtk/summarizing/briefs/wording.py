@@ -20,7 +20,7 @@ EMPTY_WORDS = FUNCTION_WORDS | frozenset(_FILLERS.split())  # they say nothing o
 # How much a section counts, by its heading. The first pattern that is found decides.
 _SECTIONS = (
     (r"appendix|annex|acknowledg|related work|literature|glossary|abbreviations|about the author|contacts?\b", 0.2),
-    (r"comments invited|docket|how to (apply|comment|order)|copyright|legal notices?|trademarks", 0.2),
+    (r"comments invited|docket|how to (apply|comment|order)|copyright|legal notices?|trademarks|front cover", 0.2),
     (r"abstract|summary|highlights|key (points|findings|messages)|in brief|tl;?dr|what .* (found|recommends?)", 2.5),
     (r"conclu|recommendation|findings|decisions?\b|action items|next steps", 2.0),
     (r"introduction|overview|results|discussion|purpose", 1.25),
