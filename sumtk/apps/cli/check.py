@@ -63,7 +63,11 @@ def command(
         typer.Option(help="jsonl has one record for each summary.", show_default="the suffix of --output, or text"),
     ] = None,
     strict: Annotated[
-        bool, typer.Option("--strict", help=f"Exit with {FAILED} if any sentence is unsupported.")
+        bool,
+        typer.Option(
+            "--strict",
+            help=f"Exit with {FAILED} if a sentence is unsupported, or a summary has none that is supported.",
+        ),
     ] = False,
 ) -> None:
     """Mark the sentences of a summary that its source does not support, and show the evidence for each."""
@@ -80,6 +84,7 @@ def command(
     pairs = _one_pair(source, summary, given) if source and summary else _rows(or_stdin(input or Path("-")), given)
 
     counts: Counter[str] = Counter()
+    have_all_passed = True
     with text_output(output) as file:
         bar = (
             progress("checking", None, "summaries") if input and not file.isatty() else nullcontext(lambda count: None)
@@ -88,6 +93,7 @@ def command(
             for number, (document, text) in enumerate(pairs, 1):
                 (verdicts,) = checker.check(document, [text])
                 counts.update(each.verdict for each in verdicts)
+                have_all_passed &= {each.verdict for each in verdicts} - {"unchecked"} == {"supported"}
                 if is_json:
                     file.write(json.dumps(summary_record(verdicts), ensure_ascii=False) + "\n")
                 else:
@@ -96,7 +102,7 @@ def command(
                 file.flush()
                 advance(1)
     _tell(counts)
-    if strict and counts["unsupported"]:
+    if strict and not have_all_passed:
         raise typer.Exit(FAILED)
 
 

@@ -52,7 +52,10 @@ def command(
         Path | None, typer.Option(help="The folder of a model that you trained.", rich_help_panel="Another writer")
     ] = None,
 ) -> None:
-    """Write a brief of each document. Every sentence is checked against the source, and cites its place."""
+    """Write a brief of each document. Every sentence is checked against the source, and cites its place.
+
+    It runs the default models on this machine, unless a flag or your config file (SUMTK_CONFIG) names another writer.
+    """
     require_valid(words, focus)
     output = output and or_stdin(output)
     format = format or brief_format_for(output)
@@ -78,7 +81,9 @@ def command(
     with text_output(output) as file:
         write_briefs(briefs, format, file, output, is_one=digest or inputs.is_one_file)
     if failed:
-        raise SumtkError(f"{len(failed)} of {len(inputs)} documents were not summarized, first {failed[0]}.")
+        which = failed[0] + (f" and {len(failed) - 1} more" if failed[1:] else "")
+        done = f"Summarized {len(inputs) - len(failed)} of {len(inputs)} documents{f' into {output}' if output else ''}"
+        raise SumtkError(f"{done}, but not {which}.")
 
 
 def _each(

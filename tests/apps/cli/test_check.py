@@ -42,6 +42,12 @@ def test_strict_fails_a_script_after_writing_all(sumtk):
     sumtk("check", *PAIR, "--strict", "--threshold", 0)
 
 
+def test_strict_does_not_pass_a_summary_that_could_not_be_checked(sumtk):
+    Path("brief.md").write_text("La bibliothèque sera fermée pendant les travaux et le maire a démissionné.")
+    result = sumtk("check", *PAIR, "--strict", fails=True)
+    assert result.code == 3 and result.out.startswith("unchecked")
+
+
 def test_a_transcript_gives_times_and_a_summary_may_be_piped(sumtk, monkeypatch):
     Path("talk.srt").write_text("1\n00:12:05,000 --> 00:12:09,000\nWe shut the port on Monday.\n")
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"The port shut \x1b[2J.")))

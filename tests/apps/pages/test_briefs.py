@@ -105,6 +105,7 @@ def test_several_briefs_and_a_digest_show_the_right_document_and_text_stays_text
         Brief("digest", (first, second), (agreed,)),
     )
     assert page.locator(".notice").all_text_contents() == ["bad.pdf is damaged.", HOSTILE]
+    assert page.locator(".sentences h3").all_text_contents() == ["talk.vtt"]
     page.locator(".sentence").last.click()
     assert page.inner_text("#document-name") == "talk.vtt" and page.inner_text("mark") == "We agree."
     assert page.locator(".sentence").last.inner_text() == f"{HOSTILE} [talk.vtt, 12:05]"

@@ -65,7 +65,12 @@ function choose(item, brief, sentence) {
 }
 
 function addItem(list, brief, sentence) {
+  const name = sentence.evidence[0]?.document; // only in a digest
   const item = add(list, "li", { className: sentence.verdict });
+  if (name && name !== list.dataset.document) {
+    add(item, "h3", { dir: "auto", textContent: name });
+    list.dataset.document = name;
+  }
   const control = addSentence(item, sentence);
   control.onclick = () => (chosenItem === item ? closeChosen() : choose(item, brief, sentence));
   control.onkeydown = event => {
