@@ -29,6 +29,7 @@ _IN_WORDS = {
     "seventeen": "17", "eighteen": "18", "nineteen": "19", "twenty": "20", "thirty": "30", "forty": "40",
     "fifty": "50", "sixty": "60", "seventy": "70", "eighty": "80", "ninety": "90",
 }  # fmt: skip
+_STARTS_OF_WORDS = {word[:end] for word in (*MEANINGS, "cent") for end in range(1, len(word) + 1)}
 _PARTS_OF_WORDS = {word[start:end] for word in MEANINGS for end in range(len(word) + 1) for start in range(end)}
 
 
@@ -37,7 +38,7 @@ def _shape(text: str) -> str:
 
     def letters(run: re.Match[str]) -> str:
         if run.start():  # it starts a word, or follows a digit
-            matters = len(run[0]) == 1 or any(word.startswith(run[0]) for word in (*MEANINGS, "cent"))
+            matters = len(run[0]) == 1 or run[0] in _STARTS_OF_WORDS
         else:
             matters = run[0] in _PARTS_OF_WORDS
         return run[0] if matters or run[0] in _IN_WORDS else LETTER
