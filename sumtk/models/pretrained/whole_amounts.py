@@ -37,10 +37,8 @@ def _shape(text: str) -> str:
     """A piece's text with only what matters to amounts, so that most pieces share a few shapes."""
 
     def letters(run: re.Match[str]) -> str:
-        if run.start():  # it starts a word, or follows a digit
-            matters = len(run[0]) == 1 or run[0] in _STARTS_OF_WORDS
-        else:
-            matters = run[0] in _PARTS_OF_WORDS
+        parts = _STARTS_OF_WORDS if run.start() else _PARTS_OF_WORDS  # further in, it starts a word or follows a digit
+        matters = run[0] in parts or (run.start() > 0 and len(run[0]) == 1)
         return run[0] if matters or run[0] in _IN_WORDS else LETTER
 
     return re.sub("[a-z]+", letters, "".join(map(kind, text.lower())))
