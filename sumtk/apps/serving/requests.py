@@ -2,6 +2,7 @@
 
 import math
 import reprlib
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import Annotated, Any, NamedTuple
 
@@ -95,14 +96,14 @@ class Orders:
         except pydantic.ValidationError as error:
             raise self._refusal(error.errors()[0]) from None
         given = request.options.model_dump(exclude_unset=True) if request.options else {}
-        if self.defaults.long == "whole" and given.get("max_source_len", math.inf) < self.defaults.max_source_len:
+        reads_less = given.get("max_source_len", math.inf) < self.defaults.max_source_len
+        if reads_less and self.defaults.long == "whole":
             given.setdefault("long", "cut")
         options = self._summarizer.options(given, over=self.defaults) if given else self.defaults
-        if (
-            options.reads_whole and options.max_source_len < self.defaults.max_source_len
-        ):  # tiny pieces would be countless
+        if reads_less and options.reads_whole:  # tiny pieces would be countless
             raise Refusal(422, "With long, the size of a piece is the server's to set. Leave out max_source_len.")
-        return Order(request.texts, options, explain)
+        longest = max(self.defaults.max_len, self.limits.max_summary_len)  # for a chat model, max_words raises max_len
+        return Order(request.texts, replace(options, max_len=min(options.max_len, longest)), explain)
 
     def _refusal(self, error: ErrorDetails) -> Refusal:
         value = error["input"]

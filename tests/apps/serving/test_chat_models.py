@@ -21,3 +21,11 @@ def test_a_model_in_transformers_is_served(serve, kind):
     summarizer = Summarizer.from_pretrained(tiny(kind), device="cpu")
     answer = serve(summarizer).post("/explain", json={"texts": ["One fell."], "options": {"max_len": 5}})
     assert answer.json()["results"][0]["summary"] == summarizer.summarize("One fell.", max_len=5)
+
+
+@pytest.mark.parametrize("window", [None, 16_000])
+def test_a_limit_in_words_does_not_raise_a_reply_past_the_servers_limit(serve, window):
+    with StandIn(window=window) as upstream:
+        client = serve(Summarizer.from_endpoint(upstream.url, "stand-in"))
+        answer = client.post("/summarize", json={"texts": ["One fell."], "options": {"max_words": 5000}})
+    assert answer.status_code == 200 and upstream.asked[-1].body["max_tokens"] == 512
