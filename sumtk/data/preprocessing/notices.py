@@ -61,7 +61,7 @@ def describe(split: str, counts: SplitCounts) -> None:
     if counts.lines:
         sides = zip(("source", "target"), counts.longest, strict=True)
         lengths = (f"{side}s {counts.events[side + ' words'] / counts.lines:.1f} (longest {n:,})" for side, n in sides)
-        line += ". Mean length in words: " + ", ".join(lengths)
+        line += ". Mean length in tokens: " + ", ".join(lengths)
     log.info("%s.", line)
     if counts.first_unbracketed:
         before, after = (textwrap.shorten(text, 200, placeholder=" ...") for text in counts.first_unbracketed)
